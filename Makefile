@@ -1,0 +1,76 @@
+# Every target installs what it needs. See docs/development.md.
+PYTHON ?= python3
+BERGY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bergy
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+ENVS := $(CURDIR)/build/env
+
+export BERGY_CACHE
+export CCACHE_DIR ?= $(BERGY_CACHE)/ccache
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := true
+export AWS_EC2_METADATA_DISABLED := true
+
+# $(call compile,PRESET,FOLDER,TARGETS). The toolchain is named by its real path, which ends up in
+# the program as the place of its libraries. A new toolchain needs a fresh CMake cache.
+define compile
+@export BERGY_TOOLCHAIN=$$(cd $(ENVS)/toolchain && pwd -P); export PATH=$$BERGY_TOOLCHAIN/bin:$$PATH; \
+  { test -f $(2)/build.ninja && grep -qs "$$BERGY_TOOLCHAIN" $(2)/CMakeCache.txt \
+    || cmake --preset $(1) --fresh --log-level=WARNING; } \
+  && cmake --build $(2) --parallel $(JOBS) --target $(3)
+endef
+
+.PHONY: build demo test interop lint format sanitize bench package install clean toolchain python
+.NOTPARALLEL:
+
+build: toolchain
+	$(call compile,release,build,bergy_cli)
+
+demo: build
+	@bash examples/demo.sh build/bin/bergy
+
+test: toolchain python
+	$(call compile,release,build,all)
+	build/bin/bergy_tests --gtest_brief=1
+	$(ENVS)/python/bin/python -m pytest -q tests/cli tests/project
+
+interop: build python
+	@$(PYTHON) tools/toolchain.py tests/interop/requirements.txt $(ENVS)/interop
+	$(ENVS)/interop/bin/python -m pytest -q tests/interop
+
+lint: toolchain python
+	@$(PYTHON) tools/toolchain.py tools/environment-lint.yml $(ENVS)/lint
+	$(call compile,release,build,build.ninja)
+	$(ENVS)/python/bin/ruff check .
+	$(ENVS)/python/bin/ruff format --check .
+	$(ENVS)/python/bin/mypy
+	$(PYTHON) tools/lint.py --tools $(ENVS)/lint/bin --jobs $(JOBS)
+
+format: python
+	@$(PYTHON) tools/toolchain.py tools/environment-lint.yml $(ENVS)/lint
+	$(ENVS)/python/bin/ruff format .
+	$(PYTHON) tools/lint.py --tools $(ENVS)/lint/bin --reformat
+
+sanitize: toolchain python
+	$(call compile,sanitize,build/sanitize,all)
+	build/sanitize/bin/bergy_tests --gtest_brief=1
+	BERGY=$(CURDIR)/build/sanitize/bin/bergy $(ENVS)/python/bin/python -m pytest -q tests/cli -m 'not memory'
+
+bench: build
+	@$(PYTHON) tools/toolchain.py tests/interop/requirements.txt $(ENVS)/interop
+	$(ENVS)/interop/bin/python -m bench $(BENCH)
+
+package: build
+	$(PYTHON) tools/package.py build
+
+PREFIX ?= /usr/local
+install: build
+	$(ENVS)/toolchain/bin/cmake --install build --prefix $(PREFIX)
+
+clean:
+	rm -rf build
+
+toolchain:
+	@$(PYTHON) tools/toolchain.py environment.yml $(ENVS)/toolchain
+
+python:
+	@$(PYTHON) tools/toolchain.py tools/requirements.txt $(ENVS)/python

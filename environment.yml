@@ -1,0 +1,30 @@
+# Everything that building and testing bergy needs. `make` installs it; see tools/toolchain.py.
+name: bergy
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - gxx=15
+  - cmake>=3.28
+  - ninja
+  - ccache
+  - mold
+  - pkg-config
+  # Libraries
+  - libarrow=25
+  - libparquet=25
+  - libduckdb=1.5
+  - simdjson
+  - libdeflate
+  - zstd
+  - snappy
+  - xxhash
+  - libsqlite
+  - libiconv
+  - tzdata
+  - cli11
+  - libedit
+  - yaml-cpp
+  # Tests
+  - gtest
+  - gmock

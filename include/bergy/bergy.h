@@ -1,0 +1,16 @@
+// The whole public interface. Start reading at warehouse.h.
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "bergy/load.h"
+#include "bergy/options.h"
+#include "bergy/result.h"
+#include "bergy/rows.h"
+#include "bergy/scan.h"
+#include "bergy/schema.h"
+#include "bergy/snapshot.h"
+#include "bergy/sql.h"
+#include "bergy/table.h"
+#include "bergy/transaction.h"
+#include "bergy/warehouse.h"
+// IWYU pragma: end_exports

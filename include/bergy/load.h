@@ -1,0 +1,44 @@
+// Parquet, CSV and JSON files into a table, in one commit.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bergy/options.h"
+#include "bergy/result.h"
+#include "bergy/table.h"
+#include "bergy/warehouse.h"
+
+namespace bergy {
+
+struct LoadOptions {
+  // For a new table. An existing one must agree with whichever of these are given.
+  std::string partition_by;
+  std::string sort_by;
+  Properties properties;  // Set on the table, new or not, in the same commit.
+
+  // Of times without a zone that go into a timestamptz column; empty means UTC. If it is given, a new
+  // table's columns of such times are timestamptz.
+  std::string timezone;
+  std::string format;                   // "parquet", "csv" or "json". Empty: judged by content and name.
+  std::string delimiter;                // Of CSV. Empty: judged by the header.
+  std::string encoding;                 // Of CSV and JSON. Empty: UTF-8, or what a byte order mark says.
+  std::int64_t skip_lines = 0;          // Above a CSV file's header.
+  std::vector<std::string> null_texts;  // CSV cells that mean null, besides an unquoted empty one.
+};
+
+struct LoadResult {
+  Table table;
+  bool created = false;
+  std::int64_t rows = 0;
+  std::int64_t data_files = 0;
+};
+
+// `paths` are files, folders or wildcard patterns; "-" is standard input. A missing table is created
+// with the files' columns. No value is rounded or cut: one that does not fit fails the whole load.
+Result<LoadResult> LoadFiles(const Warehouse& warehouse, std::string_view table,
+                             const std::vector<std::string>& paths, const LoadOptions& options = {});
+
+}  // namespace bergy

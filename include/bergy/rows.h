@@ -1,0 +1,46 @@
+// Streams of Arrow rows: their errors, their schemas, and writing them out.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "bergy/result.h"
+#include "bergy/schema.h"
+
+namespace arrow {
+class RecordBatchReader;
+class Schema;
+class Status;
+}  // namespace arrow
+
+namespace bergy {
+
+// The error behind a failed read of one of the library's streams, with its kind.
+Error ErrorFromArrow(const arrow::Status& status);
+
+// The Iceberg columns that would hold these Arrow columns. Field ids are not assigned.
+Result<Schema> SchemaFromArrow(const arrow::Schema& schema);
+
+enum class TextFormat : std::uint8_t {
+  kTable,      // Aligned for a terminal, by the first thousand rows.
+  kCsv,        // With a header. Null is an empty cell, and the empty string is "".
+  kJson,       // An array of objects.
+  kJsonLines,  // An object a line.
+};
+
+// Reads `rows` to the end, passes their text to `write` piece by piece, and returns how many there
+// were. Timestamps with a zone are shown in that of $TZ.
+Result<std::int64_t> WriteText(arrow::RecordBatchReader& rows, TextFormat format,
+                               const std::function<Status(std::string_view)>& write);
+
+// The same into a file, in the format that its name gives: .parquet, .csv, .json, .jsonl or .ndjson.
+// The file is replaced only once it is complete.
+Result<std::int64_t> WriteFile(arrow::RecordBatchReader& rows, const std::string& path);
+
+// A JSON string with its quotes.
+std::string QuoteJson(std::string_view text);
+
+}  // namespace bergy

@@ -1,0 +1,57 @@
+// What to read from a table, and what planning that read found.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bergy/snapshot.h"
+
+namespace bergy {
+
+struct ScanOptions {
+  // Top-level columns, and `_file` or `_pos`. Empty: all of the table's.
+  std::vector<std::string> columns;
+  // Comparisons of columns with literals, IN, BETWEEN, IS NULL, IS NAN and LIKE 'prefix%', joined by
+  // AND, OR and NOT, with SQL's meaning: "ts >= '2024-01-15' AND device.os IN ('ios', 'linux')".
+  std::string filter;
+  VersionName at;
+  std::optional<std::int64_t> limit;
+};
+
+// What one level of pruning skipped.
+struct Skipped {
+  std::int64_t count = 0;  // Of manifests, files or row groups.
+  std::int64_t bytes = 0;  // Their size.
+};
+
+struct PlanSummary {
+  std::optional<std::int64_t> snapshot_id;
+
+  std::int64_t total_manifests = 0;
+  Skipped manifests_by_partition;
+  std::int64_t files_in_skipped_manifests = 0;
+  std::int64_t bytes_in_skipped_manifests = 0;  // Of data, by the snapshot's totals; 0 without them.
+  Skipped files_by_partition;
+  Skipped files_by_bounds;
+
+  // What is left to read.
+  std::int64_t files = 0;
+  std::int64_t records = 0;
+  std::int64_t bytes = 0;
+
+  // Known only where data files were opened.
+  std::int64_t total_row_groups = 0;
+  Skipped row_groups_by_bounds;
+  Skipped row_groups_by_bloom_filter;
+};
+
+struct PlanOptions {
+  bool row_groups = false;  // Also open the files' footers and bloom filters.
+};
+
+// A line for each level, for people.
+std::vector<std::string> DescribePlan(const PlanSummary& plan);
+
+}  // namespace bergy

@@ -1,0 +1,56 @@
+// SQL over a warehouse: Spark's statements around DuckDB's queries. See docs/sql.md.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bergy/result.h"
+#include "bergy/warehouse.h"
+
+namespace bergy {
+
+struct SqlSessionState;
+
+// What ends a word for SqlSession::Complete.
+inline constexpr std::string_view kSqlWordBreaks = " \t\n(),;=<>+-*/'";
+
+struct SqlResult {
+  // Null for a statement without rows. Valid until the session's next statement or its end.
+  std::shared_ptr<arrow::RecordBatchReader> rows;
+  // What was committed, for people: "inserted 3 rows into db.t". Empty if nothing changed.
+  std::string committed;
+};
+
+// Holds the current namespace and the query engine. For one thread at a time.
+class SqlSession {
+ public:
+  explicit SqlSession(Warehouse warehouse);
+  SqlSession(SqlSession&&) noexcept;
+  SqlSession& operator=(SqlSession&&) noexcept;
+  ~SqlSession();
+
+  // Runs one statement. Every table that it reads stays at one snapshot throughout.
+  Result<SqlResult> Execute(std::string_view statement);
+
+  // Keywords, tables and columns that could finish the last word of `text`.
+  std::vector<std::string> Complete(std::string_view text) const;
+
+ private:
+  std::unique_ptr<SqlSessionState> state_;
+};
+
+struct SqlScript {
+  struct Statement {
+    std::string text;
+    int line = 1;  // Where it starts in the script.
+  };
+  std::vector<Statement> statements;
+  bool ends_in_semicolon = true;  // False if the last statement may be unfinished.
+};
+
+// Splits at semicolons outside quotes and comments.
+SqlScript SplitSql(std::string_view script);
+
+}  // namespace bergy

@@ -1,0 +1,64 @@
+// A table as it was when it was loaded.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bergy/options.h"
+#include "bergy/result.h"
+#include "bergy/scan.h"
+#include "bergy/schema.h"
+#include "bergy/snapshot.h"
+
+namespace arrow {
+class RecordBatchReader;
+}
+
+namespace bergy {
+
+class Transaction;
+struct TableState;
+
+// An immutable handle: cheap to copy, safe to share between threads, and never changed by a commit,
+// which returns a new one. It keeps its warehouse open and holds no lock.
+class Table {
+ public:
+  explicit Table(std::shared_ptr<const TableState> state) : state_(std::move(state)) {}
+
+  const std::string& name() const;  // "db.events", or the path that it was opened by.
+  const std::string& uuid() const;
+  const std::string& location() const;
+  const std::string& metadata_location() const;
+  int format_version() const;
+  const Schema& schema() const;
+  const Properties& properties() const;
+  std::string partitioning() const;  // "day(ts), bucket(16, id)"; empty if none.
+  std::string sort_order() const;    // "ts DESC NULLS LAST"; empty if none.
+
+  std::optional<SnapshotInfo> CurrentSnapshot() const;
+  std::vector<SnapshotInfo> Snapshots() const;  // Oldest first.
+
+  // Streams rows, file by file, decoding ahead on all cores. The reader is for one thread at a time
+  // and may outlive the table. Destroying it stops the scan.
+  Result<std::shared_ptr<arrow::RecordBatchReader>> Scan(const ScanOptions& options = {}) const;
+  // Runs a scan's planner to the end.
+  Result<PlanSummary> Plan(const ScanOptions& options = {}, const PlanOptions& plan = {}) const;
+  // Streams the files that a scan would read: partition ("ts_hour=2024-01-15-10"), records, bytes, path.
+  Result<std::shared_ptr<arrow::RecordBatchReader>> PlanFiles(const ScanOptions& options = {}) const;
+
+  // The table as it is now.
+  Result<Table> Reload() const;
+  // Fails for a table opened by path, which has no catalog to commit to.
+  Result<Transaction> NewTransaction() const;
+
+  // For the library's own modules.
+  const TableState& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const TableState> state_;
+};
+
+}  // namespace bergy

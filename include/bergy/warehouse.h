@@ -1,0 +1,62 @@
+// The way in: a catalog of tables and the storage under them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bergy/options.h"
+#include "bergy/result.h"
+#include "bergy/schema.h"
+#include "bergy/table.h"
+#include "bergy/transaction.h"
+
+namespace bergy {
+
+struct WarehouseState;
+
+struct TableDefinition {
+  Schema schema;             // Field ids are assigned afresh.
+  std::string partition_by;  // "day(ts), bucket(16, id)"
+  std::string sort_by;       // "ts DESC, id"
+  Properties properties;     // "format-version" chooses the format; the default is 2.
+  std::string location;      // Empty: WAREHOUSE/namespace/table.
+};
+
+// Cheap to copy and safe to share between threads. Nothing is created on disk before a first write.
+//
+// Names are dotted, as in SQL: "db", "db.events", "db.`odd name`". An exact match wins; failing that,
+// case is ignored.
+class Warehouse {
+ public:
+  static Result<Warehouse> Open(const Options& options = {});
+
+  Result<std::vector<std::string>> ListNamespaces() const;  // At every level, sorted.
+  Status CreateNamespace(std::string_view name, const Properties& properties = {}) const;
+  Status DropNamespace(std::string_view name) const;  // It must be empty.
+  Result<Properties> NamespaceProperties(std::string_view name) const;
+  Status UpdateNamespaceProperties(std::string_view name, const Properties& set,
+                                   const std::vector<std::string>& remove = {}) const;
+
+  Result<std::vector<std::string>> ListTables(std::string_view name_space) const;  // Full names, sorted.
+  // A name with a "/" outside quotes is the path of a table's folder or metadata file.
+  Result<Table> LoadTable(std::string_view name) const;
+  // Creates the namespace too, if it is missing.
+  Result<Table> CreateTable(std::string_view name, const TableDefinition& definition) const;
+  // The table appears, with whatever was added to the transaction, when that commits.
+  Result<Transaction> StageTable(std::string_view name, const TableDefinition& definition) const;
+  Status RenameTable(std::string_view from, std::string_view to) const;
+  // Files stay unless `purge`, which deletes all that the table refers to.
+  Status DropTable(std::string_view name, bool purge = false) const;
+
+  // For the library's own modules.
+  const WarehouseState& state() const { return *state_; }
+
+ private:
+  explicit Warehouse(std::shared_ptr<const WarehouseState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const WarehouseState> state_;
+};
+
+}  // namespace bergy

@@ -1,0 +1,48 @@
+// Avro schemas: read from a file's header, or made from Iceberg's fields.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schema/types.h"
+
+namespace bergy {
+
+struct AvroType {
+  enum class Kind : uint8_t {
+    kNull,
+    kBoolean,
+    kInt,
+    kLong,
+    kFloat,
+    kDouble,
+    kBytes,
+    kString,
+    kFixed,
+    kEnum,
+    kRecord,
+    kArray,
+    kMap,
+    kUnion,
+  };
+
+  Kind kind = Kind::kNull;
+  int size = 0;  // Of a fixed.
+  // A record's fields, a union's branches, or the one item type of an array or map.
+  std::vector<AvroType> children;
+
+  // As a field of a record.
+  std::string name;
+  int field_id = -1;
+};
+
+Result<AvroType> ParseAvroSchema(std::string_view json);
+
+// The schema of a record of these fields, with Iceberg's ids. Optional fields are unions with null first.
+std::string AvroSchemaOf(std::string_view record_name, std::span<const Field> fields);
+
+// Avro allows only letters, digits and "_" in names. Escapes the rest as Java does.
+std::string AvroName(std::string_view name);
+
+}  // namespace bergy

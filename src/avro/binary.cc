@@ -1,0 +1,170 @@
+#include "avro/binary.h"
+
+#include <cstring>
+
+#include "schema/convert.h"
+
+namespace bergy {
+namespace {
+
+using AvroKind = AvroType::Kind;
+
+bool IsVarint(const AvroType& type) { return type.kind == AvroKind::kInt || type.kind == AvroKind::kLong; }
+
+void PutPrimitive(std::string& out, const Value& value, const Type& type) {
+  if (const auto* integer = std::get_if<int64_t>(&value)) {
+    PutLong(out, *integer);
+  } else if (const auto* unscaled = std::get_if<Int128>(&value)) {
+    out += DecimalToBytes(*unscaled, DecimalBytes(type.precision));
+  } else if (std::holds_alternative<std::string>(value) && type.id != TypeId::kUuid &&
+             type.id != TypeId::kFixed) {
+    PutBytes(out, std::get<std::string>(value));
+  } else {
+    out += ValueToBytes(value, type);
+  }
+}
+
+Status PutField(std::string& out, const Datum& datum, const Field& field) {
+  const Type& type = field.type;
+  if (type.id == TypeId::kUnknown) return {};
+  if (!field.required) PutLong(out, datum.is_null() ? 0 : 1);
+  if (datum.is_null()) return field.required ? Internal("Avro field {} needs a value", field.name) : Status();
+  if (type.id == TypeId::kStruct) return PutRecord(out, datum, type.fields);
+  if (!IsNested(type.id)) {
+    PutPrimitive(out, datum.value, type);
+    return {};
+  }
+  const size_t per_item = type.fields.size();
+  if (!datum.children.empty()) PutLong(out, static_cast<int64_t>(datum.children.size() / per_item));
+  for (size_t i = 0; i < datum.children.size(); ++i)
+    TRY(PutField(out, datum.children[i], type.fields[i % per_item]));
+  PutLong(out, 0);
+  return {};
+}
+
+}  // namespace
+
+int64_t AvroDecoder::ItemCount() {
+  int64_t count = Long();
+  if (count < 0 && count != INT64_MIN) {
+    count = -count;
+    Long();  // The items' size in bytes.
+  }
+  // Items of no bytes exist, but not by the million; a loop over them would otherwise have no bound.
+  constexpr uint64_t kMostEmptyItems = 1 << 16;
+  if (static_cast<uint64_t>(count) > remaining() + kMostEmptyItems) Fail();
+  return ok_ ? count : 0;
+}
+
+int64_t AvroDecoder::Integer(const AvroType& type) {
+  if (!IsVarint(type)) Fail();
+  return Long();
+}
+
+std::string_view AvroDecoder::Text(const AvroType& type) {
+  if (type.kind == AvroKind::kFixed) return Fixed(type.size);
+  if (type.kind != AvroKind::kString && type.kind != AvroKind::kBytes) Fail();
+  return Bytes();
+}
+
+Value AvroDecoder::ValueAs(const AvroType& type, const Type& wanted) {
+  if (type.kind == AvroKind::kNull) return {};
+  if (IsInteger(wanted.id) || IsDateOrTimestamp(wanted.id) || wanted.id == TypeId::kTime)
+    return Integer(type);
+  std::optional<Value> value;
+  if (wanted.id == TypeId::kBoolean) {
+    if (type.kind == AvroKind::kBoolean) value = ValueFromBytes(Fixed(1), wanted);
+  } else if (IsFloating(wanted.id)) {
+    if (type.kind == AvroKind::kFloat) value = ValueFromBytes(Fixed(4), wanted);
+    if (type.kind == AvroKind::kDouble) value = ValueFromBytes(Fixed(8), wanted);
+  } else if (wanted.id == TypeId::kUuid && type.kind == AvroKind::kString) {
+    if (Result<Value> uuid = ParseValue(Bytes(), wanted)) value = *std::move(uuid);
+  } else {
+    value = ValueFromBytes(Text(type), wanted);
+  }
+  if (!value) Fail();
+  return std::move(value).value_or(Value());
+}
+
+void AvroDecoder::SkipLongs(int64_t count) {
+  // Each number ends at a byte whose top bit is clear. The multiplication adds those bits up.
+  constexpr uint64_t kLowBits = 0x0101010101010101;
+  while (count >= 8 && remaining() >= 8) {
+    uint64_t word = 0;
+    std::memcpy(&word, at_, sizeof word);
+    count -= static_cast<int64_t>((((~word >> 7U) & kLowBits) * kLowBits) >> 56U);
+    at_ += 8;
+  }
+  for (; count > 0 && at_ != end_; ++at_) count -= static_cast<uint8_t>(*at_) < 0x80 ? 1 : 0;
+  if (count > 0) Fail();
+}
+
+void AvroDecoder::SkipItems(const AvroType& item, int64_t count) {
+  // Most of a manifest is maps from a field id to a count or a bound, so those have their own loops.
+  const bool is_pair =
+      item.kind == AvroKind::kRecord && item.children.size() == 2 && IsVarint(item.children[0]);
+  if (is_pair && IsVarint(item.children[1])) {
+    SkipLongs(2 * count);
+  } else if (is_pair && item.children[1].kind == AvroKind::kBytes) {
+    AvroDecoder local = *this;  // Stays in registers.
+    for (; count > 0; --count) {
+      local.Long();
+      local.Bytes();
+    }
+    *this = local;
+  } else {
+    for (; count > 0 && ok_; --count) Skip(item);
+  }
+}
+
+void AvroDecoder::Skip(const AvroType& type) {
+  switch (type.kind) {
+    case AvroKind::kNull: break;
+    case AvroKind::kBoolean: Fixed(1); break;
+    case AvroKind::kFloat: Fixed(4); break;
+    case AvroKind::kDouble: Fixed(8); break;
+    case AvroKind::kFixed: Fixed(type.size); break;
+    case AvroKind::kInt:
+    case AvroKind::kLong:
+    case AvroKind::kEnum: Long(); break;
+    case AvroKind::kBytes:
+    case AvroKind::kString: Bytes(); break;
+    case AvroKind::kRecord:
+      for (const AvroType& field : type.children) Skip(field);
+      break;
+    case AvroKind::kArray:
+      while (const int64_t count = ItemCount()) SkipItems(type.children[0], count);
+      break;
+    case AvroKind::kMap:
+      while (int64_t count = ItemCount()) {
+        for (; count > 0 && ok_; --count) {
+          Bytes();
+          Skip(type.children[0]);
+        }
+      }
+      break;
+    case AvroKind::kUnion:
+      if (const AvroType& branch = Branch(type); ok_) Skip(branch);
+      break;
+  }
+}
+
+void PutLong(std::string& out, int64_t number) {
+  uint64_t bits = (static_cast<uint64_t>(number) << 1U) ^ (number < 0 ? ~uint64_t{0} : 0);
+  for (; bits >= 0x80; bits >>= 7U) out += static_cast<char>(bits | 0x80U);
+  out += static_cast<char>(bits);
+}
+
+void PutBytes(std::string& out, std::string_view bytes) {
+  PutLong(out, std::ssize(bytes));
+  out += bytes;
+}
+
+Status PutRecord(std::string& out, const Datum& record, std::span<const Field> fields) {
+  if (record.children.size() != fields.size())
+    return Internal("an Avro record has the wrong number of fields");
+  for (size_t i = 0; i < fields.size(); ++i) TRY(PutField(out, record.children[i], fields[i]));
+  return {};
+}
+
+}  // namespace bergy

@@ -1,0 +1,82 @@
+// Avro's binary encoding.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "avro/avro_schema.h"
+#include "schema/datum.h"
+
+namespace bergy {
+
+// Never reads outside its bytes. After any fault it yields zeros and ok() is false, so a caller checks
+// once a record.
+class AvroDecoder {
+ public:
+  explicit AvroDecoder(std::string_view bytes) : at_(bytes.begin()), end_(bytes.end()) {}
+
+  bool ok() const { return ok_; }
+  size_t remaining() const { return end_ - at_; }
+  std::string_view rest() const { return {at_, end_}; }
+  void Fail() {
+    ok_ = false;
+    at_ = end_;
+  }
+
+  int64_t Long() {
+    uint64_t bits = 0;
+    for (unsigned shift = 0; shift < 64 && at_ != end_; shift += 7) {
+      const auto byte = static_cast<uint8_t>(*at_++);
+      bits |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) return static_cast<int64_t>((bits >> 1U) ^ -(bits & 1U));
+    }
+    Fail();
+    return 0;
+  }
+
+  std::string_view Fixed(int64_t size) {
+    if (static_cast<uint64_t>(size) > remaining()) {
+      Fail();
+      return {};
+    }
+    at_ += size;
+    return {at_ - size, at_};
+  }
+
+  std::string_view Bytes() { return Fixed(Long()); }
+
+  // Reads a union's choice. Any other type is its own answer.
+  const AvroType& Branch(const AvroType& type) {
+    if (type.kind != AvroType::Kind::kUnion) return type;
+    const auto index = static_cast<uint64_t>(Long());
+    if (index < type.children.size()) return type.children[index];
+    Fail();
+    return type;
+  }
+
+  // The count of an array's or map's next items; 0 at its end.
+  int64_t ItemCount();
+
+  // These take a type that has been through Branch, and fail if it is of another kind.
+  int64_t Integer(const AvroType& type);
+  std::string_view Text(const AvroType& type);
+  // A primitive, as the given Iceberg type.
+  Value ValueAs(const AvroType& type, const Type& wanted);
+
+  void Skip(const AvroType& type);
+
+ private:
+  void SkipLongs(int64_t count);
+  void SkipItems(const AvroType& item, int64_t count);
+
+  const char* at_;
+  const char* end_;
+  bool ok_ = true;
+};
+
+void PutLong(std::string& out, int64_t number);
+void PutBytes(std::string& out, std::string_view bytes);
+// As AvroSchemaOf declares the fields. Fails for a null in a required one.
+Status PutRecord(std::string& out, const Datum& record, std::span<const Field> fields);
+
+}  // namespace bergy

@@ -1,0 +1,89 @@
+#include "base/compression.h"
+
+#include <libdeflate.h>
+#include <snappy.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include <memory>
+#include <optional>
+
+#include "bergy/options.h"
+
+namespace bergy {
+namespace {
+
+constexpr int kDeflateLevel = 6;
+
+// Untouched pages cost nothing, so the bytes are left as they are.
+void GrowUninitialized(std::string& buffer, size_t size) {
+  if (buffer.size() >= size) return;
+  buffer.clear();
+  buffer.resize_and_overwrite(size, [size](char*, size_t) { return size; });
+}
+
+// The inflated size, or nothing if `out` is too small.
+Result<std::optional<size_t>> DecompressInto(Codec codec, std::string_view bytes, std::string& out) {
+  size_t size = 0;
+  if (codec == Codec::kSnappy) {
+    if (!snappy::IsValidCompressedBuffer(bytes.data(), bytes.size())) return Corrupt("damaged snappy data");
+    snappy::GetUncompressedLength(bytes.data(), bytes.size(), &size);
+    if (size > out.size()) return std::nullopt;
+    snappy::RawUncompress(bytes.data(), bytes.size(), out.data());
+    return size;
+  }
+  if (codec == Codec::kZstd) {
+    size = ZSTD_decompress(out.data(), out.size(), bytes.data(), bytes.size());
+    if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return std::nullopt;
+    if (ZSTD_isError(size) != 0) return Corrupt("damaged zstd data: {}", ZSTD_getErrorName(size));
+    return size;
+  }
+  thread_local const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)>
+      kInflater(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  const auto inflate = codec == Codec::kGzip ? libdeflate_gzip_decompress : libdeflate_deflate_decompress;
+  const auto outcome = inflate(kInflater.get(), bytes.data(), bytes.size(), out.data(), out.size(), &size);
+  if (outcome == LIBDEFLATE_INSUFFICIENT_SPACE) return std::nullopt;
+  if (outcome != LIBDEFLATE_SUCCESS) return Corrupt("damaged deflate data");
+  return size;
+}
+
+}  // namespace
+
+Result<std::string> Compress(Codec codec, std::string_view bytes) {
+  if (codec == Codec::kNone) return std::string(bytes);
+  std::string out;
+  if (codec == Codec::kSnappy) {
+    snappy::Compress(bytes.data(), bytes.size(), &out);
+    return out;
+  }
+  size_t size = 0;
+  if (codec == Codec::kZstd) {
+    out.resize(ZSTD_compressBound(bytes.size()));
+    size = ZSTD_compress(out.data(), out.size(), bytes.data(), bytes.size(), ZSTD_CLEVEL_DEFAULT);
+    if (ZSTD_isError(size) != 0) return Internal("zstd: {}", ZSTD_getErrorName(size));
+  } else {
+    thread_local const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>
+        kDeflater(libdeflate_alloc_compressor(kDeflateLevel), libdeflate_free_compressor);
+    const auto deflate = codec == Codec::kGzip ? libdeflate_gzip_compress : libdeflate_deflate_compress;
+    out.resize(libdeflate_gzip_compress_bound(kDeflater.get(), bytes.size()));
+    size = deflate(kDeflater.get(), bytes.data(), bytes.size(), out.data(), out.size());
+  }
+  out.resize(size);
+  return out;
+}
+
+Result<std::string_view> Decompress(Codec codec, std::string_view bytes, std::string& scratch) {
+  if (codec == Codec::kNone) return bytes;
+  // Avro does not record a block's inflated size, so guess, and try again with more.
+  for (size_t room = (bytes.size() * 8) + 4096;; room = scratch.size() * 4) {
+    GrowUninitialized(scratch, std::min(room, kMaxInflatedBytes));
+    if (const auto size = TRY(DecompressInto(codec, bytes, scratch))) {
+      return std::string_view(scratch).substr(0, *size);
+    }
+    if (scratch.size() >= kMaxInflatedBytes) {
+      return Corrupt("a block inflates to more than {}", FormatByteSize(kMaxInflatedBytes));
+    }
+  }
+}
+
+}  // namespace bergy

@@ -1,0 +1,21 @@
+// Whole-buffer compression, for metadata and Avro blocks.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace bergy {
+
+enum class Codec : uint8_t { kNone, kDeflate, kGzip, kZstd, kSnappy };
+
+// Far above any real metadata file or Avro block, and low enough to stop a compression bomb.
+inline constexpr size_t kMaxInflatedBytes = size_t{2} << 30U;
+
+Result<std::string> Compress(Codec codec, std::string_view bytes);
+
+// The result points into `scratch`, which can be used again to save allocations, or into `bytes`.
+Result<std::string_view> Decompress(Codec codec, std::string_view bytes, std::string& scratch);
+
+}  // namespace bergy

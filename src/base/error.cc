@@ -1,0 +1,15 @@
+#include "base/error.h"
+
+namespace bergy {
+
+Failure MakeFailure(ErrorKind kind, std::string_view format, std::format_args arguments) {
+  return Failure(Error{kind, std::vformat(format, arguments)});
+}
+
+void AddPlace(Error& error, std::string_view place) {
+  const bool is_path = place.contains('/');
+  if (error.kind == ErrorKind::kCancelled || (is_path && error.message.contains(place))) return;
+  error.message = std::format("{}: {}", place, error.message);
+}
+
+}  // namespace bergy

@@ -1,0 +1,60 @@
+// Names for tables, and the one atomic step of a commit.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "metadata/commit.h"
+#include "storage/storage.h"
+
+namespace bergy {
+
+using Namespace = std::vector<std::string>;
+
+struct TableName {
+  Namespace space;
+  std::string name;
+
+  bool operator==(const TableName&) const = default;
+};
+
+// As SQL would spell it.
+std::string ToString(const TableName& table);
+
+struct LoadedTable {
+  std::string metadata_location;
+  std::shared_ptr<const TableMetadata> metadata;  // Null for a table that is yet to be created.
+  std::shared_ptr<Storage> storage;               // Where this table's files are.
+};
+
+// Safe to use from several threads at once. Names are exact.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  // At every level, sorted.
+  virtual Result<std::vector<Namespace>> ListNamespaces() = 0;
+  virtual Status CreateNamespace(const Namespace& space, const Properties& properties) = 0;
+  virtual Status DropNamespace(const Namespace& space) = 0;
+  virtual Result<Properties> NamespaceProperties(const Namespace& space) = 0;
+  virtual Status UpdateNamespaceProperties(const Namespace& space, const Properties& set,
+                                           const std::vector<std::string>& remove) = 0;
+
+  virtual Result<std::vector<std::string>> ListTables(const Namespace& space) = 0;
+  // `known` is an earlier load of the same table, which is returned if it is still current.
+  virtual Result<LoadedTable> LoadTable(const TableName& table, const LoadedTable& known) = 0;
+  virtual Status DropTable(const TableName& table) = 0;
+  virtual Status RenameTable(const TableName& from, const TableName& to) = 0;
+
+  // Where a new table would go, and the storage for it.
+  virtual Result<std::string> DefaultLocation(const TableName& table) = 0;
+  virtual Result<std::shared_ptr<Storage>> DefaultStorage() = 0;
+
+  // Has three outcomes. Success: done. kCommitUnknown: it may have been. Any other error: refused, and
+  // after kConflict it is worth trying again. Creating a table creates its namespace too.
+  virtual Result<LoadedTable> CommitTable(const TableName& table, const Commit& commit,
+                                          const LoadedTable& known) = 0;
+};
+
+}  // namespace bergy

@@ -1,0 +1,97 @@
+#include "catalog/metadata_file.h"
+
+#include <algorithm>
+
+#include "base/compression.h"
+#include "base/text.h"
+#include "base/world.h"
+#include "metadata/folders.h"
+#include "metadata/metadata_json.h"
+#include "metadata/properties.h"
+#include "storage/location.h"
+
+namespace bergy {
+namespace {
+
+bool IsMetadataFileName(std::string_view name) {
+  return !FileNameOf(name).starts_with('.') &&
+         (name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz"));
+}
+
+// From "00003-<uuid>.metadata.json" or "v3.metadata.json".
+std::optional<int64_t> VersionInName(std::string_view location) {
+  const std::string_view name = FileNameOf(location);
+  const size_t start = name.starts_with('v') ? 1 : 0;
+  return ParseNumber<uint32_t>(name.substr(start, name.find_first_of("-.") - start));
+}
+
+Result<TableMetadata> ParseMetadataFile(std::string_view bytes) {
+  std::string scratch;
+  const bool is_gzip = bytes.starts_with("\x1F\x8B");
+  return ParseTableMetadata(TRY(Decompress(is_gzip ? Codec::kGzip : Codec::kNone, bytes, scratch)));
+}
+
+Result<std::string> FindCurrentMetadata(Storage& storage, const std::string& table_folder) {
+  const std::string folder =
+      FileNameOf(table_folder) == "metadata" ? table_folder : JoinPath(table_folder, "metadata");
+  std::vector<std::string> files;
+  std::optional<std::string> hint;
+  for (ListedFile& file : TRY(storage.List(folder))) {
+    if (ParentOf(file.location) != folder) continue;
+    if (FileNameOf(file.location) == "version-hint.text") hint = Trim(TRY(ReadWhole(storage, file.location)));
+    if (IsMetadataFileName(file.location)) files.push_back(std::move(file.location));
+  }
+  if (files.empty())
+    return NotFound("no table at {}: there is no *.metadata.json in {}", table_folder, folder);
+  std::ranges::sort(files);
+  // A hint that is a number may lag behind the files, so Java reads on from it to the highest, as here.
+  for (const std::string& file : files) {
+    const std::string_view name = FileNameOf(file);
+    if (hint && !ParseNumber<int64_t>(*hint) && (name == *hint || name == *hint + ".metadata.json"))
+      return file;
+  }
+  const auto highest = VersionInName(std::ranges::max(files, {}, VersionInName));
+  std::erase_if(files, [&](const std::string& file) { return VersionInName(file) != highest; });
+  if (files.size() == 1) return files[0];
+  return Invalid(
+      "{} is ambiguous without its catalog: {} and {} both claim to be the newest; name one of them",
+      table_folder, files[0], FileNameOf(files[1]));
+}
+
+}  // namespace
+
+Result<LoadedTable> ReadMetadataFile(const std::shared_ptr<Storage>& storage, const std::string& location) {
+  TableMetadata table = TRY(At(location, ParseMetadataFile(TRY(ReadWhole(*storage, location)))));
+  return LoadedTable{location, std::make_shared<const TableMetadata>(std::move(table)), storage};
+}
+
+Result<std::string> WriteMetadataFile(Ledger& ledger, const TableMetadata& table,
+                                      std::string_view previous_location) {
+  const bool gzip = TRY(WordProperty(table.properties, "write.metadata.compression-codec")) == "gzip";
+  const std::string name =
+      std::format("{:05}-{}{}.metadata.json", VersionInName(previous_location).value_or(-1) + 1, RandomUuid(),
+                  gzip ? ".gz" : "");
+  const std::string location = ledger.storage().Resolve(JoinPath(MetadataFolder(table), name));
+  std::string bytes = SerializeTableMetadata(table);
+  if (gzip) bytes = TRY(Compress(Codec::kGzip, bytes));
+  TRY(ledger.Write(location, bytes));
+  return location;
+}
+
+Result<LoadedTable> LoadTableAt(const std::shared_ptr<Storage>& storage, const std::string& path) {
+  const bool is_file = path.ends_with(".json") || path.ends_with(".json.gz");
+  const std::string given = CanonicalLocation(path);
+  LoadedTable table =
+      TRY(ReadMetadataFile(storage, is_file ? given : TRY(FindCurrentMetadata(*storage, given))));
+  const std::string_view folder = ParentOf(table.metadata_location);
+  const std::string& recorded = table.metadata->location;
+  // A metadata file kept apart from its table says nothing of where the table is now.
+  const bool has_usual_layout =
+      FileNameOf(folder) == "metadata" && !table.metadata->properties.contains("write.metadata.path");
+  if (has_usual_layout && PathWithin(ParentOf(folder), recorded) != "") {
+    table.storage = MakeRelocatedStorage(storage, {{recorded, std::string(ParentOf(folder))}});
+  }
+  return table;
+}
+
+}  // namespace bergy

@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/tokens.h"
+#include "base/world.h"
+#include "catalog/metadata_file.h"
+#include "catalog/pointer_store.h"
+#include "metadata/properties.h"
+#include "storage/location.h"
+
+namespace bergy {
+namespace {
+
+// Names become folders, and the store joins a namespace's levels with dots.
+Status CheckName(const std::string& name, bool is_namespace) {
+  constexpr size_t kLongestName = 255;
+  const bool has_control = std::ranges::any_of(name, [](unsigned char c) { return c < 0x20; });
+  if (name.empty() || name == "." || name == ".." || name.contains('/') || has_control ||
+      !IsValidUtf8(name) || name.size() > kLongestName || (is_namespace && name.contains('.'))) {
+    return Invalid("{} cannot name a {}: a name has 1 to {} bytes, and no slash{} or control character",
+                   Excerpt(name), is_namespace ? "namespace" : "table", kLongestName,
+                   is_namespace ? ", dot" : "");
+  }
+  return {};
+}
+
+Status CheckNamespace(const Namespace& space) {
+  if (space.empty()) return Invalid("a table needs a namespace, as in db.events");
+  for (const std::string& level : space) TRY(CheckName(level, true));
+  return {};
+}
+
+Status CheckTableName(const TableName& table) {
+  TRY(CheckNamespace(table.space));
+  return CheckName(table.name, false);
+}
+
+// Deletes the files that fell out of the log, if the table asks for that. The commit is done by now, so
+// a failure leaves an orphan and no more.
+void DeleteUnloggedMetadata(const LoadedTable& before, const TableMetadata& after) {
+  if (!before.metadata ||
+      BoolProperty(after.properties, "write.metadata.delete-after-commit.enabled") != true)
+    return;
+  for (const MetadataLogEntry& entry : before.metadata->metadata_log) {
+    if (std::ranges::contains(after.metadata_log, entry.file, &MetadataLogEntry::file)) continue;
+    std::ignore = before.storage->Delete(entry.file);
+  }
+}
+
+class PointerCatalog final : public Catalog {
+ public:
+  PointerCatalog(std::unique_ptr<PointerStore> store, PointerCatalogOptions options)
+      : store_(std::move(store)), options_(std::move(options)) {}
+
+  Result<std::vector<Namespace>> ListNamespaces() override { return store_->ListNamespaces(); }
+
+  Status CreateNamespace(const Namespace& space, const Properties& properties) override {
+    TRY(CheckNamespace(space));
+    if (TRY(store_->CreateNamespace(space, properties))) return {};
+    return AlreadyExists("namespace {} already exists", DottedName(space));
+  }
+
+  Status DropNamespace(const Namespace& space) override {
+    TRY(RequireNamespace(space));
+    if (TRY(store_->DropNamespace(space))) return {};
+    return Invalid("namespace {} is not empty", DottedName(space));
+  }
+
+  Result<Properties> NamespaceProperties(const Namespace& space) override {
+    TRY(RequireNamespace(space));
+    return store_->NamespaceProperties(space);
+  }
+
+  Status UpdateNamespaceProperties(const Namespace& space, const Properties& set,
+                                   const std::vector<std::string>& remove) override {
+    TRY(RequireNamespace(space));
+    return store_->UpdateNamespaceProperties(space, set, remove);
+  }
+
+  Result<std::vector<std::string>> ListTables(const Namespace& space) override {
+    TRY(RequireNamespace(space));
+    return store_->ListTables(space);
+  }
+
+  Result<LoadedTable> LoadTable(const TableName& table, const LoadedTable& known) override {
+    std::optional<std::string> pointer = TRY(store_->Get(table));
+    while (pointer) {
+      if (known.metadata && *pointer == known.metadata_location) return known;
+      Result<LoadedTable> loaded = ReadMetadataFile(TRY(StorageFor(*pointer)), *pointer);
+      if (!FailedWith(loaded, ErrorKind::kNotFound)) return loaded;
+      // Later commits may have deleted the file since we read the pointer.
+      const std::optional<std::string> missing = std::exchange(pointer, TRY(store_->Get(table)));
+      if (pointer == missing) return Corrupt("table {}: {}", ToString(table), loaded.error().message);
+    }
+    return NotFound("no table {}", ToString(table));
+  }
+
+  Status DropTable(const TableName& table) override {
+    return TRY(store_->Drop(table)) ? Status() : NotFound("no table {}", ToString(table));
+  }
+
+  Status RenameTable(const TableName& from, const TableName& to) override {
+    TRY(CheckTableName(to));
+    TRY(RequireNamespace(to.space));
+    return TRY(store_->Rename(from, to)) ? Status() : NotFound("no table {}", ToString(from));
+  }
+
+  Result<std::string> DefaultLocation(const TableName& table) override {
+    TRY(CheckTableName(table));
+    const Properties properties = TRY(store_->NamespaceProperties(table.space));
+    const auto chosen = properties.find("location");
+    const std::string folder =
+        chosen != properties.end() ? chosen->second : JoinPath(options_.warehouse, Join(table.space, "/"));
+    const std::shared_ptr<Storage> storage = TRY(StorageFor(""));
+    const std::string location = storage->Resolve(JoinPath(folder, table.name));
+    // A table that was renamed, or dropped without its files, still has this folder. Two tables in one
+    // would be each other's orphans.
+    const std::vector<ListedFile> files = TRY(storage->List(JoinPath(location, "metadata")));
+    const bool taken = std::ranges::any_of(
+        files, [](const ListedFile& file) { return file.location.contains(".metadata.json"); });
+    return taken ? location + "-" + ToHex(RandomBytes(4)) : location;
+  }
+
+  Result<std::shared_ptr<Storage>> DefaultStorage() override { return StorageFor(""); }
+
+  Result<LoadedTable> CommitTable(const TableName& table, const Commit& commit,
+                                  const LoadedTable& known) override {
+    const bool creates =
+        !commit.requirements.empty() && std::holds_alternative<requirement::Create>(commit.requirements[0]);
+    if (creates) TRY(CheckTableName(table));
+    const LoadedTable base =
+        creates ? LoadedTable{.storage = TRY(DefaultStorage())} : TRY(LoadTable(table, known));
+    TableMetadata next = TRY(Apply(base.metadata.get(), base.metadata_location, commit, NowMillis()));
+
+    Ledger ledger(base.storage);
+    const std::string location = TRY(WriteMetadataFile(ledger, next, base.metadata_location));
+    TRY(ledger.Sync());
+    const Result<bool> swapped = store_->Swap(table, base.metadata_location, location);
+    if (swapped == true || FailedWith(swapped, ErrorKind::kCommitUnknown)) ledger.Keep();
+    if (!TRY(swapped)) {
+      if (creates) return AlreadyExists("table {} already exists", ToString(table));
+      return Conflict("another writer committed to {} first", ToString(table));
+    }
+    DeleteUnloggedMetadata(base, next);
+    return LoadedTable{location, std::make_shared<const TableMetadata>(std::move(next)), base.storage};
+  }
+
+ private:
+  Status RequireNamespace(const Namespace& space) {
+    if (std::ranges::contains(TRY(store_->ListNamespaces()), space)) return {};
+    return NotFound("no namespace {}", DottedName(space));
+  }
+
+  // The store holds absolute paths, so in a copied warehouse they lead to the original. The storage that
+  // this returns sends them to the copy instead, for reading, writing and deleting alike.
+  Result<std::shared_ptr<Storage>> StorageFor(const std::string& metadata_location) {
+    std::vector<Relocation> moves;
+    for (const std::string& former : TRY(store_->FormerHomes())) moves.push_back({former, options_.home});
+    const std::shared_ptr<Storage> storage = MakeRelocatedStorage(options_.storage, moves);
+    const std::optional<std::string> original = UnrecordedOriginal(storage->Resolve(metadata_location));
+    if (!original) return storage;
+    moves.push_back({*original, options_.home});
+    return MakeRelocatedStorage(options_.storage, std::move(moves));
+  }
+
+  // A warehouse that only other engines wrote has no home on record. It is a copy if a metadata file
+  // said to be elsewhere, whose name is unique, is also here under the same folders.
+  std::optional<std::string> UnrecordedOriginal(const std::string& metadata_location) {
+    if (options_.home.empty() || metadata_location.empty()) return std::nullopt;
+    if (PathWithin(CanonicalLocation(metadata_location), options_.home)) return std::nullopt;
+    for (std::string_view root = ParentOf(ParentOf(metadata_location)); root.contains('/');
+         root = ParentOf(root)) {
+      const std::string twin = options_.home + metadata_location.substr(root.size());
+      if (options_.storage->Open(twin)) return std::string(root);
+    }
+    return std::nullopt;
+  }
+
+  std::unique_ptr<PointerStore> store_;
+  PointerCatalogOptions options_;
+};
+
+}  // namespace
+
+std::shared_ptr<Catalog> MakePointerCatalog(std::unique_ptr<PointerStore> store,
+                                            PointerCatalogOptions options) {
+  return std::make_shared<PointerCatalog>(std::move(store), std::move(options));
+}
+
+}  // namespace bergy

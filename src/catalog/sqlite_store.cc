@@ -1,0 +1,267 @@
+#include "catalog/sqlite_store.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "base/text.h"
+#include "catalog/sqlite.h"
+#include "storage/location.h"
+
+namespace bergy {
+namespace {
+
+constexpr std::array kCatalogTables = {
+    "CREATE TABLE IF NOT EXISTS iceberg_tables (catalog_name VARCHAR(255) NOT NULL, table_namespace "
+    "VARCHAR(255) "
+    "NOT NULL, table_name VARCHAR(255) NOT NULL, metadata_location VARCHAR(1000), previous_metadata_location "
+    "VARCHAR(1000), iceberg_type VARCHAR(5), PRIMARY KEY (catalog_name, table_namespace, table_name))",
+    "CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (catalog_name VARCHAR(255) NOT NULL, namespace "
+    "VARCHAR(255) NOT NULL, property_key VARCHAR(255), property_value VARCHAR(1000), PRIMARY KEY "
+    "(catalog_name, "
+    "namespace, property_key))",
+    "CREATE TABLE IF NOT EXISTS bergy_warehouse_roots (root TEXT NOT NULL PRIMARY KEY)"};
+
+// The property by which a namespace with no other exists.
+constexpr std::string_view kExistsKey = "exists";
+
+// Statements get the catalog's name as ?1, then the namespace and the table's name if they have them.
+constexpr std::string_view kThisTable = "catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3";
+
+class SqliteStore final : public PointerStore {
+ public:
+  explicit SqliteStore(SqliteStoreOptions options) : options_(std::move(options)) {}
+
+  Result<std::vector<Namespace>> ListNamespaces() override {
+    const std::scoped_lock lock(mutex_);
+    const std::set<Namespace> spaces = TRY(Namespaces());
+    return std::vector(spaces.begin(), spaces.end());
+  }
+
+  Result<bool> CreateNamespace(const Namespace& space, const Properties& properties) override {
+    return Write([&]() -> Result<bool> {
+      if (TRY(Namespaces()).contains(space)) return false;
+      TRY(PutProperties(space, properties));
+      return true;
+    });
+  }
+
+  Result<bool> DropNamespace(const Namespace& space) override {
+    return Write([&]() -> Result<bool> {
+      const std::set<Namespace> spaces = TRY(Namespaces());
+      const auto next = spaces.upper_bound(space);
+      if (next != spaces.end() && next->size() > space.size() &&
+          std::equal(space.begin(), space.end(), next->begin())) {
+        return false;
+      }
+      if (!TRY(Run("SELECT 1 FROM iceberg_tables WHERE catalog_name = ?1 AND table_namespace = ?2", space))
+               .empty()) {
+        return false;
+      }
+      TRY(Run("DELETE FROM iceberg_namespace_properties WHERE catalog_name = ?1 AND namespace = ?2", space));
+      return true;
+    });
+  }
+
+  Result<Properties> NamespaceProperties(const Namespace& space) override {
+    const std::scoped_lock lock(mutex_);
+    Properties properties;
+    for (auto& row : TRY(Read("iceberg_namespace_properties", "property_key, property_value",
+                              "catalog_name = ?1 AND namespace = ?2", space))) {
+      if (row[0] != kExistsKey) properties[row[0]] = std::move(row[1]);
+    }
+    return properties;
+  }
+
+  Status UpdateNamespaceProperties(const Namespace& space, const Properties& set,
+                                   const std::vector<std::string>& remove) override {
+    TRY(Write([&]() -> Result<bool> {
+      for (const std::string& key : remove) {
+        TRY(
+            Run("DELETE FROM iceberg_namespace_properties WHERE catalog_name = ?1 AND namespace = ?2 AND "
+                "property_key = ?3",
+                space, {key}));
+      }
+      TRY(PutProperties(space, set));
+      return true;
+    }));
+    return {};
+  }
+
+  Result<std::vector<std::string>> ListTables(const Namespace& space) override {
+    const std::scoped_lock lock(mutex_);
+    std::vector<std::string> names;
+    const std::string condition = "catalog_name = ?1 AND table_namespace = ?2" + TRY(TablesOnly());
+    for (auto& row : TRY(Read("iceberg_tables", "table_name", condition, space)))
+      names.push_back(std::move(row[0]));
+    std::ranges::sort(names);
+    return names;
+  }
+
+  Result<std::optional<std::string>> Get(const TableName& table) override {
+    const std::scoped_lock lock(mutex_);
+    const Sqlite::Rows rows =
+        TRY(Read("iceberg_tables", "metadata_location", TRY(ThisTable()), table.space, {table.name}));
+    return rows.empty() ? std::nullopt : std::optional(rows[0][0]);
+  }
+
+  Result<bool> Swap(const TableName& table, const std::string& expected, const std::string& next) override {
+    return Write([&]() -> Result<bool> {
+      if (!expected.empty()) {
+        return Change(
+            std::format("UPDATE iceberg_tables SET metadata_location = ?5, previous_metadata_location = ?4 "
+                        "WHERE {} AND metadata_location = ?4",
+                        kThisTable),
+            table, {expected, next});
+      }
+      const bool typed = !TRY(TablesOnly()).empty();
+      TRY(PutProperties(table.space, {}));
+      return Change(
+          std::format("INSERT OR IGNORE INTO iceberg_tables (catalog_name, table_namespace, table_name, "
+                      "metadata_location{}) VALUES (?1, ?2, ?3, ?4{})",
+                      typed ? ", iceberg_type" : "", typed ? ", 'TABLE'" : ""),
+          table, {next});
+    });
+  }
+
+  Result<bool> Drop(const TableName& table) override {
+    return Write([&]() -> Result<bool> {
+      return Change("DELETE FROM iceberg_tables WHERE " + TRY(ThisTable()), table, {});
+    });
+  }
+
+  Result<bool> Rename(const TableName& from, const TableName& to) override {
+    Result<bool> renamed = Write([&]() -> Result<bool> {
+      return Change(
+          "UPDATE iceberg_tables SET table_namespace = ?4, table_name = ?5 WHERE " + TRY(ThisTable()), from,
+          {Join(to.space, "."), to.name});
+    });
+    if (FailedWith(renamed, ErrorKind::kAlreadyExists))
+      return AlreadyExists("table {} already exists", ToString(to));
+    return renamed;
+  }
+
+  Result<std::vector<std::string>> FormerHomes() override {
+    const std::scoped_lock lock(mutex_);
+    std::vector<std::string> homes;
+    for (auto& row : TRY(Read("bergy_warehouse_roots", "root", "true", {}))) {
+      if (row[0] != ParentOf(options_.path)) homes.push_back(std::move(row[0]));
+    }
+    return homes;
+  }
+
+ private:
+  // All below are called with the mutex held, but for Write, which takes it.
+
+  // False if there is no file yet and none is to be made.
+  Result<bool> Connect(bool create) {
+    if (database_) return true;
+    std::error_code error;
+    if (!create && !std::filesystem::exists(options_.path, error) && !error) return false;
+    if (create && !std::filesystem::create_directories(ParentOf(options_.path), error) && error) {
+      return IoError("cannot create {}: {}", ParentOf(options_.path), error.message());
+    }
+    database_ = TRY(Sqlite::Open(options_.path, create, options_.fsync));
+    return true;
+  }
+
+  Result<bool> HasColumn(const std::string& table, const std::string& column) {
+    if (!TRY(Connect(false))) return false;
+    const std::string key = table + "." + column;
+    if (known_columns_.contains(key)) return true;
+    if (TRY(database_->Run("SELECT 1 FROM pragma_table_info(?1) WHERE ?2 IN (name, '')", {table, column}))
+            .empty())
+      return false;
+    known_columns_.insert(key);
+    return true;
+  }
+
+  // The layout before V1 has no views, and no column to tell them from tables.
+  Result<std::string> TablesOnly() {
+    return TRY(HasColumn("iceberg_tables", "iceberg_type")) ? " AND coalesce(iceberg_type, 'TABLE') = 'TABLE'"
+                                                            : "";
+  }
+
+  Result<std::string> ThisTable() { return std::string(kThisTable) + TRY(TablesOnly()); }
+
+  Result<Sqlite::Rows> Run(const std::string& statement, const Namespace& space,
+                           std::vector<std::string> more = {}) {
+    more.insert(more.begin(), {options_.catalog_name, Join(space, ".")});
+    return database_->Run(statement, more);
+  }
+
+  // A table that is not there yet has no rows.
+  Result<Sqlite::Rows> Read(const std::string& table, std::string_view columns, std::string_view condition,
+                            const Namespace& space, std::vector<std::string> more = {}) {
+    if (!TRY(HasColumn(table, ""))) return Sqlite::Rows();
+    return Run(std::format("SELECT DISTINCT {} FROM {} WHERE {}", columns, table, condition), space,
+               std::move(more));
+  }
+
+  Result<bool> Change(const std::string& statement, const TableName& table, std::vector<std::string> more) {
+    more.insert(more.begin(), table.name);
+    TRY(Run(statement, table.space, std::move(more)));
+    return database_->changes() == 1;
+  }
+
+  Result<std::set<Namespace>> Namespaces() {
+    Sqlite::Rows rows = TRY(Read("iceberg_tables", "table_namespace", "catalog_name = ?1", {}));
+    rows.append_range(TRY(Read("iceberg_namespace_properties", "namespace", "catalog_name = ?1", {})));
+    std::set<Namespace> spaces;
+    for (const auto& row : rows) {
+      for (Namespace space = Split(row[0], '.'); !space.empty(); space.pop_back()) spaces.insert(space);
+    }
+    return spaces;
+  }
+
+  Status PutProperties(const Namespace& space, Properties properties) {
+    properties.emplace(kExistsKey, "true");
+    for (const auto& [key, value] : properties) {
+      TRY(
+          Run("INSERT OR REPLACE INTO iceberg_namespace_properties (catalog_name, namespace, property_key, "
+              "property_value) VALUES (?1, ?2, ?3, ?4)",
+              space, {key, value}));
+    }
+    return {};
+  }
+
+  Status Prepare() {
+    for (const char* statement : kCatalogTables) TRY(database_->Run(statement));
+    if (!options_.travels_with_warehouse) return {};
+    TRY(database_->Run("INSERT OR IGNORE INTO bergy_warehouse_roots VALUES (?1)",
+                       {std::string(ParentOf(options_.path))}));
+    return {};
+  }
+
+  // Runs `work` in a transaction, which is kept only if it returns true.
+  Result<bool> Write(const std::function<Result<bool>()>& work) {
+    const std::scoped_lock lock(mutex_);
+    TRY(Connect(true));
+    TRY(database_->Run("BEGIN IMMEDIATE"));
+    Result<bool> outcome = Prepare().and_then(work);
+    if (outcome == true) {
+      const Status committed = database_->Commit();
+      if (committed) return true;
+      outcome = Failure(committed.error());
+    }
+    std::ignore = database_->Run("ROLLBACK");  // SQLite may have done it already.
+    known_columns_.clear();
+    return outcome;
+  }
+
+  SqliteStoreOptions options_;
+  std::mutex mutex_;
+  std::optional<Sqlite> database_;
+  std::set<std::string> known_columns_;
+};
+
+}  // namespace
+
+std::unique_ptr<PointerStore> MakeSqliteStore(SqliteStoreOptions options) {
+  return std::make_unique<SqliteStore>(std::move(options));
+}
+
+}  // namespace bergy

@@ -1,0 +1,18 @@
+// The pointer store in SQLite, laid out as Java's JdbcCatalog (V1) and PyIceberg's SqlCatalog expect.
+#pragma once
+
+#include "catalog/pointer_store.h"
+
+namespace bergy {
+
+struct SqliteStoreOptions {
+  std::string path;  // Absolute. The file is made by the first write.
+  std::string catalog_name = "bergy";
+  // Whether the file lies in the warehouse, and so is copied with it. Its folder is then put on record.
+  bool travels_with_warehouse = true;
+  bool fsync = true;
+};
+
+std::unique_ptr<PointerStore> MakeSqliteStore(SqliteStoreOptions options);
+
+}  // namespace bergy

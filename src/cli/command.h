@@ -1,0 +1,45 @@
+// What every command is given, and how it is declared.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "bergy/bergy.h"
+#include "cli/terminal.h"
+
+namespace bergy::cli {
+
+struct Invocation {
+  Warehouse warehouse;
+  TextFormat format;
+  bool format_was_chosen;
+  Terminal& terminal;
+  std::atomic<bool>& cancel;
+  std::vector<std::string> committed;  // So far, for the message if something fails later.
+
+  bool wants_json() const { return format == TextFormat::kJson || format == TextFormat::kJsonLines; }
+  // A report on one thing is for people unless another format is asked for, even in a pipe.
+  bool wants_prose() const { return format == TextFormat::kTable || !format_was_chosen; }
+};
+
+struct Command {
+  CLI::App* parser;
+  std::function<Status(Invocation&)> run;
+};
+
+Command AddSqlCommand(CLI::App& app);
+Command AddLoadCommand(CLI::App& app);
+Command AddScanCommand(CLI::App& app);
+Command AddPlanCommand(CLI::App& app);
+Command AddLsCommand(CLI::App& app);
+Command AddDescribeCommand(CLI::App& app);
+Command AddLogCommand(CLI::App& app);
+Command AddRollbackCommand(CLI::App& app);
+
+// Checks that an argument is KEY=VALUE.
+CLI::Validator KeyValue();
+Properties PropertiesOf(const std::vector<std::string>& pairs);
+
+}  // namespace bergy::cli

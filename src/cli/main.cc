@@ -1,0 +1,155 @@
+#include <unistd.h>
+
+#include <format>
+
+#include "cli/command.h"
+
+namespace bergy::cli {
+namespace {
+
+// See docs/commands.md.
+enum ExitCode : uint8_t {
+  kDone = 0,
+  kFailed = 1,
+  kUsage = 2,
+  kLostRace = 3,
+  kOutcomeUnknown = 4
+};  // NOLINT(*-use-enum-class)
+
+struct GlobalArguments {
+  std::string warehouse;
+  std::string catalog;
+  std::vector<std::string> settings;
+  std::vector<std::string> relocations;
+  std::string format;
+  std::string memory_limit;
+  int threads = 0;
+};
+
+void AddGlobalOptions(CLI::App& app, GlobalArguments& arguments) {
+  const CLI::Validator size(
+      [](const std::string& text) { return ParseByteSize(text).error_or(Error{}).message; }, "");
+  app.add_option("-w,--warehouse", arguments.warehouse, "Where the tables are (default ./warehouse)")
+      ->envname("BERGY_WAREHOUSE")
+      ->type_name("DIR");
+  app.add_option("--catalog", arguments.catalog,
+                 "sqlite:///PATH, or a name from .bergy.yaml or .pyiceberg.yaml")
+      ->envname("BERGY_CATALOG")
+      ->type_name("NAME|URI");
+  app.add_option("--set", arguments.settings, "A property of the catalog or storage, such as fsync=false")
+      ->check(KeyValue())
+      ->allow_extra_args(false)
+      ->type_name("KEY=VALUE");
+  app.add_option("--format", arguments.format, "Of the output (default: table on a terminal, else csv)")
+      ->check(CLI::IsMember({"table", "csv", "json", "jsonl"}))
+      ->type_name("");
+  app.add_option("--relocate", arguments.relocations, "Read files recorded under OLD from NEW")
+      ->check(KeyValue())
+      ->allow_extra_args(false)
+      ->type_name("OLD=NEW");
+  app.add_option("--threads", arguments.threads, "Default: all cores")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+  app.add_option("--memory-limit", arguments.memory_limit, "Such as 2GB (default: half of what there is)")
+      ->check(size)
+      ->type_name("SIZE");
+}
+
+TextFormat FormatNamed(const std::string& name) {
+  if (name == "json") return TextFormat::kJson;
+  if (name == "jsonl") return TextFormat::kJsonLines;
+  return name == "table" || (name.empty() && isatty(STDOUT_FILENO) != 0) ? TextFormat::kTable
+                                                                         : TextFormat::kCsv;
+}
+
+Options OptionsOf(const GlobalArguments& arguments, Terminal& terminal) {
+  Options options{
+      .warehouse = arguments.warehouse,
+      .catalog = arguments.catalog,
+      .properties = PropertiesOf(arguments.settings),
+      .threads = arguments.threads,
+      .memory_limit = ParseByteSize(arguments.memory_limit)
+                          .transform([](int64_t bytes) { return std::max<int64_t>(bytes, 1); })
+                          .value_or(0),
+      .on_progress = [&terminal](const Progress& progress) { terminal.ShowProgress(progress); },
+      .on_warning =
+          [&terminal](std::string_view message) { terminal.Say(std::format("warning: {}", message)); }};
+  for (const auto& [from, to] : PropertiesOf(arguments.relocations))
+    options.relocations.push_back({from, to});
+  return options;
+}
+
+ExitCode ReportFailure(const Error& error, const std::vector<std::string>& committed, Terminal& terminal) {
+  terminal.Say("error: " + error.message);
+  if (!committed.empty()) terminal.Say("committed before the error:");
+  for (const std::string& change : committed) terminal.Say("  " + change);
+  if (error.kind == ErrorKind::kCommitUnknown) return kOutcomeUnknown;
+  return error.kind == ErrorKind::kConflict && committed.empty() ? kLostRace : kFailed;
+}
+
+ExitCode Run(const Command& command, const GlobalArguments& arguments) {
+  Terminal terminal;
+  const std::shared_ptr<std::atomic<bool>> cancel = CancelOnSignals();
+  Options options = OptionsOf(arguments, terminal);
+  options.cancel = cancel;
+  const Result<Warehouse> warehouse = Warehouse::Open(options);
+  if (!warehouse) return ReportFailure(warehouse.error(), {}, terminal);
+
+  Invocation call{*warehouse, FormatNamed(arguments.format), !arguments.format.empty(), terminal, *cancel};
+  const Status status = command.run(call);
+  terminal.EndProgress();
+  return status ? kDone : ReportFailure(status.error(), call.committed, terminal);
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Apache Iceberg tables: load, query, travel in time, roll back.", "bergy");
+  app.footer(
+      "Example:\n  bergy load db.events events.csv --partition-by 'day(ts)'\n  bergy sql -c 'SELECT count(*) "
+      "FROM db.events'\n\n"
+      "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 lost to another commit, 4 commit outcome unknown.");
+  app.set_version_flag("--version", std::format("bergy {}", Version()));
+  app.get_formatter()->enable_footer_formatting(false);
+  app.fallthrough()->require_subcommand(0, 1);
+  GlobalArguments arguments;
+  AddGlobalOptions(app, arguments);
+  const std::vector<Command> commands = {AddSqlCommand(app),  AddLoadCommand(app),    AddScanCommand(app),
+                                         AddPlanCommand(app), AddLsCommand(app),      AddDescribeCommand(app),
+                                         AddLogCommand(app),  AddRollbackCommand(app)};
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kDone : kUsage;
+  }
+  for (const Command& command : commands) {
+    if (command.parser->parsed()) return Run(command, arguments);
+  }
+  std::cerr << app.help();
+  return kUsage;
+}
+
+}  // namespace
+
+CLI::Validator KeyValue() {
+  return {[](const std::string& text) {
+            return text.find('=', 1) == std::string::npos ? text + " has no = between its two parts" : "";
+          },
+          ""};
+}
+
+Properties PropertiesOf(const std::vector<std::string>& pairs) {
+  Properties properties;
+  for (const std::string& pair : pairs)
+    properties[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
+  return properties;
+}
+
+}  // namespace bergy::cli
+
+int main(int argc, char** argv) {
+  try {
+    return bergy::cli::Main(argc, argv);
+  } catch (const std::exception& exception) {
+    std::cerr << "error: " << exception.what() << '\n';
+    return bergy::cli::kFailed;
+  }
+}

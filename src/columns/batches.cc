@@ -1,0 +1,107 @@
+#include "columns/batches.h"
+
+#include <arrow/buffer.h>
+#include <arrow/type.h>
+#include <arrow/util/byte_size.h>
+
+namespace bergy {
+namespace {
+
+// Carries an error's kind through Arrow's code.
+struct KindDetail final : arrow::StatusDetail {
+  explicit KindDetail(ErrorKind error_kind) : kind(error_kind) {}
+  const char* type_id() const override { return "bergy::ErrorKind"; }
+  std::string ToString() const override { return "from bergy"; }
+
+  ErrorKind kind;
+};
+
+class StreamReader final : public arrow::RecordBatchReader {
+ public:
+  StreamReader(std::shared_ptr<arrow::Schema> schema, BatchStream stream)
+      : schema_(std::move(schema)), stream_(std::move(stream)) {}
+
+  std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
+
+  arrow::Status ReadNext(BatchPtr* batch) override {
+    *batch = nullptr;
+    if (!stream_) return ended_;
+    const Result<BatchPtr> next = Catching(ErrorKind::kInternal, stream_);
+    // A stream that failed must not look finished to whoever asks again.
+    if (!next) ended_ = ToArrow(next.error());
+    if (!next || !*next) return Close() & ended_;
+    *batch = arrow::RecordBatch::Make(schema_, (*next)->num_rows(), (*next)->columns());
+    return arrow::Status::OK();
+  }
+
+  arrow::Status Close() override {
+    stream_ = nullptr;
+    return arrow::Status::OK();
+  }
+
+ private:
+  std::shared_ptr<arrow::Schema> schema_;
+  BatchStream stream_;
+  arrow::Status ended_;
+};
+
+}  // namespace
+
+Error ErrorFromArrow(const arrow::Status& status) {
+  if (const auto* detail = dynamic_cast<const KindDetail*>(status.detail().get()))
+    return {detail->kind, status.message()};
+  if (status.IsNotImplemented()) return {ErrorKind::kUnsupported, status.message()};
+  if (status.IsCancelled()) return {ErrorKind::kCancelled, status.message()};
+  return {status.IsIOError() || status.IsOutOfMemory() ? ErrorKind::kIo : ErrorKind::kInvalid,
+          status.message()};
+}
+
+Status FromArrow(const arrow::Status& status) {
+  return status.ok() ? Status() : Failure(ErrorFromArrow(status));
+}
+
+arrow::Status ToArrow(const Error& error) {
+  const arrow::StatusCode code =
+      error.kind == ErrorKind::kIo ? arrow::StatusCode::IOError : arrow::StatusCode::Invalid;
+  return {code, error.message, std::make_shared<KindDetail>(error.kind)};
+}
+
+BufferPtr Allocate(int64_t bytes) {
+  auto buffer = arrow::AllocateBuffer(bytes);
+  if (!buffer.ok()) throw std::bad_alloc();
+  return std::move(buffer).ValueUnsafe();
+}
+
+BatchPtr MakeBatch(int64_t rows, std::vector<ArrayPtr> columns) {
+  arrow::FieldVector fields;
+  for (const ArrayPtr& column : columns) fields.push_back(arrow::field("", column->type()));
+  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows, std::move(columns));
+}
+
+int64_t BytesOf(const arrow::RecordBatch& batch) {
+  constexpr int64_t kBookkeepingPerColumn = 500;
+  return arrow::util::TotalBufferSize(batch) + (kBookkeepingPerColumn * batch.num_columns());
+}
+
+BatchStream StreamOf(std::vector<BatchPtr> batches) {
+  return [batches = std::move(batches), next = size_t{0}]() mutable -> Result<BatchPtr> {
+    return next < batches.size() ? std::move(batches[next++]) : nullptr;
+  };
+}
+
+BatchStream Concatenated(StreamSource streams) {
+  return [streams = std::move(streams), current = BatchStream()]() mutable -> Result<BatchPtr> {
+    while (true) {
+      if (!current) current = TRY(streams());
+      if (!current) return nullptr;
+      if (BatchPtr batch = TRY(current())) return batch;
+      current = nullptr;
+    }
+  };
+}
+
+ReaderPtr MakeReader(std::shared_ptr<arrow::Schema> schema, BatchStream stream) {
+  return std::make_shared<StreamReader>(std::move(schema), std::move(stream));
+}
+
+}  // namespace bergy

@@ -1,0 +1,48 @@
+// Arrow batches, streams of them, and errors across the border with Arrow.
+#pragma once
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/result.h>
+
+#include <functional>
+#include <memory>
+
+#include "base/error.h"
+#include "bergy/rows.h"
+
+namespace bergy {
+
+using ArrayPtr = std::shared_ptr<arrow::Array>;
+using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
+using BufferPtr = std::shared_ptr<arrow::Buffer>;
+using ReaderPtr = std::shared_ptr<arrow::RecordBatchReader>;
+
+// Gives the next batch, or null at the end. For one thread at a time.
+using BatchStream = std::move_only_function<Result<BatchPtr>()>;
+// Gives the next stream, or an empty function at the end.
+using StreamSource = std::move_only_function<Result<BatchStream>()>;
+
+Status FromArrow(const arrow::Status& status);
+template <typename T>
+Result<T> FromArrow(arrow::Result<T> result) {
+  if (!result.ok()) return Failure(ErrorFromArrow(result.status()));
+  return std::move(result).ValueUnsafe();
+}
+// ErrorFromArrow gives the same error back.
+arrow::Status ToArrow(const Error& error);
+
+// Uninitialized. Throws std::bad_alloc, as a container would.
+BufferPtr Allocate(int64_t bytes);
+
+// A batch whose columns have no names.
+BatchPtr MakeBatch(int64_t rows, std::vector<ArrayPtr> columns);
+// About how much memory a batch's rows take.
+int64_t BytesOf(const arrow::RecordBatch& batch);
+
+BatchStream StreamOf(std::vector<BatchPtr> batches);
+BatchStream Concatenated(StreamSource streams);
+// Gives the stream's batches this schema, which their columns must have the types of.
+ReaderPtr MakeReader(std::shared_ptr<arrow::Schema> schema, BatchStream stream);
+
+}  // namespace bergy

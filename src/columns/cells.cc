@@ -1,0 +1,149 @@
+#include "columns/cells.h"
+
+#include <arrow/array/util.h>
+#include <arrow/builder.h>
+#include <arrow/scalar.h>
+
+#include <cstring>
+
+#include "columns/arrow_types.h"
+#include "schema/schema_json.h"
+
+namespace bergy {
+namespace {
+
+using ArrowId = arrow::Type;
+
+template <typename Builder, typename Cell>
+arrow::Status AppendAs(arrow::ArrayBuilder& builder, const Cell& cell) {
+  return static_cast<Builder&>(builder).Append(cell);
+}
+
+arrow::Status AppendPrimitive(arrow::ArrayBuilder& builder, ArrowId::type id, const Value& value) {
+  switch (id) {
+    case ArrowId::BOOL: return AppendAs<arrow::BooleanBuilder>(builder, std::get<bool>(value));
+    case ArrowId::INT32:
+      return AppendAs<arrow::Int32Builder>(builder, static_cast<int32_t>(std::get<int64_t>(value)));
+    case ArrowId::DATE32:
+      return AppendAs<arrow::Date32Builder>(builder, static_cast<int32_t>(std::get<int64_t>(value)));
+    case ArrowId::INT64: return AppendAs<arrow::Int64Builder>(builder, std::get<int64_t>(value));
+    case ArrowId::TIME64: return AppendAs<arrow::Time64Builder>(builder, std::get<int64_t>(value));
+    case ArrowId::TIMESTAMP: return AppendAs<arrow::TimestampBuilder>(builder, std::get<int64_t>(value));
+    case ArrowId::FLOAT:
+      return AppendAs<arrow::FloatBuilder>(builder, static_cast<float>(std::get<double>(value)));
+    case ArrowId::DOUBLE: return AppendAs<arrow::DoubleBuilder>(builder, std::get<double>(value));
+    case ArrowId::STRING:
+    case ArrowId::BINARY:
+      return AppendAs<arrow::BinaryBuilder>(builder, std::string_view(std::get<std::string>(value)));
+    case ArrowId::DECIMAL128:
+      return AppendAs<arrow::FixedSizeBinaryBuilder>(
+          builder, reinterpret_cast<const uint8_t*>(&std::get<Int128>(value)));
+    case ArrowId::FIXED_SIZE_BINARY: {
+      // A bound of a fixed column may have been cut short.
+      std::string bytes = std::get<std::string>(value);
+      bytes.resize(static_cast<arrow::FixedSizeBinaryBuilder&>(builder).byte_width());
+      return AppendAs<arrow::FixedSizeBinaryBuilder>(builder, bytes.data());
+    }
+    default: return builder.AppendNull();
+  }
+}
+
+arrow::Status AppendDatum(arrow::ArrayBuilder& builder, const arrow::DataType& type, const Datum& datum) {
+  if (datum.is_null()) return builder.AppendNull();
+  if (!datum.is_nested) return AppendPrimitive(builder, type.id(), datum.value);
+  const std::vector<Datum>& children = datum.children;
+  if (type.id() == ArrowId::STRUCT) {
+    ARROW_RETURN_NOT_OK(static_cast<arrow::StructBuilder&>(builder).Append());
+    for (int i = 0; i < type.num_fields(); ++i) {
+      ARROW_RETURN_NOT_OK(AppendDatum(*builder.child(i), *type.field(i)->type(), children.at(i)));
+    }
+  } else if (type.id() == ArrowId::LIST) {
+    auto& list = static_cast<arrow::ListBuilder&>(builder);
+    ARROW_RETURN_NOT_OK(list.Append());
+    for (const Datum& child : children)
+      ARROW_RETURN_NOT_OK(AppendDatum(*list.value_builder(), *type.field(0)->type(), child));
+  } else {
+    auto& map = static_cast<arrow::MapBuilder&>(builder);
+    const auto& map_type = static_cast<const arrow::MapType&>(type);
+    ARROW_RETURN_NOT_OK(map.Append());
+    for (size_t i = 0; i + 1 < children.size(); i += 2) {
+      ARROW_RETURN_NOT_OK(AppendDatum(*map.key_builder(), *map_type.key_type(), children[i]));
+      ARROW_RETURN_NOT_OK(AppendDatum(*map.item_builder(), *map_type.item_type(), children[i + 1]));
+    }
+  }
+  return arrow::Status::OK();
+}
+
+}  // namespace
+
+Value ValueAt(const arrow::Array& array, int64_t row) {
+  if (array.IsNull(row)) return {};
+  const arrow::ArrayData& data = *array.data();
+  switch (data.type->id()) {
+    case ArrowId::BOOL: return static_cast<const arrow::BooleanArray&>(array).Value(row);
+    case ArrowId::INT32:
+    case ArrowId::DATE32: return int64_t{data.GetValues<int32_t>(1)[row]};
+    case ArrowId::INT64:
+    case ArrowId::TIME64:
+    case ArrowId::TIMESTAMP: return data.GetValues<int64_t>(1)[row];
+    case ArrowId::FLOAT: return double{data.GetValues<float>(1)[row]};
+    case ArrowId::DOUBLE: return data.GetValues<double>(1)[row];
+    case ArrowId::STRING:
+    case ArrowId::BINARY: return static_cast<const arrow::BinaryArray&>(array).GetString(row);
+    case ArrowId::FIXED_SIZE_BINARY:
+      return static_cast<const arrow::FixedSizeBinaryArray&>(array).GetString(row);
+    case ArrowId::DECIMAL128: {
+      Int128 unscaled = 0;
+      std::memcpy(&unscaled, static_cast<const arrow::Decimal128Array&>(array).GetValue(row),
+                  sizeof unscaled);
+      return unscaled;
+    }
+    default: return {};
+  }
+}
+
+Result<ArrayPtr> ColumnAt(const arrow::RecordBatch& batch, std::span<const int> positions) {
+  ArrayPtr column = batch.column(positions[0]);
+  for (const int position : positions.subspan(1)) {
+    column = TRY(FromArrow(static_cast<const arrow::StructArray&>(*column).GetFlattenedField(position)));
+  }
+  return column;
+}
+
+Result<ColumnBuilder> ColumnBuilder::Make(const Type& type) {
+  ColumnBuilder column;
+  column.type_ = PlainArrowType(type);
+  column.builder_ = TRY(FromArrow(arrow::MakeBuilder(column.type_)));
+  return column;
+}
+
+Status ColumnBuilder::Append(const Datum& datum) { return FromArrow(AppendDatum(*builder_, *type_, datum)); }
+
+Result<ArrayPtr> ColumnBuilder::Finish() { return FromArrow(builder_->Finish()); }
+
+Result<ArrayPtr> RepeatValue(const Value& value, const Type& type, int64_t count) {
+  if (IsNull(value)) return FromArrow(arrow::MakeArrayOfNull(PlainArrowType(type), count));
+  ColumnBuilder builder = TRY(ColumnBuilder::Make(type));
+  TRY(builder.Append(value));
+  const auto scalar = TRY(FromArrow(TRY(builder.Finish())->GetScalar(0)));
+  return FromArrow(arrow::MakeArrayFromScalar(*scalar, count));
+}
+
+Result<Value> DefaultValue(const Field& field, const std::string& json) {
+  if (json.empty()) return Value();
+  if (IsNested(field.type.id))
+    return Unsupported("column {} has a nested default, which is not supported yet", field.name);
+  return At("the default of column " + field.name, ValueFromJson(TRY(ParseJson(json)), field.type));
+}
+
+Result<ReaderPtr> ReaderOfRows(std::span<const Field> fields, std::span<const Datum> rows) {
+  std::vector<ArrayPtr> columns;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    ColumnBuilder builder = TRY(ColumnBuilder::Make(fields[i].type));
+    for (const Datum& row : rows) TRY(builder.Append(row.children[i]));
+    columns.push_back(TRY(builder.Finish()));
+  }
+  return MakeReader(PlainArrowSchema(fields), StreamOf({MakeBatch(std::ssize(rows), std::move(columns))}));
+}
+
+}  // namespace bergy

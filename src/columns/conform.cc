@@ -1,0 +1,234 @@
+#include "columns/conform.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "columns/arrow_types.h"
+#include "columns/cells.h"
+#include "columns/plain.h"
+
+namespace bergy {
+namespace {
+
+using RowNamer = std::function<std::string(int64_t)>;
+
+// An array on its way to a field, with what an error needs to say where it is.
+struct Arrival {
+  ArrayPtr array;
+  const arrow::Field& source;
+  const Field& target;
+  std::string path;
+  const RowNamer& place;
+  const arrow::Array* parent = nullptr;  // The struct, whose nulls are not this field's.
+
+  Failure Misfit(std::optional<int64_t> row, std::string_view problem) const {
+    return Invalid("{}column {}: {}", row && place ? place(*row) + ", " : "", path, problem);
+  }
+};
+
+// For each target, the position of its source or -1.
+Result<std::vector<int>> MatchByName(const arrow::FieldVector& sources, std::span<const Field> targets,
+                                     const std::string& prefix) {
+  std::vector<int> matches(targets.size(), -1);
+  for (int i = 0; i < std::ssize(sources); ++i) {
+    const std::string& name = sources[i]->name();
+    const std::optional<size_t> target = FindByName(targets, name);
+    if (!target)
+      return Invalid("the table has no column {}{}{}", prefix, name, Suggestion(name, FieldNames(targets)));
+    if (matches[*target] >= 0) return Invalid("column {}{} is given twice", prefix, name);
+    matches[*target] = i;
+  }
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (matches[i] < 0 && targets[i].required && targets[i].write_default.empty()) {
+      return Invalid("column {}{} is required (NOT NULL), but no value is given", prefix, targets[i].name);
+    }
+  }
+  return matches;
+}
+
+std::vector<int> MatchById(const arrow::FieldVector& sources, std::span<const Field> targets) {
+  std::vector<int> matches;
+  for (const Field& target : targets) {
+    const auto found =
+        std::ranges::find(sources, target.id, [](const auto& source) { return FieldIdOf(*source); });
+    matches.push_back(found == sources.end() ? -1 : static_cast<int>(found - sources.begin()));
+  }
+  return matches;
+}
+
+Status CheckRequired(const Arrival& arrival, const arrow::Array& array) {
+  if (!arrival.target.required || array.null_count() == 0) return {};
+  for (int64_t row = 0; row < array.length(); ++row) {
+    if (array.IsNull(row) && (arrival.parent == nullptr || arrival.parent->IsValid(row))) {
+      return arrival.Misfit(row, "null in a required (NOT NULL) column");
+    }
+  }
+  return {};
+}
+
+// Whether values that claim to be of their type surely are. Arrow leaves both things unchecked.
+bool IsSurelyValid(const arrow::Array& array, const Type& type) {
+  if (type.id == TypeId::kDecimal) {
+    const Int128 limit = PowerOfTen(type.precision);
+    for (int64_t row = 0; row < array.length(); ++row) {
+      Int128 unscaled = 0;
+      std::memcpy(&unscaled, static_cast<const arrow::Decimal128Array&>(array).GetValue(row),
+                  sizeof unscaled);
+      if (unscaled >= limit || unscaled <= -limit) return false;
+    }
+  } else if (type.id == TypeId::kString && array.length() > 0) {
+    const auto& strings = static_cast<const arrow::StringArray&>(array);
+    const std::string_view all(strings.GetView(0).data(), strings.total_values_length());
+    if (!IsValidUtf8(all)) return false;
+    for (int64_t row = 1; row < array.length(); ++row) {
+      if (strings.value_length(row) > 0 && IsUtf8Continuation(strings.GetView(row)[0])) return false;
+    }
+  }
+  return true;
+}
+
+Status CheckDistinctKeys(const Arrival& map, const int32_t* offsets, const arrow::Array& keys) {
+  const Type& type = map.target.type.fields[0].type;
+  if (IsNested(type.id)) return {};
+  const auto less = [](const Value& a, const Value& b) { return Compare(a, b) < 0; };
+  for (int64_t row = 0; row < map.array->length(); ++row) {
+    std::set<Value, decltype(less)> seen;
+    for (int32_t i = offsets[row]; i < offsets[row + 1]; ++i) {
+      const auto [key, is_new] = seen.insert(ValueAt(keys, i));
+      if (!is_new)
+        return map.Misfit(row, std::format("key {} is in the map twice", Excerpt(FormatValue(*key, type))));
+    }
+  }
+  return {};
+}
+
+class Conformer {
+ public:
+  explicit Conformer(const ConformRules& rules)
+      : rules_(rules), writing_(rules.purpose == ConformRules::Purpose::kWriting) {}
+
+  Result<ArrayPtr> Column(Arrival arrival) const {
+    arrival.array = TRY(Unwrapped(arrival.array));
+    const arrow::Array& array = *arrival.array;
+    const Type& type = arrival.target.type;
+    if (writing_) TRY(CheckRequired(arrival, array));
+    // NULL and [] come with whatever type their maker guessed.
+    if (array.null_count() == array.length()) return RepeatValue({}, type, array.length());
+
+    const arrow::Type::type id = array.type_id();
+    const bool is_list = id != arrow::Type::MAP && (arrow::is_list(id) || arrow::is_list_view(id));
+    if (type.id == TypeId::kStruct && id == arrow::Type::STRUCT) return Struct(arrival);
+    if ((type.id == TypeId::kList && is_list) || (type.id == TypeId::kMap && id == arrow::Type::MAP))
+      return Repeated(arrival);
+    return Flat(arrival);
+  }
+
+  // `whole` is the struct that the columns are members of, if any.
+  Result<std::vector<ArrayPtr>> Members(const std::vector<ArrayPtr>& columns, int64_t rows,
+                                        const arrow::FieldVector& sources, std::span<const Field> targets,
+                                        const Arrival* whole) const {
+    const std::string prefix = whole != nullptr ? whole->path + "." : "";
+    const std::vector<int> matches =
+        writing_ ? TRY(MatchByName(sources, targets, prefix)) : MatchById(sources, targets);
+    std::vector<ArrayPtr> members;
+    for (size_t i = 0; i < targets.size(); ++i) {
+      const Field& target = targets[i];
+      if (matches[i] < 0) {
+        const Value fallback =
+            TRY(DefaultValue(target, writing_ ? target.write_default : target.initial_default));
+        members.push_back(TRY(RepeatValue(fallback, target.type, rows)));
+        continue;
+      }
+      members.push_back(TRY(Column({columns[matches[i]], *sources[matches[i]], target, prefix + target.name,
+                                    whole != nullptr ? whole->place : rules_.place,
+                                    whole != nullptr ? whole->array.get() : nullptr})));
+    }
+    return members;
+  }
+
+ private:
+  Result<ArrayPtr> Struct(const Arrival& arrival) const {
+    const auto& array = static_cast<const arrow::StructArray&>(*arrival.array);
+    const Type& type = arrival.target.type;
+    const auto data = arrow::ArrayData::Make(PlainArrowType(type), array.length(), {TRY(ValidityOf(array))});
+    const std::vector<ArrayPtr> columns = TRY(FromArrow(array.Flatten()));
+    for (const ArrayPtr& member :
+         TRY(Members(columns, array.length(), array.type()->fields(), type.fields, &arrival))) {
+      data->child_data.push_back(member->data());
+    }
+    return arrow::MakeArray(data);
+  }
+
+  Result<ArrayPtr> Repeated(const Arrival& arrival) const {
+    const arrow::Array& array = *arrival.array;
+    const Type& type = arrival.target.type;
+    const PackedList list = TRY(Pack(array));
+    const auto* offsets = list.offsets->data_as<int32_t>();
+    const RowNamer place = [&](int64_t element) {
+      const int64_t row = std::upper_bound(offsets, offsets + array.length() + 1, element) - offsets - 1;
+      return arrival.place ? arrival.place(row) : "a row";
+    };
+    const auto child = [&](const ArrayPtr& values, const arrow::Field& source, const Field& target) {
+      return Column({values, source, target, arrival.path + "." + target.name, place});
+    };
+    const auto data =
+        arrow::ArrayData::Make(PlainArrowType(type), array.length(), {TRY(ValidityOf(array)), list.offsets});
+    if (type.id == TypeId::kList) {
+      data->child_data = {TRY(child(list.elements, *array.type()->field(0), type.fields[0]))->data()};
+      return arrow::MakeArray(data);
+    }
+    const auto& pairs = static_cast<const arrow::StructArray&>(*list.elements);
+    const ArrayPtr keys = TRY(child(pairs.field(0), *pairs.type()->field(0), type.fields[0]));
+    const ArrayPtr values = TRY(child(pairs.field(1), *pairs.type()->field(1), type.fields[1]));
+    if (writing_) TRY(CheckDistinctKeys(arrival, offsets, *keys));
+    data->child_data = {arrow::ArrayData::Make(data->type->field(0)->type(), pairs.length(), {nullptr},
+                                               {keys->data(), values->data()}, 0)};
+    return arrow::MakeArray(data);
+  }
+
+  Result<ArrayPtr> Flat(const Arrival& arrival) const {
+    const Type& to = arrival.target.type;
+    const bool is_compact = IsCompactFormOf(*arrival.array->type(), to);
+    const Result<Type> from = is_compact ? to : TypeFromArrow(arrival.source);
+    if (!from) return arrival.Misfit({}, from.error().message);
+    if (!IsConvertible(from->id, to.id)) {
+      return arrival.Misfit(
+          {}, std::format("a value of type {} cannot be stored as {}", ToString(*from), ToString(to)));
+    }
+    const Result<ArrayPtr> plain = ToPlain(arrival.array, *from);
+    if (!plain) return arrival.Misfit({}, plain.error().message);
+    if (*from == to && (!writing_ || IsSurelyValid(**plain, to))) return plain;
+
+    ColumnBuilder builder = TRY(ColumnBuilder::Make(to));
+    for (int64_t row = 0; row < (*plain)->length(); ++row) {
+      Result<Value> value = ConvertValue(ValueAt(**plain, row), *from, to, rules_.conversion);
+      if (!value) return arrival.Misfit(row, value.error().message);
+      TRY(builder.Append(*std::move(value)));
+    }
+    return builder.Finish();
+  }
+
+  const ConformRules& rules_;
+  bool writing_;
+};
+
+}  // namespace
+
+Result<ArrayPtr> ConformColumn(const ArrayPtr& array, const arrow::Field& source, const Field& target,
+                               const ConformRules& rules) {
+  return Conformer(rules).Column({array, source, target, target.name, rules.place});
+}
+
+Result<BatchPtr> ConformBatch(const arrow::RecordBatch& batch, const arrow::Schema& source,
+                              std::span<const Field> target, const ConformRules& rules) {
+  return MakeBatch(batch.num_rows(), TRY(Conformer(rules).Members(batch.columns(), batch.num_rows(),
+                                                                  source.fields(), target, nullptr)));
+}
+
+Status CheckColumnNames(const arrow::Schema& source, std::span<const Field> target) {
+  TRY(MatchByName(source.fields(), target, ""));
+  return {};
+}
+
+}  // namespace bergy

@@ -1,0 +1,94 @@
+#include "columns/plain.h"
+
+#include <arrow/compute/cast.h>
+#include <arrow/extension_type.h>
+#include <arrow/util/bitmap_ops.h>
+
+#include "columns/arrow_types.h"
+#include "columns/gather.h"
+#include "schema/value.h"
+
+namespace bergy {
+namespace {
+
+Result<ArrayPtr> CastTo(const arrow::Array& array, const std::shared_ptr<arrow::DataType>& type) {
+  return FromArrow(arrow::compute::Cast(array, type));
+}
+
+Result<ArrayPtr> DecodeDictionary(const arrow::DictionaryArray& array) {
+  ArrayPtr values = array.dictionary();
+  if (values->type_id() == arrow::Type::STRING_VIEW) values = TRY(CastTo(*values, arrow::utf8()));
+  const bool is_simple = array.null_count() == 0 && arrow::is_binary_like(values->type_id()) &&
+                         array.indices()->type_id() == arrow::Type::INT32;
+  if (!is_simple) {
+    const auto type = arrow::dictionary(array.indices()->type(), values->type());
+    return CastTo(arrow::DictionaryArray(type, array.indices(), values), values->type());
+  }
+  std::vector<RowRef> rows(array.length());
+  const auto* indices = array.data()->GetValues<uint32_t>(1);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (indices[i] >= values->length()) return Corrupt("an index lies outside its dictionary");
+    rows[i].row = indices[i];
+  }
+  return ArrayGatherer({values}).Gather(rows);
+}
+
+template <typename Narrow>
+Result<ArrayPtr> WidenDecimal(const arrow::Array& array, const Type& type) {
+  const BufferPtr wide = Allocate(array.length() * 16);
+  std::copy_n(array.data()->GetValues<Narrow>(1), array.length(), wide->mutable_data_as<Int128>());
+  return arrow::MakeArray(
+      arrow::ArrayData::Make(PlainArrowType(type), array.length(), {TRY(ValidityOf(array)), wide}));
+}
+
+template <typename List>
+Result<PackedList> PackAs(const arrow::Array& array) {
+  const auto& list = static_cast<const List&>(array);
+  PackedList packed{Allocate((list.length() + 1) * 4), TRY(FromArrow(list.Flatten()))};
+  if (packed.elements->length() > INT32_MAX)
+    return Unsupported("a batch of lists has over two billion elements");
+  auto* offsets = packed.offsets->mutable_data_as<int32_t>();
+  offsets[0] = 0;
+  for (int64_t i = 0; i < list.length(); ++i) {
+    offsets[i + 1] = offsets[i] + (list.IsNull(i) ? 0 : static_cast<int32_t>(list.value_length(i)));
+  }
+  return packed;
+}
+
+}  // namespace
+
+Result<ArrayPtr> Unwrapped(const ArrayPtr& array) {
+  if (array->type_id() == arrow::Type::EXTENSION)
+    return Unwrapped(static_cast<const arrow::ExtensionArray&>(*array).storage());
+  if (array->type_id() != arrow::Type::DICTIONARY) return array;
+  return Unwrapped(TRY(DecodeDictionary(static_cast<const arrow::DictionaryArray&>(*array))));
+}
+
+Result<ArrayPtr> ToPlain(const ArrayPtr& array, const Type& type) {
+  const ArrayPtr bare = TRY(Unwrapped(array));
+  const std::shared_ptr<arrow::DataType> plain = PlainArrowType(type);
+  if (bare->type()->Equals(plain)) return bare;
+  if (!IsCompactFormOf(*bare->type(), type)) return CastTo(*bare, plain);
+  if (bare->type_id() == arrow::Type::DECIMAL32) return WidenDecimal<int32_t>(*bare, type);
+  if (bare->type_id() == arrow::Type::DECIMAL64) return WidenDecimal<int64_t>(*bare, type);
+  return FromArrow(bare->View(plain));
+}
+
+Result<PackedList> Pack(const arrow::Array& list) {
+  switch (list.type_id()) {
+    case arrow::Type::LARGE_LIST: return PackAs<arrow::LargeListArray>(list);
+    case arrow::Type::FIXED_SIZE_LIST: return PackAs<arrow::FixedSizeListArray>(list);
+    case arrow::Type::LIST_VIEW: return PackAs<arrow::ListViewArray>(list);
+    case arrow::Type::LARGE_LIST_VIEW: return PackAs<arrow::LargeListViewArray>(list);
+    default: return PackAs<arrow::ListArray>(list);
+  }
+}
+
+Result<BufferPtr> ValidityOf(const arrow::Array& array) {
+  if (array.null_count() == 0) return nullptr;
+  if (array.offset() == 0) return array.null_bitmap();
+  return FromArrow(arrow::internal::CopyBitmap(arrow::default_memory_pool(), array.null_bitmap_data(),
+                                               array.offset(), array.length()));
+}
+
+}  // namespace bergy

@@ -1,0 +1,119 @@
+#include "commit/intents.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/world.h"
+#include "metadata/history.h"
+#include "metadata/properties.h"
+
+namespace bergy {
+namespace {
+
+using Updates = Result<std::vector<Update>>;
+
+// The version is set like a property, but is not stored as one.
+Result<std::optional<int>> TakeFormatVersion(Properties& properties) {
+  const auto node = properties.extract("format-version");
+  if (!node) return std::nullopt;
+  TRY(ValidateProperty(node.key(), node.mapped()));
+  return ParseNumber<int>(node.mapped());
+}
+
+Status RefuseReserved(const Properties& properties) {
+  for (const char* key : {"uuid", "snapshot-count", "current-snapshot-id", "current-snapshot-summary",
+                          "current-snapshot-timestamp-ms", "current-schema", "default-partition-spec",
+                          "default-sort-order", "sort-order", "identifier-fields"}) {
+    if (properties.contains(key)) return Invalid("{} is reserved, and cannot be set as a property", key);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<Update>> CreationUpdates(Schema schema, std::string_view partition_by,
+                                            std::string_view sort_by, Properties properties,
+                                            const std::string& location) {
+  const int version = TRY(TakeFormatVersion(properties)).value_or(2);
+  TRY(RefuseReserved(properties));
+  properties.emplace("write.parquet.compression-codec", "zstd");
+
+  const Schema given = schema;
+  int last_id = 0;
+  AssignFieldIds(schema.fields, last_id);
+  for (int& id : schema.identifier_field_ids) {
+    const std::optional<FieldPath> path = FindField(given.fields, id);
+    if (!path) return Invalid("identifier field {} is not in the schema", id);
+    const std::vector<FieldPath> renumbered = AllFields(schema.fields);
+    id = std::ranges::find(renumbered, path->positions, &FieldPath::positions)->field->id;
+  }
+  TRY(ValidateSchema(schema, version));
+  return std::vector<Update>{
+      update::AssignUuid{RandomUuid()},
+      update::UpgradeFormatVersion{version},
+      update::AddSchema{schema},
+      update::SetCurrentSchema{},
+      update::AddSpec{{.fields = TRY(At("partitioning", ParsePartitioning(partition_by, schema)))}},
+      update::SetDefaultSpec{},
+      update::AddSortOrder{{.fields = TRY(At("sort order", ParseSortFields(sort_by, schema)))}},
+      update::SetDefaultSortOrder{},
+      update::SetLocation{location},
+      update::SetProperties{std::move(properties)}};
+}
+
+Intent SetPropertiesIntent(Properties properties) {
+  return [properties = std::move(properties)](const TableMetadata& table, Attempt&) -> Updates {
+    Properties changed = properties;
+    const int version = TRY(TakeFormatVersion(changed)).value_or(table.format_version);
+    TRY(RefuseReserved(changed));
+    std::erase_if(changed, [&](const auto& pair) { return std::ranges::contains(table.properties, pair); });
+    std::vector<Update> updates;
+    if (version != table.format_version) updates.emplace_back(update::UpgradeFormatVersion{version});
+    if (version != table.format_version && table.uuid.empty())
+      updates.emplace_back(update::AssignUuid{RandomUuid()});
+    if (!changed.empty()) updates.emplace_back(update::SetProperties{std::move(changed)});
+    return updates;
+  };
+}
+
+Intent RemovePropertiesIntent(std::vector<std::string> keys) {
+  return [keys = std::move(keys)](const TableMetadata& table, Attempt&) -> Updates {
+    if (std::ranges::none_of(keys, [&](const std::string& key) { return table.properties.contains(key); }))
+      return {};
+    return std::vector<Update>{update::RemoveProperties{keys}};
+  };
+}
+
+Intent SetSortOrderIntent(std::string order) {
+  return [order = std::move(order)](const TableMetadata& table, Attempt&) -> Updates {
+    std::vector<SortField> fields = TRY(At("sort order", ParseSortFields(order, table.schema())));
+    if (fields == table.sort_order().fields) return {};
+    return std::vector<Update>{update::AddSortOrder{{.fields = std::move(fields)}},
+                               update::SetDefaultSortOrder{}};
+  };
+}
+
+Intent SetCurrentSnapshotIntent(int64_t snapshot_id, bool must_be_ancestor) {
+  return [=](const TableMetadata& table, Attempt&) -> Updates {
+    const Snapshot* target = TRY(VersionById(table, snapshot_id)).snapshot;
+    if (target == table.Head()) return {};
+    if (must_be_ancestor && !std::ranges::contains(Ancestors(table, table.Head()), target)) {
+      return Invalid(
+          "cannot roll back to snapshot {}: it is not an ancestor of the current one (rollback --any, or "
+          "set_current_snapshot in SQL, goes to any)",
+          snapshot_id);
+    }
+    SnapshotRef main = table.Head() != nullptr ? table.refs.find(kMainBranch)->second : SnapshotRef();
+    main.snapshot_id = snapshot_id;
+    return std::vector<Update>{update::SetSnapshotRef{std::string(kMainBranch), main}};
+  };
+}
+
+Intent SnapshotIntent(SnapshotEdit edit, Context context) {
+  return
+      [edit = std::move(edit), context = std::move(context)](const TableMetadata& table, Attempt& attempt) {
+        return BuildSnapshot(table, edit, attempt, context);
+      };
+}
+
+}  // namespace bergy

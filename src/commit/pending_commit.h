@@ -1,0 +1,56 @@
+// The commit loop. Every change to a table goes through it, alone or with others.
+#pragma once
+
+#include "catalog/catalog.h"
+#include "commit/snapshot_edit.h"
+
+namespace bergy {
+
+// A step of a transaction: what it comes to on a given state of the table. It is called again after each
+// lost race. An error ends the commit, with kConflict if running the whole operation again could help.
+using Intent = std::function<Result<std::vector<Update>>(const TableMetadata& table, Attempt& attempt)>;
+
+// For one thread at a time. Destroying it without a commit deletes every file written for it.
+class PendingCommit {
+ public:
+  // `creation` makes the table if `base` has no metadata.
+  static Result<std::unique_ptr<PendingCommit>> Start(std::shared_ptr<Catalog> catalog, TableName name,
+                                                      LoadedTable base, std::vector<Update> creation,
+                                                      Context context);
+
+  // The table with the steps so far applied.
+  const TableMetadata& staged() const { return *staged_; }
+  const Context& context() const { return context_; }
+  const std::shared_ptr<Storage>& storage() const { return base_.storage; }
+
+  // Works the step out now, so a wrong one fails early and changes nothing. If it succeeds, the commit
+  // takes over the files in `written`.
+  Status Add(Intent intent, Ledger* written = nullptr);
+
+  // Returns the table as it then is. No steps commit nothing.
+  Result<LoadedTable> Commit();
+
+ private:
+  PendingCommit(std::shared_ptr<Catalog> catalog, TableName name, LoadedTable base, Context context);
+
+  Status Stage(const Intent& intent);
+  Status Rebase(LoadedTable newer);
+  Result<LoadedTable> TryOnce(bool& lost_race);
+  Result<LoadedTable> SettleUnknown(const Error& unknown);
+  bool IsCommittedIn(const TableMetadata& table) const;
+  LoadedTable Done(LoadedTable committed);
+
+  std::shared_ptr<Catalog> catalog_;
+  TableName name_;
+  LoadedTable base_;
+  Context context_;
+  std::vector<Intent> intents_;
+  Ledger files_;
+
+  // The intents as worked out on base_.
+  std::unique_ptr<Attempt> attempt_;
+  std::vector<Update> updates_;
+  std::shared_ptr<const TableMetadata> staged_;
+};
+
+}  // namespace bergy

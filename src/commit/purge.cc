@@ -1,0 +1,53 @@
+#include "commit/purge.h"
+
+#include "manifest/manifest_list.h"
+#include "manifest/manifest_reader.h"
+#include "metadata/metadata_json.h"
+#include "metadata/properties.h"
+
+namespace bergy {
+namespace {
+
+// Purging is how a broken table is got rid of, so a file that is gone already is no obstacle.
+Status UnlessMissing(Status status) {
+  return FailedWith(status, ErrorKind::kNotFound) ? Status() : std::move(status);
+}
+
+}  // namespace
+
+Status CheckPurgeable(const TableMetadata& table) {
+  if (TRY(BoolProperty(table.properties, "gc.enabled"))) return {};
+  return Invalid("cannot purge: gc.enabled is false, so other tables may use these files");
+}
+
+Status PurgeFiles(const LoadedTable& table, const Context& context) {
+  const TableMetadata& metadata = *table.metadata;
+  Storage& storage = *table.storage;
+  std::map<std::string, ManifestFile> manifests;
+  std::vector<std::string> others;
+  for (const auto& snapshot : metadata.snapshots) {
+    TRY(UnlessMissing(
+        ReadManifestList(storage, snapshot.get()).transform([&](const std::vector<ManifestFile>& listed) {
+          for (const ManifestFile& manifest : listed) manifests.emplace(manifest.path, manifest);
+        })));
+    if (std::string list = TRY(DetailsOf(*snapshot)).manifest_list; !list.empty())
+      others.push_back(std::move(list));
+  }
+  for (const auto& [path, manifest] : manifests) {
+    TRY(context.CheckCancelled());
+    TRY(UnlessMissing(ReadManifest(storage, manifest, metadata, [&](const EntryView& view) {
+      return storage.Delete(view.entry.file.path);
+    })));
+    TRY(storage.Delete(path));
+  }
+  for (const char* key : {"statistics", "partition-statistics"}) {
+    for (const Json& file : metadata.other[key].items)
+      others.push_back(TRY(ParseJson(ToString(file)))["statistics-path"].text);
+  }
+  for (const MetadataLogEntry& entry : metadata.metadata_log) others.push_back(entry.file);
+  others.push_back(table.metadata_location);
+  for (const std::string& path : others) TRY(storage.Delete(path));
+  return {};
+}
+
+}  // namespace bergy

@@ -1,0 +1,15 @@
+// Deleting a dropped table's files.
+#pragma once
+
+#include "base/context.h"
+#include "catalog/catalog.h"
+
+namespace bergy {
+
+// Fails for a table whose files may be shared with another (gc.enabled=false).
+Status CheckPurgeable(const TableMetadata& table);
+
+// Deletes every file that the table refers to, children before the files that list them.
+Status PurgeFiles(const LoadedTable& table, const Context& context);
+
+}  // namespace bergy

@@ -1,0 +1,91 @@
+#include "commit/snapshot_edit.h"
+
+#include <algorithm>
+
+#include "base/world.h"
+#include "commit/manifest_merge.h"
+#include "commit/summary.h"
+#include "manifest/manifest_list.h"
+#include "manifest/manifest_reader.h"
+#include "metadata/folders.h"
+#include "metadata/metadata_json.h"
+#include "storage/location.h"
+
+namespace bergy {
+namespace {
+
+// Lists of format 2 and later must have the counts that format 1 could leave out.
+Status CountEntries(ManifestFile& manifest, const TableMetadata& table, Storage& storage) {
+  ManifestFile counted{.added = {0, 0}, .existing = {0, 0}, .deleted = {0, 0}};
+  TRY(ReadManifest(storage, manifest, table, [&](const EntryView& view) {
+    counted.Count(view.entry);
+    return Status();
+  }));
+  std::tie(manifest.added, manifest.existing, manifest.deleted) =
+      std::tie(counted.added, counted.existing, counted.deleted);
+  return {};
+}
+
+// Returns how many row ids were given out.
+int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t first_row_id) {
+  int64_t next = first_row_id;
+  for (ManifestFile& manifest : manifests) {
+    if (manifest.holds_deletes || manifest.first_row_id) continue;
+    manifest.first_row_id = next;
+    next += manifest.added.rows.value_or(0) + manifest.existing.rows.value_or(0);
+  }
+  return next - first_row_id;
+}
+
+}  // namespace
+
+Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const SnapshotEdit& edit,
+                                          Attempt& attempt, const Context& context) {
+  if (table.format_version != edit.format_version)
+    return Conflict("another writer changed the format version");
+  const auto found = table.refs.find(edit.branch);
+  SnapshotRef ref = found == table.refs.end() ? SnapshotRef() : found->second;
+  if (!ref.is_branch) return Invalid("{} is a tag, and only a branch can be written to", edit.branch);
+  const Snapshot* parent = table.Head(edit.branch);
+  const Snapshot snapshot{.id = edit.snapshot_id,
+                          .parent_id = parent != nullptr ? std::optional(parent->id) : std::nullopt,
+                          .sequence_number = table.format_version > 1 ? table.last_sequence_number + 1 : 0,
+                          // Time travel cannot tell apart two snapshots of one millisecond.
+                          .timestamp_ms = std::max(NowMillis(), table.last_updated_ms + 1),
+                          .schema_id = table.current_schema_id};
+
+  Storage& storage = attempt.files.storage();
+  std::vector<ManifestFile> manifests = edit.added_manifests;
+  for (ManifestFile& manifest : TRY(ReadManifestList(storage, parent))) {
+    if (!manifest.has_counts()) TRY(CountEntries(manifest, table, storage));
+    if (manifest.may_have_live_files()) manifests.push_back(std::move(manifest));
+  }
+  manifests = TRY(MergeManifests(table, std::move(manifests), snapshot.id, attempt.files, context));
+  for (const ManifestFile& added : edit.added_manifests) {
+    if (!std::ranges::contains(manifests, added.path, &ManifestFile::path))
+      attempt.superseded.push_back(added.path);
+  }
+  for (ManifestFile& manifest : manifests) {
+    if (manifest.sequence_number == kUnassignedSequence) manifest.sequence_number = snapshot.sequence_number;
+    if (manifest.min_sequence_number == kUnassignedSequence)
+      manifest.min_sequence_number = snapshot.sequence_number;
+  }
+
+  SnapshotDetails details{
+      .manifest_list = storage.Resolve(
+          JoinPath(MetadataFolder(table), std::format("snap-{}-{}.avro", snapshot.id, RandomUuid()))),
+      .summary = TRY(WholeSummary(edit.operation, edit.summary, parent))};
+  if (table.format_version > 2) {
+    details.first_row_id = table.next_row_id;
+    details.added_rows = AssignRowIds(manifests, table.next_row_id);
+  }
+  TRY(attempt.files.Write(
+      details.manifest_list,
+      TRY(EncodeManifestList(manifests, snapshot, details.first_row_id, table.format_version))));
+  ref.snapshot_id = snapshot.id;
+  return std::vector<Update>{update::AddSnapshot{std::make_shared<const Snapshot>(
+                                 MakeSnapshot(snapshot, details, table.format_version))},
+                             update::SetSnapshotRef{edit.branch, ref}};
+}
+
+}  // namespace bergy

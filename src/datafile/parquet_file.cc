@@ -1,0 +1,239 @@
+#include "datafile/parquet_file.h"
+
+#include <arrow/io/interfaces.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/bloom_filter.h>
+#include <parquet/bloom_filter_reader.h>
+
+#include <cstring>
+
+#include "base/hash.h"
+#include "datafile/flat_decoder.h"
+
+namespace bergy {
+namespace {
+
+constexpr int64_t kTrailerBytes = 8;  // The footer's length, and the magic.
+
+class ArrowInput final : public arrow::io::RandomAccessFile {
+ public:
+  explicit ArrowInput(std::shared_ptr<InputFile> input) : input_(std::move(input)) {}
+
+  using RandomAccessFile::ReadAt;
+  arrow::Result<int64_t> ReadAt(int64_t position, int64_t length, bool allow_short_read, void* out) override {
+    const int64_t wanted = allow_short_read ? Available(position, length) : length;
+    const Status read = input_->ReadAt(position, {static_cast<char*>(out), static_cast<size_t>(wanted)});
+    return read ? arrow::Result<int64_t>(wanted) : ToArrow(read.error());
+  }
+
+  arrow::Result<BufferPtr> ReadAt(int64_t position, int64_t length, bool allow_short_read) override {
+    if (!allow_short_read && Available(position, length) != length)
+      return arrow::Status::IOError("the file ends early");
+    BufferPtr buffer = Allocate(Available(position, length));
+    ARROW_RETURN_NOT_OK(ReadAt(position, buffer->size(), false, buffer->mutable_data()));
+    return buffer;
+  }
+
+  arrow::Result<int64_t> ReadAt(int64_t position, int64_t length, void* out) override {
+    return ReadAt(position, length, true, out);
+  }
+  arrow::Result<BufferPtr> ReadAt(int64_t position, int64_t length) override {
+    return ReadAt(position, length, true);
+  }
+  arrow::Result<int64_t> GetSize() override { return input_->size(); }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+  // Threads share the file, so it has no position.
+  arrow::Status Seek(int64_t /*position*/) override { return NoPosition(); }
+  arrow::Result<int64_t> Tell() const override { return NoPosition(); }
+  arrow::Result<int64_t> Read(int64_t /*length*/, void* /*out*/) override { return NoPosition(); }
+  arrow::Result<BufferPtr> Read(int64_t /*length*/) override { return NoPosition(); }
+
+ private:
+  static arrow::Status NoPosition() {
+    return arrow::Status::NotImplemented("sequential reads of a data file");
+  }
+  int64_t Available(int64_t position, int64_t length) const {
+    return std::max<int64_t>(std::min(length, input_->size() - position), 0);
+  }
+
+  std::shared_ptr<InputFile> input_;
+};
+
+parquet::ReaderProperties ReadingProperties() {
+  parquet::ReaderProperties properties;
+  properties.set_page_checksum_verification(true);
+  // Otherwise a whole column chunk is held at once, however large.
+  properties.enable_buffered_stream();
+  properties.set_buffer_size(64 << 10);
+  return properties;
+}
+
+parquet::ArrowReaderProperties ArrowReadingProperties() {
+  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
+  properties.set_pre_buffer(false);
+  properties.set_arrow_extensions_enabled(true);
+  // As nanoseconds, INT96 would overflow before 1677 and after 2262.
+  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+  return properties;
+}
+
+int64_t FooterBytes(std::string_view tail) {
+  uint32_t length = 0;
+  std::memcpy(&length, &tail[tail.size() - kTrailerBytes], sizeof length);
+  return length + kTrailerBytes;
+}
+
+Result<std::string> ReadFooter(const InputFile& input) {
+  constexpr int64_t kFirstGuess = 32 << 10;
+  const int64_t size = input.size();
+  const std::string tail =
+      TRY(ReadRange(input, std::max<int64_t>(size - kFirstGuess, 0), std::min(size, kFirstGuess)));
+  if (tail.ends_with("PARE")) return Unsupported("the Parquet file is encrypted, which is not supported");
+  if (size < kTrailerBytes || !tail.ends_with("PAR1") || FooterBytes(tail) > size) {
+    return Corrupt("the file does not end in a Parquet footer: it is truncated, or is not Parquet");
+  }
+  if (const auto footer = FooterIn(tail)) return std::string(*footer);
+  return ReadRange(input, size - FooterBytes(tail), FooterBytes(tail));
+}
+
+void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
+  if (field.is_leaf()) leaves.push_back(field.column_index);
+  for (const parquet::arrow::SchemaField& child : field.children) CollectLeaves(child, leaves);
+}
+
+std::vector<int> LeavesOf(const parquet::arrow::SchemaManifest& manifest, const std::vector<int>& columns) {
+  std::vector<int> leaves;
+  for (const int column : columns) CollectLeaves(manifest.schema_fields[column], leaves);
+  return leaves;
+}
+
+// Flat columns come from our own decoders, and the others from Arrow's reader, in step.
+struct RowGroupCursor {
+  std::shared_ptr<const ParquetFile> file;
+  std::unique_ptr<parquet::ParquetFileReader> reader;
+  std::vector<FlatDecoder> decoders;  // Empty where Arrow reads the column.
+  ReaderPtr others;
+  int64_t rows_left = 0;
+  int64_t batch_rows = 0;
+
+  Result<BatchPtr> Next() {
+    if (rows_left == 0) return nullptr;
+    const BatchPtr other_columns = others ? TRY(FromArrow(others->Next())) : nullptr;
+    if (others && (!other_columns || other_columns->num_rows() > rows_left)) {
+      return Corrupt("a column and its row group differ in length");
+    }
+    const int64_t rows = others ? other_columns->num_rows() : std::min(batch_rows, rows_left);
+    std::vector<ArrayPtr> columns;
+    int next_other = 0;
+    for (FlatDecoder& decoder : decoders)
+      columns.push_back(decoder ? TRY(decoder(rows)) : other_columns->column(next_other++));
+    rows_left -= rows;
+    return MakeBatch(rows, std::move(columns));
+  }
+};
+
+}  // namespace
+
+std::optional<std::string_view> FooterIn(std::string_view tail) {
+  if (std::ssize(tail) < kTrailerBytes || FooterBytes(tail) > std::ssize(tail)) return std::nullopt;
+  return tail.substr(tail.size() - FooterBytes(tail));
+}
+
+int64_t StartOf(const parquet::RowGroupMetaData& row_group) {
+  if (row_group.num_columns() == 0) return 0;
+  const auto chunk = row_group.ColumnChunk(0);
+  const int64_t dictionary = chunk->has_dictionary_page() ? chunk->dictionary_page_offset() : 0;
+  return dictionary > 0 ? std::min(dictionary, chunk->data_page_offset()) : chunk->data_page_offset();
+}
+
+Result<std::shared_ptr<ParquetFile>> ParquetFile::Open(std::shared_ptr<InputFile> input,
+                                                       const std::optional<FileSeal>& seal) {
+  auto file = std::make_shared<ParquetFile>();
+  TRY(Catching(ErrorKind::kCorrupt, [&] { return file->Initialize(std::move(input), seal); }));
+  return file;
+}
+
+Status ParquetFile::Initialize(std::shared_ptr<InputFile> input, const std::optional<FileSeal>& seal) {
+  const std::string footer = TRY(ReadFooter(*input));
+  if (seal && Checksum(footer) != seal->footer) return Corrupt("the Parquet footer fails its checksum");
+  auto length = static_cast<uint32_t>(footer.size() - kTrailerBytes);
+  metadata_ = parquet::FileMetaData::Make(footer.data(), &length, ReadingProperties());
+  if (metadata_->is_encryption_algorithm_set())
+    return Unsupported("the Parquet file is encrypted, which is not supported");
+  source_ = std::make_shared<ArrowInput>(std::move(input));
+  TRY(FromArrow(parquet::arrow::SchemaManifest::Make(metadata_->schema(), metadata_->key_value_metadata(),
+                                                     ArrowReadingProperties(), &manifest_)));
+  arrow::FieldVector fields;
+  for (const parquet::arrow::SchemaField& field : manifest_.schema_fields) fields.push_back(field.field);
+  schema_ = arrow::schema(std::move(fields));
+  return {};
+}
+
+std::unique_ptr<parquet::ParquetFileReader> ParquetFile::NewReader() const {
+  return parquet::ParquetFileReader::Open(source_, ReadingProperties(), metadata_);
+}
+
+int64_t ParquetFile::BatchRows(int row_group, const std::vector<int>& columns) const {
+  // Small enough to stay in the processor's cache.
+  constexpr int64_t kBatchBytes = 1 << 20;
+  constexpr int64_t kMostRows = 8192;
+  const auto group = metadata_->RowGroup(row_group);
+  int64_t row_bytes = 1;
+  for (const int leaf : LeavesOf(manifest_, columns)) {
+    row_bytes += 4 + std::clamp<int64_t>(group->ColumnChunk(leaf)->total_uncompressed_size() /
+                                             std::max<int64_t>(group->num_rows(), 1),
+                                         0, kBatchBytes);
+  }
+  return static_cast<int64_t>(
+      std::bit_floor<uint64_t>(std::clamp<int64_t>(kBatchBytes / row_bytes, 1, kMostRows)));
+}
+
+Result<ReaderPtr> ParquetFile::ReadThroughArrow(int row_group, const std::vector<int>& columns,
+                                                int64_t batch_rows) const {
+  parquet::ArrowReaderProperties properties = ArrowReadingProperties();
+  properties.set_batch_size(batch_rows);
+  auto file =
+      TRY(FromArrow(parquet::arrow::FileReader::Make(arrow::default_memory_pool(), NewReader(), properties)));
+  ReaderPtr batches = TRY(FromArrow(file->GetRecordBatchReader({row_group}, LeavesOf(manifest_, columns))));
+  // The batches borrow from the file's reader, so they are kept together and go in order.
+  const auto both =
+      std::make_shared<std::pair<decltype(file), ReaderPtr>>(std::move(file), std::move(batches));
+  return ReaderPtr(both, both->second.get());
+}
+
+Result<BatchStream> ParquetFile::ReadRowGroup(int row_group, const std::vector<int>& columns) const {
+  return Catching(ErrorKind::kCorrupt, [&]() -> Result<BatchStream> {
+    RowGroupCursor cursor{.file = shared_from_this(),
+                          .reader = NewReader(),
+                          .rows_left = metadata_->RowGroup(row_group)->num_rows(),
+                          .batch_rows = BatchRows(row_group, columns)};
+    if (cursor.rows_left < 0) return Corrupt("row group {} has a negative length", row_group);
+    if (cursor.rows_left == 0) return StreamOf({});
+    const std::shared_ptr<parquet::RowGroupReader> group = cursor.reader->RowGroup(row_group);
+    std::vector<int> others;
+    for (const int column : columns) {
+      const parquet::arrow::SchemaField& field = manifest_.schema_fields[column];
+      if (!cursor.decoders.emplace_back(field.is_leaf() ? MakeFlatDecoder(*group, field.column_index)
+                                                        : nullptr)) {
+        others.push_back(column);
+      }
+    }
+    if (!others.empty()) cursor.others = TRY(ReadThroughArrow(row_group, others, cursor.batch_rows));
+    return [cursor = std::move(cursor)]() mutable {
+      return Catching(ErrorKind::kCorrupt, [&] { return cursor.Next(); });
+    };
+  });
+}
+
+Result<std::unique_ptr<parquet::BloomFilter>> ParquetFile::ReadBloomFilter(int row_group, int leaf) const {
+  return Catching(ErrorKind::kCorrupt, [&]() -> Result<std::unique_ptr<parquet::BloomFilter>> {
+    if (!metadata_->RowGroup(row_group)->ColumnChunk(leaf)->bloom_filter_offset()) return nullptr;
+    return parquet::BloomFilterReader::Make(source_, metadata_, ReadingProperties())
+        ->RowGroup(row_group)
+        ->GetColumnBloomFilter(leaf);
+  });
+}
+
+}  // namespace bergy

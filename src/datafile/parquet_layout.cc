@@ -1,0 +1,175 @@
+#include "datafile/parquet_layout.h"
+
+#include <cmath>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "columns/arrow_types.h"
+#include "columns/cells.h"
+#include "metadata/properties.h"
+
+namespace bergy {
+namespace {
+
+using parquet::LogicalType;
+using parquet::Repetition;
+using parquet::schema::GroupNode;
+using parquet::schema::NodePtr;
+using parquet::schema::NodeVector;
+
+NodePtr NodeOf(const Field& field);
+
+NodeVector NodesOf(std::span<const Field> fields) {
+  NodeVector nodes;
+  for (const Field& field : fields) nodes.push_back(NodeOf(field));
+  return nodes;
+}
+
+NodePtr NodeOf(const Field& field) {
+  using Physical = parquet::Type;
+  const Type& type = field.type;
+  const Repetition::type repetition = field.required ? Repetition::REQUIRED : Repetition::OPTIONAL;
+  const auto leaf = [&](Physical::type physical,
+                        std::shared_ptr<const LogicalType> logical = LogicalType::None(), int length = -1) {
+    return parquet::schema::PrimitiveNode::Make(field.name, repetition, std::move(logical), physical, length,
+                                                field.id);
+  };
+  const auto repeated = [&](const std::string& name, std::shared_ptr<const LogicalType> logical) {
+    return GroupNode::Make(field.name, repetition,
+                           {GroupNode::Make(name, Repetition::REPEATED, NodesOf(type.fields))},
+                           std::move(logical), field.id);
+  };
+  if (IsTimestamp(type.id)) {
+    const auto unit = IsNanos(type.id) ? LogicalType::TimeUnit::NANOS : LogicalType::TimeUnit::MICROS;
+    return leaf(Physical::INT64, LogicalType::Timestamp(HasZone(type.id), unit));
+  }
+  switch (type.id) {
+    case TypeId::kBoolean: return leaf(Physical::BOOLEAN);
+    case TypeId::kInt: return leaf(Physical::INT32);
+    case TypeId::kLong: return leaf(Physical::INT64);
+    case TypeId::kFloat: return leaf(Physical::FLOAT);
+    case TypeId::kDouble: return leaf(Physical::DOUBLE);
+    case TypeId::kDate: return leaf(Physical::INT32, LogicalType::Date());
+    case TypeId::kTime: return leaf(Physical::INT64, LogicalType::Time(false, LogicalType::TimeUnit::MICROS));
+    case TypeId::kString: return leaf(Physical::BYTE_ARRAY, LogicalType::String());
+    case TypeId::kUuid: return leaf(Physical::FIXED_LEN_BYTE_ARRAY, LogicalType::UUID(), 16);
+    case TypeId::kFixed: return leaf(Physical::FIXED_LEN_BYTE_ARRAY, LogicalType::None(), type.length);
+    case TypeId::kDecimal: {
+      const auto logical = LogicalType::Decimal(type.precision, type.scale);
+      if (type.precision > 18)
+        return leaf(Physical::FIXED_LEN_BYTE_ARRAY, logical, DecimalBytes(type.precision));
+      return leaf(type.precision > 9 ? Physical::INT64 : Physical::INT32, logical);
+    }
+    case TypeId::kStruct:
+      return GroupNode::Make(field.name, repetition, NodesOf(type.fields), nullptr, field.id);
+    case TypeId::kList: return repeated("list", LogicalType::List());
+    case TypeId::kMap: return repeated("key_value", LogicalType::Map());
+    default: return leaf(Physical::BYTE_ARRAY);
+  }
+}
+
+parquet::Compression::type CodecNamed(const std::string& name) {
+  if (name == "zstd") return parquet::Compression::ZSTD;
+  if (name == "snappy") return parquet::Compression::SNAPPY;
+  if (name == "gzip") return parquet::Compression::GZIP;
+  if (name == "brotli") return parquet::Compression::BROTLI;
+  if (name == "lz4_raw") return parquet::Compression::LZ4;
+  return name == "lz4" ? parquet::Compression::LZ4_HADOOP : parquet::Compression::UNCOMPRESSED;
+}
+
+// Java's test, which it makes on a column's first page: the dictionary and its indices must be smaller
+// than the values. Arrow's writer would fill the whole dictionary before it gave up.
+bool IsWorthDictionary(const arrow::Array& column, const Type& type) {
+  std::unordered_set<std::string> distinct;
+  double plain_bytes = 0;
+  double dictionary_bytes = 0;
+  for (int64_t row = 0; row < column.length(); ++row) {
+    if (column.IsNull(row)) continue;
+    const auto [value, is_new] = distinct.insert(ValueToBytes(ValueAt(column, row), type));
+    const auto size = static_cast<double>(
+        value->size() + (type.id == TypeId::kString || type.id == TypeId::kDecimal ? 4 : 0));
+    plain_bytes += size;
+    dictionary_bytes += is_new ? size : 0;
+  }
+  const auto present = static_cast<double>(column.length() - column.null_count());
+  return dictionary_bytes + (present * std::log2(distinct.size() + 1) / 8) <= plain_bytes;
+}
+
+Status ConfigureCompression(parquet::WriterProperties::Builder& builder, const Properties& properties) {
+  const std::string name = TRY(WordProperty(properties, "write.parquet.compression-codec"));
+  const parquet::Compression::type codec = CodecNamed(name);
+  builder.compression(codec);
+  if (!arrow::util::Codec::SupportsCompressionLevel(codec)) return {};
+  const std::optional<int> level =
+      ParseNumber<int>(TRY(WordProperty(properties, "write.parquet.compression-level")));
+  if (level && (*level < arrow::util::Codec::MinimumCompressionLevel(codec).ValueOr(0) ||
+                *level > arrow::util::Codec::MaximumCompressionLevel(codec).ValueOr(0))) {
+    return Invalid("property write.parquet.compression-level: {} has no level {}", name, *level);
+  }
+  // Java's defaults, where Arrow's differ.
+  if (codec == parquet::Compression::ZSTD) builder.compression_level(3);
+  if (codec == parquet::Compression::GZIP) builder.compression_level(6);
+  if (level) builder.compression_level(*level);
+  return {};
+}
+
+Status ConfigureColumn(parquet::WriterProperties::Builder& builder, const std::string& parquet_path,
+                       const FieldPath& leaf, const Properties& properties, const BatchPtr& sample) {
+  const Type& type = leaf.field->type;
+  if (sample && !leaf.repeated && !IsWorthDictionary(*TRY(ColumnAt(*sample, leaf.positions)), type))
+    builder.disable_dictionary(parquet_path);
+  if (!TRY(BoolProperty(properties, "write.parquet.stats-enabled.column." + leaf.name)))
+    builder.disable_statistics(parquet_path);
+  if (type.id == TypeId::kBoolean ||
+      !TRY(BoolProperty(properties, "write.parquet.bloom-filter-enabled.column." + leaf.name)))
+    return {};
+  const double fpp =
+      ParseNumber<double>(TRY(WordProperty(properties, "write.parquet.bloom-filter-fpp.column." + leaf.name)))
+          .value_or(0);
+  // The writer sizes a filter by its distinct values, so the limit on bytes is turned into one on those.
+  const double most_bytes =
+      static_cast<double>(TRY(LongProperty(properties, "write.parquet.bloom-filter-max-bytes")));
+  const auto most_values = static_cast<int64_t>(-most_bytes * std::log(1 - std::pow(fpp, 1.0 / 8)));
+  const int64_t values = TRY(LongProperty(properties, "write.parquet.bloom-filter-ndv.column." + leaf.name));
+  builder.enable_bloom_filter(parquet_path,
+                              {.ndv = values > 0 ? std::min(values, most_values) : most_values, .fpp = fpp});
+  return {};
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const ParquetLayout>> MakeParquetLayout(std::vector<Field> fields,
+                                                               const Properties& properties,
+                                                               const BatchPtr& sample) {
+  TRY(CheckSupported(fields));
+  auto layout = std::make_shared<ParquetLayout>();
+  layout->fields = std::move(fields);
+  layout->leaves = AllFields(layout->fields);
+  std::erase_if(layout->leaves, [](const FieldPath& path) { return IsNested(path.field->type.id); });
+  layout->row_group_bytes = TRY(LongProperty(properties, "write.parquet.row-group-size-bytes"));
+  layout->row_group_rows = TRY(LongProperty(properties, "write.parquet.row-group-limit"));
+  TRY(Catching(ErrorKind::kInvalid, [&]() -> Status {
+    layout->schema = std::static_pointer_cast<GroupNode>(
+        GroupNode::Make("table", Repetition::REQUIRED, NodesOf(layout->fields)));
+    parquet::SchemaDescriptor descriptor;
+    descriptor.Init(layout->schema);
+
+    parquet::WriterProperties::Builder builder;
+    builder.enable_page_checksum()->set_size_statistics_level(parquet::SizeStatisticsLevel::None);
+    builder.data_pagesize(
+        std::min<int64_t>(TRY(LongProperty(properties, "write.parquet.page-size-bytes")), 1 << 30));
+    builder.max_rows_per_page(TRY(LongProperty(properties, "write.parquet.page-row-limit")));
+    builder.dictionary_pagesize_limit(
+        std::min<int64_t>(TRY(LongProperty(properties, "write.parquet.dict-size-bytes")), 1 << 30));
+    TRY(ConfigureCompression(builder, properties));
+    for (int i = 0; i < descriptor.num_columns(); ++i) {
+      TRY(ConfigureColumn(builder, descriptor.Column(i)->path()->ToDotString(), layout->leaves[i], properties,
+                          sample));
+    }
+    layout->properties = builder.build();
+    return {};
+  }));
+  return layout;
+}
+
+}  // namespace bergy

@@ -1,0 +1,144 @@
+#include "datafile/parquet_writer.h"
+
+#include <arrow/io/interfaces.h>
+
+#include <algorithm>
+
+#include "base/context.h"
+#include "base/hash.h"
+#include "datafile/parquet_file.h"
+#include "datafile/parquet_statistics.h"
+#include "datafile/shred.h"
+
+namespace bergy {
+
+// Checksums what passes through, and keeps the storage's own error, which the Parquet library would
+// reword.
+class ParquetWriter::Sink final : public arrow::io::OutputStream {
+ public:
+  explicit Sink(std::unique_ptr<OutputFile> output) : output_(std::move(output)) {}
+
+  using OutputStream::Write;
+  arrow::Status Write(const void* data, int64_t length) override {
+    const std::string_view bytes(static_cast<const char*>(data), length);
+    checksum_.Add(bytes);
+    size_ += length;
+    if (tail_) {
+      *tail_ += bytes;
+    } else if (status_) {
+      status_ = output_->Write(bytes);
+    }
+    return arrow::Status::OK();
+  }
+
+  arrow::Result<int64_t> Tell() const override { return size_; }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+  int64_t size() const { return size_; }
+  const Status& status() const { return status_; }
+
+  // What follows the last row group is held back, to find the footer in it.
+  void StartTail() { tail_.emplace(); }
+
+  Result<FileSeal> Finish() {
+    const std::string tail = std::move(tail_).value_or("");
+    TRY(output_->Write(tail));
+    TRY(output_->Close());
+    return FileSeal{checksum_.value(), Checksum(FooterIn(tail).value_or(""))};
+  }
+
+ private:
+  std::unique_ptr<OutputFile> output_;
+  RunningChecksum checksum_;
+  int64_t size_ = 0;
+  std::optional<std::string> tail_;
+  Status status_;
+};
+
+template <typename Work>
+Status ParquetWriter::Guarded(const Work& work) {
+  TRY(Catching(ErrorKind::kIo, work));
+  return sink_->status();
+}
+
+Result<std::unique_ptr<ParquetWriter>> ParquetWriter::Open(std::unique_ptr<OutputFile> output,
+                                                           std::shared_ptr<const ParquetLayout> layout) {
+  auto file = std::make_unique<ParquetWriter>();
+  file->sink_ = std::make_shared<Sink>(std::move(output));
+  file->nan_counts_.resize(layout->leaves.size());
+  TRY(file->Guarded([&] {
+    file->writer_ = parquet::ParquetFileWriter::Open(file->sink_, layout->schema, layout->properties);
+    return Status();
+  }));
+  file->layout_ = std::move(layout);
+  return file;
+}
+
+Status ParquetWriter::Write(const arrow::RecordBatch& batch, int threads) {
+  constexpr int64_t kCellsWorthThreads = 50'000;
+  const std::vector<FieldPath>& leaves = layout_->leaves;
+  return Guarded([&] {
+    if (row_group_ == nullptr) row_group_ = writer_->AppendBufferedRowGroup();
+    row_group_rows_ += batch.num_rows();
+    return ParallelFor(
+        leaves.size(), batch.num_rows() * std::ssize(leaves) < kCellsWorthThreads ? 1 : threads,
+        [&](size_t i) {
+          nan_counts_[i] +=
+              WriteLeaf(*row_group_->column(static_cast<int>(i)), batch, layout_->fields, leaves[i]);
+          return Status();
+        });
+  });
+}
+
+Status ParquetWriter::EndRowGroup() {
+  row_group_rows_ = 0;
+  return Guarded([&] {
+    if (row_group_ != nullptr) std::exchange(row_group_, nullptr)->Close();
+    return Status();
+  });
+}
+
+int64_t ParquetWriter::row_group_bytes() const {
+  if (row_group_ == nullptr) return 0;
+  // What is not yet in a page is counted as if it will shrink by half.
+  const auto pending = row_group_->estimated_buffered_stats();
+  return row_group_->total_compressed_bytes() + row_group_->total_compressed_bytes_written() +
+         ((pending.value_bytes + pending.dict_bytes) / 2);
+}
+
+int64_t ParquetWriter::memory() const {
+  if (row_group_ == nullptr) return 0;
+  // Buffers grow by doubling, and a dictionary's hash table is several times its values.
+  constexpr int64_t kPerColumn = 200 << 10;
+  const auto pending = row_group_->estimated_buffered_stats();
+  return (2 * row_group_bytes()) + (2 * pending.value_bytes) + (10 * pending.dict_bytes) +
+         (kPerColumn * row_group_->num_columns());
+}
+
+int64_t ParquetWriter::size() const { return sink_->size() + row_group_bytes(); }
+
+Result<DataFile> ParquetWriter::Close() {
+  TRY(EndRowGroup());
+  sink_->StartTail();
+  DataFile file{.format = "PARQUET"};
+  TRY(Guarded([&] {
+    writer_->Close();
+    const parquet::FileMetaData& footer = *writer_->metadata();
+    file.record_count = footer.num_rows();
+    file.metrics = MetricsFromFooter(footer, layout_->fields);
+    for (int i = 0; i < footer.num_row_groups(); ++i)
+      file.split_offsets.push_back(StartOf(*footer.RowGroup(i)));
+    return Status();
+  }));
+  for (size_t i = 0; i < nan_counts_.size(); ++i) {
+    const FieldPath& leaf = layout_->leaves[i];
+    if (!IsFloating(leaf.field->type.id) || leaf.repeated) continue;
+    std::ranges::find(file.metrics, leaf.field->id, &ColumnMetrics::field_id)->nans = nan_counts_[i];
+  }
+  file.seal = TRY(sink_->Finish());
+  file.size = sink_->size();
+  return file;
+}
+
+}  // namespace bergy

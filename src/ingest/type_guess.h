@@ -1,0 +1,67 @@
+// The narrowest type that holds every value of a column of text, with nothing lost.
+#pragma once
+
+#include <map>
+
+#include "base/json.h"
+#include "schema/types.h"
+
+namespace bergy {
+
+class TypeGuess {
+ public:
+  // A cell of CSV, which may be anything.
+  void SeeText(std::string_view text);
+  // A JSON string is never taken for a number or a boolean, though it may be a date.
+  void SeeJson(const Json& json);
+  // Of a struct; made if it is new. Case does not tell members apart.
+  TypeGuess& Member(const std::string& name);
+
+  // Unknown if there was no value. Times without a zone are timestamptz if `zoned`.
+  Type Guess(bool zoned) const;
+  std::vector<Field> Members(bool zoned) const;
+
+  // Why a column that holds, or seems to hold, numbers or dates is text; empty if there is no such case.
+  std::string Doubt() const;
+  const TypeGuess& MemberAt(size_t position) const { return members_[position]; }
+  size_t member_count() const { return members_.size(); }
+
+ private:
+  enum Seen : uint16_t {  // NOLINT(cppcoreguidelines-use-enum-class): a set of bits.
+    kBoolean = 1,
+    kNumber = 2,
+    kDate = 4,
+    kTimestamp = 8,
+    kZoned = 16,
+    kTime = 32,
+    kText = 64,
+    kObject = 128,
+    kArray = 256,
+  };
+
+  bool SeeNumber(std::string_view text);
+  bool SeeDateTime(std::string_view text);
+  void SeeOther(std::string_view text);
+  Type NumberType() const;
+
+  unsigned seen_ = 0;
+  int64_t typed_count_ = 0;
+  int64_t text_count_ = 0;
+  std::string first_text_;
+
+  int64_t whole_digits_ = 0;
+  int64_t scale_ = 0;
+  bool all_long_ = true;
+  bool all_double_ = true;
+  bool all_finite_ = true;
+
+  std::vector<std::string> names_;
+  std::map<std::string, size_t> positions_;  // By name in lower case.
+  std::vector<TypeGuess> members_;
+  std::vector<TypeGuess> element_;  // One, or none.
+};
+
+// A type for the values of both: for files of one load that disagree. If there is none, the first.
+Type CommonType(const Type& first, const Type& second);
+
+}  // namespace bergy

@@ -1,0 +1,109 @@
+#include "manifest/entry_view.h"
+
+#include <algorithm>
+
+#include "manifest/avro_file.h"
+
+namespace bergy {
+namespace {
+
+// Calls `visit(field id, value)` until it returns true. Returns false if the map is damaged.
+template <typename Metric, typename Visit>
+bool VisitMetrics(const EncodedArray& map, const Visit& visit) {
+  if (map.type == nullptr) return true;
+  if (map.type->kind != AvroType::Kind::kArray) return false;
+  AvroDecoder decoder(map.bytes);
+  while (int64_t count = decoder.ItemCount()) {
+    for (; count > 0; --count) {
+      const AvroType& pair = decoder.Branch(map.type->children[0]);
+      if (pair.kind != AvroType::Kind::kRecord || pair.children.size() != 2) return false;
+      const auto id = static_cast<int>(decoder.Integer(decoder.Branch(pair.children[0])));
+      const AvroType& type = decoder.Branch(pair.children[1]);
+      if (type.kind == AvroType::Kind::kNull) continue;
+      Metric value{};
+      if constexpr (std::is_same_v<Metric, int64_t>) {
+        value = decoder.Integer(type);
+      } else {
+        value = decoder.Text(type);
+      }
+      if (!decoder.ok()) return false;
+      if (visit(id, value)) return true;
+    }
+  }
+  return decoder.ok();
+}
+
+template <typename Metric>
+std::optional<Metric> FindMetric(const EncodedArray& map, int field_id) {
+  std::optional<Metric> found;
+  VisitMetrics<Metric>(map, [&](int id, Metric value) {
+    if (id == field_id) found = value;
+    return id == field_id;
+  });
+  return found;
+}
+
+template <typename Metric, typename Member>
+bool CollectMetrics(const EncodedArray& map, Member member, std::vector<ColumnMetrics>& metrics) {
+  return VisitMetrics<Metric>(map, [&](int id, Metric value) {
+    auto column = std::ranges::lower_bound(metrics, id, {}, &ColumnMetrics::field_id);
+    if (column == metrics.end() || column->field_id != id) column = metrics.insert(column, {id});
+    (*column).*member = value;
+    return false;
+  });
+}
+
+std::optional<Value> BoundFrom(const std::optional<std::string_view>& bytes, const Type& type) {
+  return bytes ? ValueFromBytes(*bytes, type) : std::nullopt;
+}
+
+}  // namespace
+
+ColumnRange EntryView::Range(int field_id, const Type& type) const {
+  ColumnRange range;
+  if (IsNested(type.id)) return range;
+  range.lower = BoundFrom(FindMetric<std::string_view>(lower, field_id), type);
+  range.upper = BoundFrom(FindMetric<std::string_view>(upper, field_id), type);
+  const std::optional<int64_t> null_count = FindMetric<int64_t>(nulls, field_id);
+  const std::optional<int64_t> nan_count = IsFloating(type.id) ? FindMetric<int64_t>(nans, field_id) : 0;
+  range.may_have_null = null_count != 0;
+  range.may_have_nan = nan_count != 0;
+  if (!range.lower && !range.upper) {
+    // Going by the file's rows: some writers leave out of both counts the rows where a parent is null.
+    const int64_t special = null_count.value_or(0) + nan_count.value_or(0);
+    range.may_have_value = special == 0 || special != entry.file.record_count;
+    range.may_have_nan &= null_count != entry.file.record_count;
+  }
+  return range;
+}
+
+Result<ManifestEntry> EntryView::Materialize() const {
+  ManifestEntry whole = entry;
+  std::vector<ColumnMetrics>& metrics = whole.file.metrics;
+  bool intact = CollectMetrics<int64_t>(sizes, &ColumnMetrics::size, metrics) &&
+                CollectMetrics<int64_t>(values, &ColumnMetrics::values, metrics) &&
+                CollectMetrics<int64_t>(nulls, &ColumnMetrics::nulls, metrics) &&
+                CollectMetrics<int64_t>(nans, &ColumnMetrics::nans, metrics) &&
+                CollectMetrics<std::string_view>(lower, &ColumnMetrics::lower, metrics) &&
+                CollectMetrics<std::string_view>(upper, &ColumnMetrics::upper, metrics);
+  if (split_offsets.type != nullptr) {
+    AvroDecoder decoder(split_offsets.bytes);
+    ReadItems(decoder, *split_offsets.type,
+              [&](const AvroType& item) { whole.file.split_offsets.push_back(decoder.Integer(item)); });
+    intact &= decoder.ok();
+  }
+  if (!intact) return Corrupt("the statistics of {} are damaged", entry.file.path);
+  return whole;
+}
+
+ColumnRange RangeOf(const FieldSummary& summary, const Type& type) {
+  const bool may_have_nan = IsFloating(type.id) && summary.contains_nan.value_or(true);
+  // The spec leaves bounds out only when every value is null or NaN. A summary that has neither those
+  // nor bounds is from a writer that did not fill it in.
+  const bool only_special =
+      !summary.lower && !summary.upper && (summary.contains_null || summary.contains_nan == true);
+  return {BoundFrom(summary.lower, type), BoundFrom(summary.upper, type), summary.contains_null, may_have_nan,
+          !only_special};
+}
+
+}  // namespace bergy

@@ -1,0 +1,37 @@
+// A manifest entry in the middle of being read.
+#pragma once
+
+#include "avro/avro_schema.h"
+#include "expr/evaluate.h"
+#include "manifest/manifest.h"
+
+namespace bergy {
+
+// An Avro array, left as it is in the manifest's block.
+struct EncodedArray {
+  const AvroType* type = nullptr;  // Null if the entry has none.
+  std::string_view bytes;
+};
+
+// One view serves all the entries of a block in turn, and statistics are decoded only for the columns
+// asked about, so a file that is pruned allocates nothing.
+struct EntryView {
+  ManifestEntry entry;  // Without metrics or split offsets.
+  EncodedArray sizes;
+  EncodedArray values;
+  EncodedArray nulls;
+  EncodedArray nans;
+  EncodedArray lower;
+  EncodedArray upper;
+  EncodedArray split_offsets;
+
+  bool is_live() const { return entry.status != EntryStatus::kDeleted; }
+  ColumnRange Range(int field_id, const Type& type) const;
+  // The whole entry, to keep.
+  Result<ManifestEntry> Materialize() const;
+};
+
+// What a manifest list says of one partition field.
+ColumnRange RangeOf(const FieldSummary& summary, const Type& type);
+
+}  // namespace bergy

@@ -1,0 +1,112 @@
+// A change to a table's metadata, as the REST catalog protocol has it.
+#pragma once
+
+#include <variant>
+
+#include "metadata/table_metadata.h"
+
+namespace bergy {
+
+namespace update {
+
+// As an id below: whichever the same commit added last.
+inline constexpr int kLastAdded = -1;
+
+struct AssignUuid {
+  std::string uuid;
+};
+struct UpgradeFormatVersion {
+  int version = 0;
+};
+// The three Adds take the id of an equal one that the table has, or else the next free id.
+struct AddSchema {
+  Schema schema;
+};
+struct AddSpec {
+  PartitionSpec spec;
+};
+struct AddSortOrder {
+  SortOrder order;
+};
+struct SetCurrentSchema {
+  int id = kLastAdded;
+};
+struct SetDefaultSpec {
+  int id = kLastAdded;
+};
+struct SetDefaultSortOrder {
+  int id = kLastAdded;
+};
+struct AddSnapshot {
+  std::shared_ptr<const Snapshot> snapshot;
+};
+struct SetSnapshotRef {
+  std::string name;
+  SnapshotRef ref;
+};
+struct SetLocation {
+  std::string location;
+};
+struct SetProperties {
+  Properties properties;
+};
+struct RemoveProperties {
+  std::vector<std::string> keys;
+};
+
+}  // namespace update
+
+using Update =
+    std::variant<update::AssignUuid, update::UpgradeFormatVersion, update::AddSchema, update::AddSpec,
+                 update::AddSortOrder, update::SetCurrentSchema, update::SetDefaultSpec,
+                 update::SetDefaultSortOrder, update::AddSnapshot, update::SetSnapshotRef,
+                 update::SetLocation, update::SetProperties, update::RemoveProperties>;
+
+namespace requirement {
+
+struct Create {};
+struct Uuid {
+  std::string uuid;
+};
+struct Ref {
+  std::string name;
+  std::optional<int64_t> snapshot_id;
+};
+struct LastColumnId {
+  int id = 0;
+};
+struct CurrentSchema {
+  int id = 0;
+};
+struct LastPartitionId {
+  int id = 0;
+};
+struct DefaultSpec {
+  int id = 0;
+};
+struct DefaultSortOrder {
+  int id = 0;
+};
+
+}  // namespace requirement
+
+using Requirement =
+    std::variant<requirement::Create, requirement::Uuid, requirement::Ref, requirement::LastColumnId,
+                 requirement::CurrentSchema, requirement::LastPartitionId, requirement::DefaultSpec,
+                 requirement::DefaultSortOrder>;
+
+struct Commit {
+  std::vector<Requirement> requirements;
+  std::vector<Update> updates;
+};
+
+// Adds the requirements under which `updates`, worked out on `base`, still mean the same.
+// Here and below, a null base is a table that does not exist yet.
+Commit MakeCommit(const TableMetadata* base, std::vector<Update> updates);
+
+// The only source of new metadata. A requirement that does not hold gives kConflict.
+// `base_location`, unless empty, goes into the metadata log.
+Result<TableMetadata> Apply(const TableMetadata* base, std::string_view base_location, const Commit& commit,
+                            int64_t now_ms);
+
+}  // namespace bergy

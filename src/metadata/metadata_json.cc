@@ -1,0 +1,240 @@
+#include "metadata/metadata_json.h"
+
+#include <algorithm>
+
+#include "base/json_members.h"
+#include "base/text.h"
+#include "schema/schema_json.h"
+
+namespace bergy {
+namespace {
+
+// Objects in the top level's arrays stay raw at first, so a long history is never one large tree.
+constexpr int kRawDepth = 2;
+
+// `read` takes the parsed form of an element that may still be raw.
+template <typename Read>
+auto WithParsed(const Json& json, const Read& read) -> decltype(read(json)) {
+  return read(TRY(ParseJson(json.kind == Json::Kind::kRaw ? json.text : ToString(json))));
+}
+
+template <typename Item, typename Read>
+Status ReadEach(std::span<const Json> array, std::vector<Item>& items, const Read& read) {
+  for (const Json& json : array) items.push_back(TRY(WithParsed(json, read)));
+  return {};
+}
+
+Result<std::shared_ptr<const Snapshot>> SnapshotFromJson(const Json& json) {
+  JsonMembers members(json, "a snapshot");
+  Snapshot snapshot{.id = members.Long("snapshot-id"),
+                    .parent_id = members.OptionalLong("parent-snapshot-id"),
+                    .sequence_number = members.OptionalLong("sequence-number").value_or(0),
+                    .timestamp_ms = members.Long("timestamp-ms"),
+                    .schema_id = members.OptionalInt("schema-id"),
+                    .json = ToString(json)};
+  TRY(members.status());
+  snapshot.json.shrink_to_fit();
+  if (snapshot.parent_id == -1) snapshot.parent_id.reset();
+  return std::make_shared<const Snapshot>(std::move(snapshot));
+}
+
+Result<SnapshotRef> RefFromJson(const Json& json) {
+  JsonMembers members(json, "a ref");
+  const SnapshotRef ref{members.Long("snapshot-id"), Lower(members.String("type")) == "branch",
+                        members.OptionalInt("min-snapshots-to-keep"),
+                        members.OptionalLong("max-snapshot-age-ms"), members.OptionalLong("max-ref-age-ms")};
+  return members.status().transform([&] { return ref; });
+}
+
+Result<SnapshotLogEntry> SnapshotLogEntryFromJson(const Json& json) {
+  JsonMembers members(json, "an entry of the snapshot log");
+  const SnapshotLogEntry entry{members.Long("timestamp-ms"), members.Long("snapshot-id")};
+  return members.status().transform([&] { return entry; });
+}
+
+Result<MetadataLogEntry> MetadataLogEntryFromJson(const Json& json) {
+  JsonMembers members(json, "an entry of the metadata log");
+  MetadataLogEntry entry{members.Long("timestamp-ms"), members.String("metadata-file")};
+  return members.status().transform([&] { return std::move(entry); });
+}
+
+// Format 1 began with one schema and one spec, and no sort order.
+Status ReadLayouts(JsonMembers& members, TableMetadata& table) {
+  const bool is_v1 = table.format_version == 1;
+  const Json& only_schema = members.Any("schema");
+  const Json& only_spec = members.Any("partition-spec");
+  TRY(ReadEach(is_v1 ? members.OptionalArray("schemas") : members.Array("schemas"), table.schemas,
+               SchemaFromJson));
+  TRY(ReadEach(is_v1 ? members.OptionalArray("partition-specs") : members.Array("partition-specs"),
+               table.specs, SpecFromJson));
+  TRY(ReadEach(members.OptionalArray("sort-orders"), table.sort_orders, SortOrderFromJson));
+  TRY(members.status());
+
+  const bool lists_schemas = !is_v1 || !table.schemas.empty();
+  if (!lists_schemas) table.schemas.push_back(TRY(WithParsed(only_schema, SchemaFromJson)));
+  const std::optional<int> schema_id = members.OptionalInt("current-schema-id");
+  table.current_schema_id =
+      lists_schemas ? members.Int("current-schema-id") : schema_id.value_or(table.schemas[0].id);
+
+  const bool lists_specs = !is_v1 || !table.specs.empty();
+  if (!lists_specs) table.specs.push_back(TRY(WithParsed(only_spec, SpecFromJson)));
+  table.default_spec_id =
+      lists_specs ? members.Int("default-spec-id") : members.OptionalInt("default-spec-id").value_or(0);
+  table.last_partition_id = members.OptionalInt("last-partition-id").value_or(table.last_partition_id);
+  for (const PartitionSpec& spec : table.specs) {
+    for (const PartitionField& field : spec.fields) {
+      table.last_partition_id = std::max(table.last_partition_id, field.field_id);
+    }
+  }
+
+  if (table.sort_orders.empty()) table.sort_orders.emplace_back();
+  table.default_sort_order_id = members.OptionalInt("default-sort-order-id").value_or(0);
+  return {};
+}
+
+Status ReadHistory(JsonMembers& members, TableMetadata& table) {
+  TRY(ReadEach(members.OptionalArray("snapshots"), table.snapshots, SnapshotFromJson));
+  TRY(ReadEach(members.OptionalArray("snapshot-log"), table.snapshot_log, SnapshotLogEntryFromJson));
+  TRY(ReadEach(members.OptionalArray("metadata-log"), table.metadata_log, MetadataLogEntryFromJson));
+  const Json& refs = members.Any("refs");
+  for (size_t i = 0; i < refs.keys.size(); ++i)
+    table.refs[refs.keys[i]] = TRY(WithParsed(refs.items[i], RefFromJson));
+
+  const int64_t current = members.OptionalLong("current-snapshot-id").value_or(-1);
+  if (current == -1) return {};
+  const SnapshotRef& main =
+      table.refs.try_emplace(std::string(kMainBranch), SnapshotRef{current}).first->second;
+  if (main.snapshot_id != current) {
+    return Corrupt("the current snapshot is {}, but branch main points at {}", current, main.snapshot_id);
+  }
+  return {};
+}
+
+Result<TableMetadata> ReadTable(std::string_view text) {
+  const Json json = TRY(ParseJson(text, kRawDepth));
+  JsonMembers members(json, "the table metadata");
+  TableMetadata table;
+  table.format_version = members.Int("format-version");
+  TRY(members.status());
+  if (table.format_version < 1 || table.format_version > kNewestFormatVersion) {
+    return Unsupported("format version {} is not supported; bergy knows 1 to {}", table.format_version,
+                       kNewestFormatVersion);
+  }
+  table.uuid = members.OptionalString("table-uuid").value_or("");
+  table.location = members.String("location");
+  if (table.format_version > 1) table.last_sequence_number = members.Long("last-sequence-number");
+  table.last_updated_ms = members.Long("last-updated-ms");
+  table.last_column_id = members.Int("last-column-id");
+  if (table.format_version > 2) table.next_row_id = members.Long("next-row-id");
+  table.properties = members.Strings("properties");
+  TRY(ReadLayouts(members, table));
+  TRY(ReadHistory(members, table));
+  TRY(members.status());
+  members.Any("last-sequence-number");  // Either would appear twice after an upgrade.
+  members.Any("next-row-id");
+  table.other = members.Unread();
+  TRY(CheckConsistency(table));
+  return table;
+}
+
+template <typename Item, typename Write>
+Json ArrayOf(const std::vector<Item>& items, const Write& write) {
+  Json array = Json::Array();
+  for (const Item& item : items) array.Push(write(item));
+  return array;
+}
+
+template <typename Number>
+void SetIfPresent(Json& json, std::string_view key, const std::optional<Number>& number) {
+  if (number) json.Set(key, *number);
+}
+
+Json RefsToJson(const TableMetadata& table) {
+  Json refs = Json::Object();
+  for (const auto& [name, ref] : table.refs) {
+    Json json =
+        Json::Object().Set("snapshot-id", ref.snapshot_id).Set("type", ref.is_branch ? "branch" : "tag");
+    SetIfPresent(json, "min-snapshots-to-keep", ref.min_snapshots_to_keep);
+    SetIfPresent(json, "max-snapshot-age-ms", ref.max_snapshot_age_ms);
+    SetIfPresent(json, "max-ref-age-ms", ref.max_ref_age_ms);
+    refs.Set(name, std::move(json));
+  }
+  return refs;
+}
+
+}  // namespace
+
+Result<TableMetadata> ParseTableMetadata(std::string_view text) {
+  Result<TableMetadata> table = ReadTable(text);
+  if (FailedWith(table, ErrorKind::kInvalid)) table.error().kind = ErrorKind::kCorrupt;
+  return table;
+}
+
+std::string SerializeTableMetadata(const TableMetadata& table) {
+  const auto to_json = [](const auto& item) { return ToJson(item); };
+  const int version = table.format_version;
+  Json json = Json::Object().Set("format-version", version);
+  if (!table.uuid.empty()) json.Set("table-uuid", table.uuid);
+  json.Set("location", table.location);
+  if (version > 1) json.Set("last-sequence-number", table.last_sequence_number);
+  json.Set("last-updated-ms", table.last_updated_ms).Set("last-column-id", table.last_column_id);
+  if (version == 1)
+    json.Set("schema", ToJson(table.schema())).Set("partition-spec", ToJson(table.spec())["fields"]);
+  json.Set("current-schema-id", table.current_schema_id).Set("schemas", ArrayOf(table.schemas, to_json));
+  json.Set("default-spec-id", table.default_spec_id).Set("partition-specs", ArrayOf(table.specs, to_json));
+  json.Set("last-partition-id", table.last_partition_id);
+  json.Set("default-sort-order-id", table.default_sort_order_id)
+      .Set("sort-orders", ArrayOf(table.sort_orders, to_json));
+  json.Set("properties", ToJson(table.properties));
+  // Readers from before format 3 expect -1 for no snapshot.
+  const Json no_snapshot = version < 3 ? Json::Number(-1) : Json();
+  json.Set("current-snapshot-id", table.Head() != nullptr ? Json::Number(table.Head()->id) : no_snapshot);
+  if (version > 2) json.Set("next-row-id", table.next_row_id);
+  json.Set("refs", RefsToJson(table));
+  json.Set("snapshots",
+           ArrayOf(table.snapshots, [](const auto& snapshot) { return Json::Raw(snapshot->json); }));
+  json.Set(
+      "snapshot-log", ArrayOf(table.snapshot_log, [](const SnapshotLogEntry& entry) {
+        return Json::Object().Set("timestamp-ms", entry.timestamp_ms).Set("snapshot-id", entry.snapshot_id);
+      }));
+  json.Set("metadata-log", ArrayOf(table.metadata_log, [](const MetadataLogEntry& entry) {
+             return Json::Object().Set("timestamp-ms", entry.timestamp_ms).Set("metadata-file", entry.file);
+           }));
+  for (size_t i = 0; i < table.other.keys.size(); ++i) json.Set(table.other.keys[i], table.other.items[i]);
+  return ToString(json);
+}
+
+Result<SnapshotDetails> DetailsOf(const Snapshot& snapshot) {
+  const Json json = TRY(ParseJson(snapshot.json));
+  const std::string what = std::format("snapshot {}", snapshot.id);
+  JsonMembers members(json, what);
+  SnapshotDetails details{.summary = members.Strings("summary"),
+                          .first_row_id = members.OptionalLong("first-row-id"),
+                          .added_rows = members.OptionalLong("added-rows")};
+  for (const Json& manifest : members.OptionalArray("manifests")) details.manifests.push_back(manifest.text);
+  if (json["manifests"].is_null() || !json["manifest-list"].is_null()) {
+    details.manifest_list = members.String("manifest-list");
+  }
+  TRY(members.status());
+  return details;
+}
+
+std::optional<int64_t> SummaryCount(const Snapshot& snapshot, std::string_view key) {
+  return ParseNumber<int64_t>(ParseJson(snapshot.json).value_or(Json())["summary"][key].text);
+}
+
+Snapshot MakeSnapshot(Snapshot snapshot, const SnapshotDetails& details, int format_version) {
+  Json json = Json::Object();
+  if (format_version > 1) json.Set("sequence-number", snapshot.sequence_number);
+  json.Set("snapshot-id", snapshot.id);
+  SetIfPresent(json, "parent-snapshot-id", snapshot.parent_id);
+  json.Set("timestamp-ms", snapshot.timestamp_ms).Set("summary", ToJson(details.summary));
+  json.Set("manifest-list", details.manifest_list);
+  SetIfPresent(json, "schema-id", snapshot.schema_id);
+  SetIfPresent(json, "first-row-id", details.first_row_id);
+  SetIfPresent(json, "added-rows", details.added_rows);
+  snapshot.json = ToString(json);
+  return snapshot;
+}
+
+}  // namespace bergy

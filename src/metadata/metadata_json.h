@@ -1,0 +1,17 @@
+// Table metadata to and from the text of a metadata file.
+#pragma once
+
+#include "metadata/table_metadata.h"
+
+namespace bergy {
+
+Result<TableMetadata> ParseTableMetadata(std::string_view text);
+std::string SerializeTableMetadata(const TableMetadata& table);
+
+Result<SnapshotDetails> DetailsOf(const Snapshot& snapshot);
+// A number in the summary, such as "total-records", if it is there.
+std::optional<int64_t> SummaryCount(const Snapshot& snapshot, std::string_view key);
+// Fills in `snapshot.json`.
+Snapshot MakeSnapshot(Snapshot snapshot, const SnapshotDetails& details, int format_version);
+
+}  // namespace bergy

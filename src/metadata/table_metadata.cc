@@ -1,0 +1,82 @@
+#include "metadata/table_metadata.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace bergy {
+namespace {
+
+template <typename Item>
+const Item* FindById(const std::vector<Item>& items, int id) {
+  const auto found = std::ranges::find(items, id, &Item::id);
+  return found == items.end() ? nullptr : &*found;
+}
+
+Type SourceType(const TableMetadata& table, int source_id) {
+  if (const auto path = FindField(table.schema().fields, source_id)) return path->field->type;
+  for (const Schema& schema : std::views::reverse(table.schemas)) {
+    if (const auto path = FindField(schema.fields, source_id)) return path->field->type;
+  }
+  return PrimitiveType(TypeId::kUnknown);
+}
+
+}  // namespace
+
+const Schema* TableMetadata::FindSchema(int id) const { return FindById(schemas, id); }
+const PartitionSpec* TableMetadata::FindSpec(int id) const { return FindById(specs, id); }
+const SortOrder* TableMetadata::FindSortOrder(int id) const { return FindById(sort_orders, id); }
+
+const Snapshot* TableMetadata::FindSnapshot(int64_t id) const {
+  // Most lookups are for recent ones.
+  for (const auto& snapshot : std::views::reverse(snapshots)) {
+    if (snapshot->id == id) return snapshot.get();
+  }
+  return nullptr;
+}
+
+const Snapshot* TableMetadata::Head(std::string_view ref) const {
+  const auto found = refs.find(ref);
+  return found == refs.end() ? nullptr : FindSnapshot(found->second.snapshot_id);
+}
+
+Status CheckConsistency(const TableMetadata& table) {
+  if (table.FindSchema(table.current_schema_id) == nullptr) {
+    return Corrupt("the current schema, {}, is not among the schemas", table.current_schema_id);
+  }
+  if (table.FindSpec(table.default_spec_id) == nullptr) {
+    return Corrupt("the default partition spec, {}, is not among the specs", table.default_spec_id);
+  }
+  if (table.FindSortOrder(table.default_sort_order_id) == nullptr) {
+    return Corrupt("the default sort order, {}, is not among the orders", table.default_sort_order_id);
+  }
+  for (const auto& [name, ref] : table.refs) {
+    if (table.FindSnapshot(ref.snapshot_id) == nullptr) {
+      return Corrupt("{} points at snapshot {}, which is not among the snapshots", name, ref.snapshot_id);
+    }
+  }
+  return {};
+}
+
+std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec) {
+  std::vector<Field> fields;
+  for (const PartitionField& field : spec.fields) {
+    fields.push_back(
+        {field.field_id, field.name, ResultType(field.transform, SourceType(table, field.source_id))});
+  }
+  return fields;
+}
+
+std::vector<Field> AllPartitionFields(const TableMetadata& table) {
+  std::map<int, Field> by_id;
+  for (const PartitionSpec& spec : table.specs) {
+    const std::vector<Field> fields = PartitionFields(table, spec);
+    for (size_t i = 0; i < fields.size(); ++i) {
+      // Format 1 drops a field by making it void, which says nothing of the values that it had.
+      const bool is_void = spec.fields[i].transform.kind == Transform::Kind::kVoid;
+      if (!is_void || !by_id.contains(fields[i].id)) by_id[fields[i].id] = fields[i];
+    }
+  }
+  return std::ranges::to<std::vector>(std::views::values(by_id));
+}
+
+}  // namespace bergy

@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <set>
+
+#include "manifest/field_values.h"
+#include "manifest/fields.h"
+#include "manifest/manifest_list.h"
+#include "manifest/manifest_reader.h"
+#include "scan/table_of_rows.h"
+
+namespace bergy {
+namespace {
+
+Result<std::vector<ManifestFile>> SelectedManifests(const ScanSpec& spec, EntrySelection selection) {
+  std::vector<ManifestFile> manifests;
+  std::set<std::string> seen;
+  for (const Snapshot* snapshot : SnapshotsToList(spec, selection.all_snapshots)) {
+    TRY(spec.context.CheckCancelled());
+    for (ManifestFile& manifest : TRY(ReadManifestList(*spec.storage, snapshot))) {
+      const bool wanted = manifest.holds_deletes ? selection.deletes : selection.data;
+      if (wanted && seen.insert(manifest.path).second) manifests.push_back(std::move(manifest));
+    }
+  }
+  return manifests;
+}
+
+// These tables have one partition column for all specs.
+PartitionValues InAllSpecs(const DataFile& file, const TableMetadata& table,
+                           std::span<const Field> all_fields) {
+  PartitionValues values(all_fields.size());
+  const PartitionSpec& spec = *table.FindSpec(file.spec_id);
+  for (size_t i = 0; i < spec.fields.size(); ++i) {
+    values[std::ranges::find(all_fields, spec.fields[i].field_id, &Field::id) - all_fields.begin()] =
+        file.partition[i];
+  }
+  return values;
+}
+
+Result<Pages<ManifestEntry>> EntryPages(const ScanSpec& spec, EntrySelection selection, bool only_live) {
+  using Page = std::optional<std::vector<ManifestEntry>>;
+  return [spec, only_live, manifests = TRY(SelectedManifests(spec, selection)),
+          partition = AllPartitionFields(*spec.table), next = size_t{0},
+          reader = std::optional<ManifestReader>()]() mutable -> Result<Page> {
+    TRY(spec.context.CheckCancelled());
+    while (!reader || reader->AtEnd()) {
+      if (next == manifests.size()) return std::nullopt;
+      reader = TRY(ManifestReader::Open(*spec.storage, manifests[next++], *spec.table));
+    }
+    std::vector<ManifestEntry> entries;
+    TRY(reader->VisitNextChunk([&](const EntryView& view) -> Status {
+      if (only_live && !view.is_live()) return {};
+      entries.emplace_back(TRY(view.Materialize())).file.partition =
+          InAllSpecs(view.entry.file, *spec.table, partition);
+      return {};
+    }));
+    return entries;
+  };
+}
+
+std::vector<Field> FileColumns(const TableMetadata& table) {
+  const std::vector<Field> partition = AllPartitionFields(table);
+  std::vector<Field> fields = DataFileFields(kNewestFormatVersion, partition);
+  const auto at = fields.insert(std::ranges::find(fields, field_id::kPartition, &Field::id),
+                                {field_id::kSpecId, "spec_id", {TypeId::kInt}});
+  if (partition.empty()) fields.erase(at + 1);
+  return fields;
+}
+
+Column<ManifestEntry> ReadableMetrics(const TableMetadata& table) {
+  std::vector<Field> leaves;
+  for (const FieldPath& path : AllFields(table.schema().fields)) {
+    if (path.field->type.id < TypeId::kUnknown)
+      leaves.push_back({path.field->id, path.name, path.field->type});
+  }
+  std::ranges::sort(leaves, {}, &Field::name);
+  std::vector<Field> members;
+  for (const Field& leaf : leaves) {
+    members.push_back(
+        Named(leaf.name,
+              StructType({Named("column_size", TypeId::kLong), Named("value_count", TypeId::kLong),
+                          Named("null_value_count", TypeId::kLong), Named("nan_value_count", TypeId::kLong),
+                          Named("lower_bound", leaf.type), Named("upper_bound", leaf.type)})));
+  }
+  return {
+      Named("readable_metrics", StructType(std::move(members))), [leaves](const ManifestEntry& entry) {
+        Datum all = Datum::Nested();
+        for (const Field& leaf : leaves) {
+          const auto found = std::ranges::find(entry.file.metrics, leaf.id, &ColumnMetrics::field_id);
+          const ColumnMetrics column = found == entry.file.metrics.end() ? ColumnMetrics() : *found;
+          const auto bound = [&](const std::string& bytes) { return ValueFromBytes(bytes, leaf.type); };
+          all.children.push_back(Datum::Nested({column.size, column.values, column.nulls, column.nans,
+                                                column.lower.and_then(bound), column.upper.and_then(bound)}));
+        }
+        return all;
+      }};
+}
+
+struct PartitionTotals {
+  PartitionValues partition;
+  int spec_id = 0;
+  int64_t data_bytes = 0;
+  std::array<int64_t, 3> records{};  // By FileContent.
+  std::array<int64_t, 3> files{};
+  const Snapshot* last_update = nullptr;
+};
+
+Result<Pages<PartitionTotals>> PartitionPages(const ScanSpec& spec) {
+  const auto less = [](const PartitionValues& a, const PartitionValues& b) {
+    return std::ranges::lexicographical_compare(a, b, IsBelowInBounds);
+  };
+  std::map<PartitionValues, PartitionTotals, decltype(less)> partitions;
+  std::map<int64_t, const Snapshot*> snapshots;
+  for (const auto& snapshot : spec.table->snapshots) snapshots[snapshot->id] = snapshot.get();
+  const std::vector<Field> all_fields = AllPartitionFields(*spec.table);
+  const auto add = [&](const EntryView& view) {
+    if (!view.is_live()) return Status();
+    const DataFile& file = view.entry.file;
+    const PartitionValues key = InAllSpecs(file, *spec.table, all_fields);
+    PartitionTotals& totals = partitions.try_emplace(key, key, file.spec_id).first->second;
+    totals.records.at(static_cast<size_t>(file.content)) += file.record_count;
+    totals.files.at(static_cast<size_t>(file.content)) += 1;
+    if (file.content == FileContent::kData) totals.data_bytes += file.size;
+    const Snapshot* snapshot = snapshots[view.entry.snapshot_id];
+    if (snapshot != nullptr &&
+        (totals.last_update == nullptr || snapshot->timestamp_ms > totals.last_update->timestamp_ms)) {
+      totals.last_update = snapshot;
+      totals.spec_id = file.spec_id;
+    }
+    return spec.context.CheckCancelled();
+  };
+  for (const ManifestFile& manifest : TRY(SelectedManifests(spec, {})))
+    TRY(ReadManifest(*spec.storage, manifest, *spec.table, add));
+  return OnePage(std::ranges::to<std::vector>(std::views::values(partitions)));
+}
+
+}  // namespace
+
+MetadataTable EntriesTable(const ScanSpec& spec, EntrySelection selection) {
+  std::vector<Column<ManifestEntry>> columns;
+  for (const Field& field : ManifestEntryFields(kNewestFormatVersion, FileColumns(*spec.table))) {
+    columns.push_back({field, [field](const ManifestEntry& entry) { return FieldOf(entry, field); }});
+  }
+  columns.push_back(ReadableMetrics(*spec.table));
+  return TableOfRows(std::move(columns), [spec, selection] { return EntryPages(spec, selection, false); });
+}
+
+MetadataTable FilesTable(const ScanSpec& spec, EntrySelection selection) {
+  std::vector<Column<ManifestEntry>> columns;
+  for (const Field& field : FileColumns(*spec.table)) {
+    columns.push_back({field, [field](const ManifestEntry& entry) { return FieldOf(entry.file, field); }});
+  }
+  columns.push_back(ReadableMetrics(*spec.table));
+  return TableOfRows(std::move(columns), [spec, selection] { return EntryPages(spec, selection, true); });
+}
+
+MetadataTable PartitionsTable(const ScanSpec& spec) {
+  using enum TypeId;
+  using Row = const PartitionTotals&;
+  const std::vector<Field> partition = AllPartitionFields(*spec.table);
+  std::vector<Column<PartitionTotals>> columns = {
+      {Named("partition", StructType(partition)),
+       [](Row row) { return Datum::Nested({row.partition.begin(), row.partition.end()}); }},
+      {Named("spec_id", kInt), [](Row row) { return row.spec_id; }},
+      {Named("record_count", kLong), [](Row row) { return row.records[0]; }},
+      {Named("file_count", kInt), [](Row row) { return row.files[0]; }},
+      {Named("total_data_file_size_in_bytes", kLong), [](Row row) { return row.data_bytes; }},
+      {Named("position_delete_record_count", kLong), [](Row row) { return row.records[1]; }},
+      {Named("position_delete_file_count", kInt), [](Row row) { return row.files[1]; }},
+      {Named("equality_delete_record_count", kLong), [](Row row) { return row.records[2]; }},
+      {Named("equality_delete_file_count", kInt), [](Row row) { return row.files[2]; }},
+      {Named("last_updated_at", kTimestampTz),
+       [](Row row) { return row.last_update ? MillisAsTimestamp(row.last_update->timestamp_ms) : Datum(); }},
+      {Named("last_updated_snapshot_id", kLong),
+       [](Row row) { return row.last_update ? row.last_update->id : Datum(); }}};
+  if (partition.empty()) columns.erase(columns.begin(), columns.begin() + 2);
+  return TableOfRows(std::move(columns), [spec] { return PartitionPages(spec); });
+}
+
+MetadataTable PositionDeletesTable(const ScanSpec& spec) {
+  using enum TypeId;
+  MetadataTable table{{Named("file_path", kString), Named("pos", kLong),
+                       Named("row", StructType(spec.table->schema().fields))}};
+  if (const auto partition = AllPartitionFields(*spec.table); !partition.empty())
+    table.fields.push_back(Named("partition", StructType(partition)));
+  table.fields.insert(table.fields.end(), {Named("spec_id", kInt), Named("delete_file_path", kString)});
+  if (spec.table->format_version > 2)
+    table.fields.insert(table.fields.end(),
+                        {Named("content_offset", kLong), Named("content_size_in_bytes", kLong)});
+  table.read = [spec](const std::vector<size_t>&) -> Result<BatchStream> {
+    if (std::ranges::any_of(TRY(SelectedManifests(spec, {.data = false})),
+                            &ManifestFile::may_have_live_files)) {
+      return Unsupported("reading delete files is not supported yet");
+    }
+    return StreamOf({});
+  };
+  return table;
+}
+
+}  // namespace bergy

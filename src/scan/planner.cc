@@ -1,0 +1,192 @@
+#include "scan/planner.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "manifest/manifest_list.h"
+#include "metadata/metadata_json.h"
+
+namespace bergy {
+namespace {
+
+// A chunk of a manifest, inflated, with the tasks made of it.
+constexpr int64_t kBytesPerPiece = 2 << 20;
+
+void Count(Skipped& level, const Skipped& more) {
+  level.count += more.count;
+  level.bytes += more.bytes;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Planner>> Planner::Open(const ScanSpec& spec) {
+  std::unique_ptr<Planner> planner(new Planner(spec));
+  TRY(planner->PruneManifests());
+  return planner;
+}
+
+Status Planner::PruneManifests() {
+  const Snapshot* snapshot = spec_.version.snapshot;
+  if (snapshot != nullptr) summary_.snapshot_id = snapshot->id;
+  for (ManifestFile& manifest : TRY(ReadManifestList(*spec_.storage, snapshot))) {
+    if (!manifest.may_have_live_files()) continue;
+    if (manifest.holds_deletes)
+      return Unsupported("snapshot {} has delete files, which are not supported yet", snapshot->id);
+    ++summary_.total_manifests;
+    const Match match = EvaluateManifest(manifest);
+    if (match != Match::kNone) {
+      manifests_.emplace_back(std::move(manifest), match);
+      continue;
+    }
+    Count(summary_.manifests_by_partition, {1, manifest.length});
+    summary_.files_in_skipped_manifests += manifest.live_files();
+  }
+  return {};
+}
+
+Match Planner::EvaluateManifest(const ManifestFile& manifest) const {
+  const PartitionSpec* spec = spec_.table->FindSpec(manifest.spec_id);
+  const bool has_summaries = spec != nullptr && spec->fields.size() == manifest.partitions.size();
+  return EvaluateWith(spec_.filter, [&](const Filter& predicate) {
+    if (!has_summaries) return Match::kSome;
+    return EvaluateOnPartitions(predicate, *spec, [&](size_t i) {
+      return RangeOf(manifest.partitions[i], ResultType(spec->fields[i].transform, predicate.type));
+    });
+  });
+}
+
+Result<Planner::Piece> Planner::NextPiece() {
+  const std::scoped_lock lock(pieces_mutex_);
+  TRY(spec_.context.CheckCancelled());
+  while (!reader_ || reader_->AtEnd()) {
+    if (next_manifest_ == manifests_.size()) return Piece{};
+    const ManifestFile& manifest = manifests_[next_manifest_++].first;
+    reader_ =
+        std::make_shared<ManifestReader>(TRY(ManifestReader::Open(*spec_.storage, manifest, *spec_.table)));
+  }
+  return Piece{reader_, TRY(reader_->NextChunk()), manifests_[next_manifest_ - 1].second == Match::kAll};
+}
+
+Status Planner::Decode(const Piece& piece, const FileVisitor& visit) {
+  PlanSummary found;
+  TRY(piece.reader->Decode(piece.chunk, [&](const EntryView& view) -> Status {
+    if (!view.is_live()) return {};
+    const DataFile& file = view.entry.file;
+    if (file.content != FileContent::kData)
+      return Corrupt("{} lists a delete file among data files", piece.reader->manifest().path);
+    const auto by_partition = [&](const Filter& predicate) {
+      return EvaluateOnPartitions(predicate, piece.reader->spec(),
+                                  [&](size_t i) { return RangeOf(file.partition[i]); });
+    };
+    const auto by_both = [&](const Filter& predicate) {
+      const Match known = by_partition(predicate);
+      return known != Match::kSome ? known
+                                   : Evaluate(predicate, view.Range(predicate.field_id, predicate.type));
+    };
+    Match match = piece.all_match ? Match::kAll : EvaluateWith(spec_.filter, by_partition);
+    Skipped& level = match == Match::kNone ? found.files_by_partition : found.files_by_bounds;
+    if (match == Match::kSome) match = EvaluateWith(spec_.filter, by_both);
+    if (match == Match::kNone) {
+      Count(level, {1, file.size});
+      return {};
+    }
+    ++found.files;
+    found.records += file.record_count;
+    found.bytes += file.size;
+    return visit(file, match == Match::kAll);
+  }));
+  AddToSummary(found);
+  return {};
+}
+
+Result<std::vector<ScanTask>> Planner::NextTasks() {
+  const int threads = spec_.context.ThreadsWithin(16 * kBytesPerPiece);
+  std::vector<ScanTask> tasks;
+  while (tasks.empty()) {
+    std::vector<Piece> pieces;
+    while (std::ssize(pieces) < 4 * int64_t{threads}) {
+      Piece piece = TRY(NextPiece());
+      if (!piece.reader) break;
+      pieces.push_back(std::move(piece));
+    }
+    if (pieces.empty()) break;
+    std::vector<std::vector<ScanTask>> found(pieces.size());
+    TRY(ParallelFor(pieces.size(), threads, [&](size_t i) {
+      return Decode(pieces[i], [&](const DataFile& file, bool all_match) {
+        found[i].push_back({file, all_match});
+        return Status();
+      });
+    }));
+    for (std::vector<ScanTask>& part : found) std::ranges::move(part, std::back_inserter(tasks));
+  }
+  return tasks;
+}
+
+Status Planner::VisitAll(const FileVisitor& visit) {
+  const int threads = spec_.context.ThreadsWithin(kBytesPerPiece);
+  std::atomic<bool> failed = false;
+  const auto drain = [&]() -> Status {
+    for (Piece piece = TRY(NextPiece()); piece.reader && !failed; piece = TRY(NextPiece()))
+      TRY(Decode(piece, visit));
+    return {};
+  };
+  return ParallelFor(threads, threads, [&](size_t) {
+    Status status = drain();
+    if (!status) failed = true;
+    return status;
+  });
+}
+
+PlanSummary Planner::summary() const {
+  const std::scoped_lock lock(summary_mutex_);
+  PlanSummary summary = summary_;
+  if (summary.manifests_by_partition.count == 0) return summary;
+  // A list does not say how large a manifest's files are, but the snapshot says it of all together.
+  const int64_t total = SummaryCount(*spec_.version.snapshot, "total-files-size").value_or(0);
+  const int64_t seen = summary.bytes + summary.files_by_partition.bytes + summary.files_by_bounds.bytes;
+  summary.bytes_in_skipped_manifests = std::max<int64_t>(total - seen, 0);
+  return summary;
+}
+
+void Planner::AddToSummary(const PlanSummary& more) {
+  const std::scoped_lock lock(summary_mutex_);
+  Count(summary_.files_by_partition, more.files_by_partition);
+  Count(summary_.files_by_bounds, more.files_by_bounds);
+  summary_.files += more.files;
+  summary_.records += more.records;
+  summary_.bytes += more.bytes;
+  summary_.total_row_groups += more.total_row_groups;
+  Count(summary_.row_groups_by_bounds, more.row_groups_by_bounds);
+  Count(summary_.row_groups_by_bloom_filter, more.row_groups_by_bloom_filter);
+}
+
+std::vector<std::string> DescribePlan(const PlanSummary& plan) {
+  const auto line = [](std::string_view level, int64_t skipped, int64_t of, std::string_view noun,
+                       int64_t bytes) {
+    return std::format("{:<22}skipped {} of {} ({})", level, WithThousands(skipped), Counted(of, noun),
+                       FormatByteSize(bytes));
+  };
+  const int64_t with_bounds = plan.files + plan.files_by_bounds.count;
+  const Skipped& manifests = plan.manifests_by_partition;
+  std::vector<std::string> lines = {
+      line("manifest summaries", manifests.count, plan.total_manifests, "manifest", manifests.bytes),
+      line("partition values", plan.files_by_partition.count, with_bounds + plan.files_by_partition.count,
+           "file", plan.files_by_partition.bytes),
+      line("file bounds", plan.files_by_bounds.count, with_bounds, "file", plan.files_by_bounds.bytes)};
+  if (manifests.count > 0) {
+    lines[0] += ", listing " + Counted(plan.files_in_skipped_manifests, "file");
+    if (plan.bytes_in_skipped_manifests > 0)
+      lines[0] += std::format(" ({})", FormatByteSize(plan.bytes_in_skipped_manifests));
+  }
+  lines.push_back(std::format("{:<22}{}, {}, {}", "left to read", Counted(plan.files, "file"),
+                              Counted(plan.records, "row"), FormatByteSize(plan.bytes)));
+  if (plan.total_row_groups == 0) return lines;
+  const Skipped& bounds = plan.row_groups_by_bounds;
+  const Skipped& bloom = plan.row_groups_by_bloom_filter;
+  lines.push_back(line("row group bounds", bounds.count, plan.total_row_groups, "row group", bounds.bytes));
+  lines.push_back(
+      line("bloom filters", bloom.count, plan.total_row_groups - bounds.count, "row group", bloom.bytes));
+  return lines;
+}
+
+}  // namespace bergy

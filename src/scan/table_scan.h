@@ -1,0 +1,41 @@
+// The one scan path, under the library's readers and SQL alike.
+#pragma once
+
+#include <deque>
+
+#include "scan/file_scan.h"
+
+namespace bergy {
+
+// Plans only as far as splits are asked for, so a scan that stops early reads little. Safe to use from
+// several threads at once.
+class TableScan : public std::enable_shared_from_this<TableScan> {
+ public:
+  static Result<std::shared_ptr<TableScan>> Open(ScanSpec spec);
+
+  // A part of the table for one thread to read, or an empty function at the end. The work is done as
+  // the stream is read.
+  Result<BatchStream> NextSplit();
+
+  // So far.
+  PlanSummary summary() const { return planner_->summary(); }
+
+ private:
+  void ReportProgress(const ScanTask& starting);
+
+  std::shared_ptr<const ScanSpec> spec_;
+  std::unique_ptr<Planner> planner_;
+
+  std::mutex mutex_;
+  std::deque<ScanTask> tasks_;
+  std::shared_ptr<FileScan> file_;
+  int next_split_ = 0;
+  int64_t bytes_started_ = 0;
+};
+
+// Runs the planner to the end.
+Result<PlanSummary> PlanScan(const ScanSpec& spec, const PlanOptions& options);
+// As Table::PlanFiles.
+Result<ReaderPtr> ListPlannedFiles(ScanSpec spec);
+
+}  // namespace bergy

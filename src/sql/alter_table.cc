@@ -1,0 +1,70 @@
+#include "base/text.h"
+#include "sql/statements.h"
+
+namespace bergy {
+namespace {
+
+// Sets the distribution mode as Spark does. bergy always gathers a partition's rows, but Spark reads it.
+Status ParseWriteClause(TokenCursor& cursor, Transaction& transaction) {
+  const bool distributed = cursor.Accept("DISTRIBUTED BY PARTITION");
+  const bool locally = cursor.Accept("LOCALLY");
+  std::string order;
+  if (cursor.Accept("ORDERED BY")) {
+    order = SourceOf(cursor.Sees("(") ? TRY(cursor.Parenthesized()) : cursor.TakeRest());
+    if (order.empty()) return cursor.Unexpected("a column");
+  } else if (!cursor.Accept("UNORDERED") && !distributed) {
+    return cursor.Unexpected("ORDERED BY, UNORDERED or DISTRIBUTED BY PARTITION");
+  }
+  TRY(transaction.SetSortOrder(order));
+  if (locally && !distributed) return {};
+  const char* const undistributed = order.empty() ? "none" : "range";
+  return transaction.SetProperties({{"write.distribution-mode", distributed ? "hash" : undistributed}});
+}
+
+Status ParseAlteration(TokenCursor& cursor, Transaction& transaction) {
+  if (cursor.Accept("SET TBLPROPERTIES")) return transaction.SetProperties(TRY(ParseProperties(cursor)));
+  if (cursor.Accept("UNSET TBLPROPERTIES")) {
+    cursor.Accept("IF EXISTS");
+    return transaction.RemoveProperties(TRY(ParsePropertyKeys(cursor)));
+  }
+  if (cursor.Accept("WRITE")) return ParseWriteClause(cursor, transaction);
+  if (cursor.Peek().IsAnyOf({"ADD", "DROP", "ALTER", "CHANGE", "RENAME", "REPLACE", "CREATE", "SET"})) {
+    return Unsupported("ALTER TABLE … {} {} is not supported yet", Upper(cursor.Peek().text),
+                       cursor.Peek(1).text);
+  }
+  return cursor.Unexpected("RENAME TO, SET TBLPROPERTIES, UNSET TBLPROPERTIES or WRITE ORDERED BY");
+}
+
+Outcome RenameTable(Session& session, const Table& table, TokenCursor& cursor) {
+  std::vector<std::string> target = TRY(cursor.Dotted("the new name"));
+  TRY(cursor.ExpectEnd());
+  if (target.size() == 1) target.insert_range(target.begin(), table.state().name.value_or(TableName()).space);
+  TRY(session.warehouse.RenameTable(table.name(), DottedName(target)));
+  return SqlResult{.committed = std::format("renamed {} to {}", table.name(), DottedName(target))};
+}
+
+}  // namespace
+
+Outcome AlterTable(Session& session, TokenCursor& cursor) {
+  const Table table = TRY(session.warehouse.LoadTable(TRY(ParseTableName(session, cursor))));
+  if (cursor.Accept("RENAME TO")) return RenameTable(session, table, cursor);
+  Transaction transaction = TRY(table.NewTransaction());
+  TRY(ParseAlteration(cursor, transaction));
+  TRY(cursor.ExpectEnd());
+  const bool changed = TRY(transaction.Commit()).metadata_location() != table.metadata_location();
+  return SqlResult{.committed = changed ? "altered table " + table.name() : ""};
+}
+
+Outcome DropTable(Session& session, TokenCursor& cursor) {
+  const bool may_be_absent = cursor.Accept("IF EXISTS");
+  const std::string name = TRY(ParseTableName(session, cursor));
+  const bool purge = cursor.Accept("PURGE");
+  TRY(cursor.ExpectEnd());
+  const Status dropped = session.warehouse.DropTable(name, purge);
+  if (may_be_absent && FailedWith(dropped, ErrorKind::kNotFound)) return SqlResult{};
+  TRY(dropped);
+  return SqlResult{.committed =
+                       std::format("dropped table {}{}", name, purge ? " and deleted its files" : "")};
+}
+
+}  // namespace bergy

@@ -1,0 +1,121 @@
+#include "sql/filter_probe.h"
+
+#include "base/text.h"
+#include "sql/plan_expression.h"
+
+namespace bergy {
+namespace {
+
+// With others on, some plans cannot be serialized.
+constexpr std::string_view kDisableOptimizers =
+    "SET disabled_optimizers = "
+    "'empty_result_pullup,regex_range,in_clause,join_order,deliminator,unnest_rewriter,"
+    "unused_columns,statistics_propagation,common_subexpressions,common_aggregate,column_lifetime,limit_"
+    "pushdown,"
+    "row_group_pruner,top_n,top_n_window_elimination,build_side_probe_side,compressed_materialization,"
+    "duplicate_groups,reorder_filter,sampling_pushdown,join_filter_pushdown,extension,materialized_cte,sum_"
+    "rewriter,"
+    "late_materialization,common_subplan,join_elimination,window_self_join'";
+
+// A scan with the projections and filters that sit directly on it.
+struct ScanChain {
+  size_t source = 0;
+  PlanColumns columns;  // Of the topmost so far.
+  std::vector<Expr> conditions;
+};
+
+class PlanWalker {
+ public:
+  PlanWalker(const std::deque<ScanSource>& sources, const TimeZone& zone)
+      : sources_(sources), zone_(zone), uses_(sources.size()) {}
+
+  // For each source, the condition of each place where the plan reads it.
+  std::vector<std::vector<Expr>> Walk(const Json& plan) && {
+    EndChain(Visit(plan));
+    return std::move(uses_);
+  }
+
+ private:
+  std::optional<ScanChain> Visit(const Json& node) {
+    const std::string& type = node["type"].text;
+    const std::vector<Json>& children = node["children"].items;
+    if (type == "LOGICAL_GET" && node["name"].text == kScanFunction) return StartChain(node);
+    const bool is_filter = type == "LOGICAL_FILTER" && node["projection_map"].items.empty();
+    if (children.size() != 1 || (!is_filter && type != "LOGICAL_PROJECTION")) {
+      for (const Json& child : children) EndChain(Visit(child));
+      return std::nullopt;
+    }
+    std::optional<ScanChain> chain = Visit(children[0]);
+    if (!chain) return chain;
+    PlanColumns projected;
+    for (const Json& expression : node["expressions"].items) {
+      if (is_filter) {
+        chain->conditions.push_back(ImpliedCondition(expression, chain->columns, zone_));
+      } else {
+        projected.push_back(ColumnOf(expression, chain->columns));
+      }
+    }
+    if (!is_filter) chain->columns = std::move(projected);
+    return chain;
+  }
+
+  std::optional<ScanChain> StartChain(const Json& get) const {
+    const std::vector<Json>& parameters = get["parameters"].items;
+    const size_t source =
+        parameters.empty() ? SIZE_MAX : ParseNumber<size_t>(parameters[0]["value"].text).value_or(SIZE_MAX);
+    if (source >= sources_.size()) return std::nullopt;
+    ScanChain chain{source};
+    if (!get["projection_ids"].items.empty()) return chain;
+    const std::vector<Field>& fields = sources_[source].spec.columns;
+    for (const Json& column : get["column_indexes"].items) {
+      const size_t index = ParseNumber<size_t>(column["index"].text).value_or(0) - 1;
+      const bool is_known = index < fields.size() && column["child_indexes"].items.empty();
+      chain.columns.push_back(is_known ? std::optional<PlanColumn>({{fields[index].name}, fields[index].type})
+                                       : std::nullopt);
+    }
+    return chain;
+  }
+
+  void EndChain(std::optional<ScanChain> chain) {
+    if (chain) uses_[chain->source].push_back(Connect(Op::kAnd, std::move(chain->conditions)));
+  }
+
+  const std::deque<ScanSource>& sources_;
+  const TimeZone& zone_;
+  std::vector<std::vector<Expr>> uses_;
+};
+
+// Leaves out each predicate that cannot be bound, such as one on a hidden column.
+Filter BindWhatCan(const Expr& expr, const Schema& schema) {
+  if (expr.children.empty()) return Bind(expr, schema).value_or(Filter{});
+  std::vector<Filter> parts;
+  for (const Expr& child : expr.children) parts.push_back(BindWhatCan(child, schema));
+  return Connect(expr.op, std::move(parts));
+}
+
+}  // namespace
+
+Status PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone) {
+  const Result<std::optional<std::string>> text =
+      engine.Run(std::string(kDisableOptimizers)).and_then([&](const auto&) {
+        return engine.Run(
+            std::format("SELECT json_serialize_plan({}, optimize := true)", Quote(query, '\'')));
+      });
+  const Json plan = ParseJson(text.value_or("").value_or("")).value_or(Json());
+  const bool succeeded = plan["plans"].items.size() == 1;
+  if (!succeeded) TRY(engine.Restart());  // A failure may have spoilt the transaction.
+  TRY(engine.Run("RESET disabled_optimizers"));
+  if (!succeeded) return {};
+
+  std::deque<ScanSource>& sources = engine.scans().sources;
+  std::vector<std::vector<Expr>> uses = PlanWalker(sources, zone).Walk(plan["plans"].items[0]);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (uses[i].empty() || sources[i].metadata_table) continue;
+    // An inlined CTE reads one source in several places, and each needs its rows.
+    sources[i].spec.filter =
+        BindWhatCan(Connect(Op::kOr, std::move(uses[i])), *sources[i].spec.version.schema);
+  }
+  return {};
+}
+
+}  // namespace bergy

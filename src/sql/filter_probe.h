@@ -1,0 +1,15 @@
+// Learning a query's filters from DuckDB, whose C interface does not push them into a table function.
+//
+// The query is planned once more, with only the optimizers that fold constants and move filters down,
+// and the filters right above each scan are read off the plan. DuckDB still applies them, so a probe
+// that fails costs only speed, but one that is wrong loses rows: whatever is in doubt is left out.
+#pragma once
+
+#include "sql/engine.h"
+
+namespace bergy {
+
+// Sets the filter of each of the engine's scan sources. `zone` is the query's.
+Status PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone);
+
+}  // namespace bergy

@@ -1,0 +1,165 @@
+#include "sql/query.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sql/dialect.h"
+#include "sql/filter_probe.h"
+#include "sql/from_clauses.h"
+#include "sql/table_reference.h"
+
+namespace bergy {
+namespace {
+
+class QueryBinder {
+ public:
+  QueryBinder(Session& session, std::span<const Token> tokens) : session_(session), query_(tokens) {
+    for (const Field& column : HiddenColumns()) {
+      const auto names_it = [&](const Token& token) {
+        return token.is_name() && EqualsIgnoreCase(token.value(), column.name);
+      };
+      if (std::ranges::any_of(tokens, names_it)) hidden_.push_back(column);
+    }
+  }
+
+  Result<BoundQuery> Bind() && {
+    std::vector<SelectScope> scopes = FindSelectScopes(query_);
+    // Outer scopes first: one may hold, in its time travel, a query that is then no part of this one.
+    std::ranges::sort(scopes, {}, [](const SelectScope& scope) { return scope.tables[0]; });
+    for (const SelectScope& scope : scopes) TRY(BindScope(scope));
+    for (const std::vector<std::string>& name : unaliased_) DropNamespaceFromColumns(name);
+    TRY(BridgeDialect(query_));
+    return BoundQuery{query_.Text(), std::move(unknown_)};
+  }
+
+ private:
+  // A hidden column that a table in a scope was made to offer.
+  struct Offered {
+    std::string alias;
+    std::string column;
+  };
+
+  Status BindScope(const SelectScope& scope) {
+    std::vector<Offered> offered;
+    for (const size_t at : scope.tables) {
+      if (!query_.IsReplaced(at)) TRY(BindTable(at, offered));
+    }
+    if (scope.has_natural_join && !offered.empty())
+      return Unsupported("{} cannot be used beside a NATURAL JOIN; use USING", offered[0].column);
+    for (const size_t star : scope.stars) KeepOutOfStar(star, offered);
+    return {};
+  }
+
+  Status BindTable(size_t at, std::vector<Offered>& offered) {
+    TokenCursor cursor(query_.tokens());
+    cursor.Rewind(at);
+    std::optional<TableReference> table = TRY(ParseTableReference(session_, cursor, unknown_));
+    if (!table) {
+      if (query_[at].Is("range") && query_[at + 1].Is("(")) NameRangeColumn(query_.CloserOf(at + 1));
+      return {};
+    }
+    const std::optional<std::string> alias = AliasAt(query_, cursor.position());
+    std::vector<Field>& columns = table->source.spec.columns;
+    for (const Field& column : hidden_) {
+      if (table->source.metadata_table || FindByName(columns, column.name)) continue;
+      columns.push_back(column);
+      offered.push_back({alias.value_or(table->name.back()), column.name});
+    }
+    std::deque<ScanSource>& sources = TRY(EngineOf(session_))->scans().sources;
+    std::string text =
+        std::format("(SELECT * EXCLUDE ({}) FROM {}({}))", kRowColumn, kScanFunction, sources.size());
+    if (!alias) text += " AS " + Quote(table->name.back(), '"');
+    if (!alias) unaliased_.push_back(table->name);
+    query_.Replace(at, cursor.position(), std::move(text));
+    sources.push_back(std::move(table->source));
+    return {};
+  }
+
+  // Spark calls it id.
+  void NameRangeColumn(size_t close) {
+    if (close == query_.tokens().size()) return;
+    const size_t alias = close + (query_[close + 1].Is("AS") ? 2 : 1);
+    if (!AliasAt(query_, close + 1)) {
+      query_.Append(close, " AS range(id)");
+    } else if (query_[alias].is_name() && !query_[alias + 1].Is("(")) {
+      query_.Append(alias, "(id)");
+    }
+  }
+
+  void KeepOutOfStar(size_t star, const std::vector<Offered>& offered) {
+    std::vector<std::string> names;
+    for (const auto& [alias, column] : offered) {
+      if (!query_[star - 1].Is(".") || EqualsIgnoreCase(query_[star - 2].value(), alias))
+        names.push_back(Quote(alias, '"') + "." + column);
+    }
+    if (names.empty()) return;
+    if (!query_[star + 1].Is("EXCLUDE")) {
+      query_.Append(star, " EXCLUDE (" + Join(names, ", ") + ")");
+    } else if (query_[star + 2].Is("(")) {
+      query_.Append(star + 2, Join(names, ", ") + ", ");
+    } else if (query_[star + 2].is_name()) {
+      query_.Append(star + 1, " (" + Join(names, ", ") + ", ");
+      query_.Append(star + 2, ")");
+    }
+  }
+
+  // db.events.id becomes events.id, since DuckDB knows the table only by that alias.
+  void DropNamespaceFromColumns(const std::vector<std::string>& name) {
+    for (size_t at = 0; name.size() > 1 && at < query_.tokens().size(); ++at) {
+      bool matches = !query_.IsReplaced(at) && !query_[at - 1].Is(".");
+      for (size_t i = 0; matches && i < name.size(); ++i) {
+        const Token& part = query_[at + (2 * i)];
+        matches =
+            part.is_name() && EqualsIgnoreCase(part.value(), name[i]) && query_[at + (2 * i) + 1].Is(".");
+      }
+      if (matches) query_.Replace(at, at + (2 * (name.size() - 1)), "");
+    }
+  }
+
+  Session& session_;
+  Rewrite query_;
+  std::vector<Field> hidden_;  // Those that the query names.
+  std::vector<std::vector<std::string>> unaliased_;
+  std::optional<Error> unknown_;
+};
+
+bool MayFilter(std::span<const Token> tokens) {
+  return std::ranges::any_of(
+      tokens, [](const Token& token) { return token.IsAnyOf({"WHERE", "ON", "HAVING", "QUALIFY"}); });
+}
+
+}  // namespace
+
+Result<BoundQuery> BindQuery(Session& session, std::span<const Token> tokens) {
+  Engine& engine = *TRY(EngineOf(session));
+  BoundQuery query = TRY(QueryBinder(session, tokens).Bind());
+  const bool reads_data = std::ranges::any_of(
+      engine.scans().sources, [](const ScanSource& source) { return !source.metadata_table; });
+  if (session.push_filters && reads_data && MayFilter(tokens))
+    TRY(PushFiltersDown(engine, query.sql, TRY(ZoneOf(session))));
+  return query;
+}
+
+Result<QueryRows> RunBoundQuery(Session& session, const BoundQuery& query, std::string_view prefix) {
+  Result<QueryRows> rows = TRY(EngineOf(session))->Stream(std::string(prefix) + query.sql);
+  if (rows || !query.unknown) return rows;
+  // DuckDB did not know the name either, and ours is the better message.
+  const std::string& message = rows.error().message;
+  const bool is_about_names = message.starts_with("Parser Error") || message.contains("Table with name") ||
+                              message.starts_with("Binder Error: Catalog") ||
+                              message.contains("No files found");
+  return is_about_names ? Failure(*query.unknown) : std::move(rows);
+}
+
+Result<QueryRows> RunQuery(Session& session, std::span<const Token> tokens) {
+  return RunBoundQuery(session, TRY(BindQuery(session, tokens)));
+}
+
+bool SeesQuery(const TokenCursor& cursor) {
+  size_t ahead = 0;
+  while (cursor.Peek(ahead).Is("(")) ++ahead;
+  return cursor.Peek(ahead).IsAnyOf(
+      {"SELECT", "WITH", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "SUMMARIZE"});
+}
+
+}  // namespace bergy

@@ -1,0 +1,41 @@
+#include "sql/rewrite.h"
+
+namespace bergy {
+
+Rewrite::Rewrite(std::span<const Token> tokens)
+    : tokens_(tokens),
+      closers_(tokens.size(), tokens.size()),
+      texts_(tokens.size()),
+      suffixes_(tokens.size()) {
+  std::vector<size_t> open;
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    if (tokens[i].IsAnyOf({"(", "[", "{"})) open.push_back(i);
+    if (open.empty() || !tokens[i].IsAnyOf({")", "]", "}"})) continue;
+    closers_[open.back()] = i;
+    open.pop_back();
+  }
+}
+
+const Token& Rewrite::operator[](size_t index) const {
+  static constexpr Token kOutside;
+  return index < tokens_.size() ? tokens_[index] : kOutside;
+}
+
+void Rewrite::Replace(size_t first, size_t end, std::string text) {
+  for (size_t i = first; i < end; ++i) {
+    texts_[i] = "";
+    suffixes_[i].clear();
+  }
+  texts_[first] = std::move(text);
+}
+
+std::string Rewrite::Text(size_t first, size_t end) const {
+  std::string text;
+  for (size_t i = first; i < end; ++i) {
+    if (i > first) text.append(tokens_[i - 1].text.end(), tokens_[i].text.begin());
+    text.append(texts_[i].value_or(std::string(tokens_[i].text))).append(suffixes_[i]);
+  }
+  return text;
+}
+
+}  // namespace bergy

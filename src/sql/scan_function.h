@@ -1,0 +1,38 @@
+// The table function through which DuckDB reads bergy's scans.
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "scan/metadata_table.h"
+#include "scan/table_scan.h"
+#include "sql/duckdb_api.h"
+
+namespace bergy {
+
+// bergy_scan(N) gives this column, then those of source N. DuckDB asks for the first column when it
+// needs none, as for count(*), and this one costs nothing.
+inline constexpr std::string_view kScanFunction = "bergy_scan";
+inline constexpr std::string_view kRowColumn = "bergy_row";
+
+// One mention of a table in a statement.
+struct ScanSource {
+  std::string label;
+  ScanSpec spec;  // Its columns are those on offer.
+  std::optional<MetadataTable> metadata_table;
+  std::shared_ptr<TableScan> last_scan;  // For EXPLAIN ANALYZE.
+};
+
+// What the statement that is running reads.
+struct ScanSources {
+  std::deque<ScanSource> sources;
+
+  // DuckDB passes on only an error's text, so the first is kept whole here.
+  std::mutex mutex;
+  std::optional<Error> error;
+};
+
+// `sources` must outlive the database.
+Status RegisterScanFunction(duck::Connection* connection, ScanSources& sources);
+
+}  // namespace bergy

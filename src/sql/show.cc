@@ -1,0 +1,166 @@
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "columns/cells.h"
+#include "sql/query.h"
+#include "sql/sql_types.h"
+#include "sql/statements.h"
+#include "sql/table_reference.h"
+
+namespace bergy {
+namespace {
+
+using Rows = std::vector<std::vector<Datum>>;
+
+Result<Table> ParseWholeTable(Session& session, TokenCursor& cursor) {
+  const std::string name = TRY(ParseTableName(session, cursor));
+  TRY(cursor.ExpectEnd());
+  return session.warehouse.LoadTable(name);
+}
+
+// With what Spark also shows as properties.
+Properties ShownProperties(const Table& table) {
+  Properties properties = table.properties();
+  const std::optional<SnapshotInfo> current = table.CurrentSnapshot();
+  properties["current-snapshot-id"] = current ? std::to_string(current->id) : "none";
+  properties["format-version"] = std::to_string(table.format_version());
+  if (!table.sort_order().empty()) properties["sort-order"] = table.sort_order();
+  return properties;
+}
+
+std::string ColumnDefinition(const Field& column) {
+  std::string text = QuoteNameIfNeeded(column.name) + " " + SparkTypeName(column.type) +
+                     (column.required ? " NOT NULL" : "");
+  if (!column.write_default.empty()) {
+    const bool is_bytes = column.type.id == TypeId::kBinary || column.type.id == TypeId::kFixed;
+    text += std::format(" DEFAULT {}{}", is_bytes ? "X" : "",
+                        Quote(ParseJson(column.write_default).value_or(Json()).text, '\''));
+  }
+  return column.doc.empty() ? text : text + " COMMENT " + Quote(column.doc, '\'');
+}
+
+Rows ColumnRows(std::span<const Field> columns) {
+  Rows rows;
+  for (const Field& column : columns)
+    rows.push_back({column.name, SparkTypeName(column.type), column.doc.empty() ? Datum() : column.doc});
+  return rows;
+}
+
+void AddLayoutRows(Rows& rows, const ScanSource& source, bool extended) {
+  const TableMetadata& table = *source.spec.table;
+  const auto heading = [&](const char* title) { rows.insert(rows.end(), {{"", "", ""}, {title, "", ""}}); };
+  if (!table.spec().fields.empty()) heading("# Partitioning");
+  for (size_t i = 0; i < table.spec().fields.size(); ++i) {
+    rows.push_back(
+        {std::format("Part {}", i), FormatPartitioning({&table.spec().fields[i], 1}, table.schema()), ""});
+  }
+  if (!extended) return;
+  heading("# Detailed Table Information");
+  rows.push_back({"Name", source.label, ""});
+  rows.push_back({"Location", table.location, ""});
+  rows.push_back({"Format version", std::to_string(table.format_version), ""});
+  rows.push_back({"Sort order", FormatSortFields(table.sort_order().fields, table.schema()), ""});
+  for (const auto& [key, value] : table.properties) rows.push_back({key, value, ""});
+}
+
+}  // namespace
+
+Outcome TextRows(const std::vector<std::string>& names, const Rows& rows) {
+  std::vector<Field> fields;
+  for (const std::string& name : names) fields.push_back({0, name, {TypeId::kString}});
+  std::vector<Datum> nested;
+  for (const std::vector<Datum>& row : rows) nested.push_back(Datum::Nested(row));
+  return SqlResult{TRY(ReaderOfRows(fields, nested))};
+}
+
+Status KeepMatching(TokenCursor& cursor, std::vector<std::string>& names) {
+  if (cursor.AtEnd()) return {};
+  cursor.Accept("LIKE");
+  std::string text = Lower(TRY(cursor.String("a pattern such as 'sales*'")));
+  std::ranges::replace(text, '%', '*');
+  const std::vector<std::string> patterns = Split(text, '|');
+  std::erase_if(names, [&](const std::string& name) {
+    return std::ranges::none_of(patterns, [&](const std::string& pattern) {
+      return fnmatch(pattern.c_str(), Lower(name).c_str(), 0) == 0;
+    });
+  });
+  return cursor.ExpectEnd();
+}
+
+Outcome ShowTables(Session& session, TokenCursor& cursor) {
+  std::vector<std::string> spaces = {session.current_namespace};
+  if (cursor.Accept("IN") || cursor.Accept("FROM")) spaces[0] = DottedName(TRY(cursor.Dotted("a namespace")));
+  if (spaces[0].empty()) spaces = TRY(session.warehouse.ListNamespaces());
+  const size_t pattern = cursor.position();
+  Rows rows;
+  for (const std::string& space : spaces) {
+    std::vector<std::string> names;
+    for (const std::string& table : TRY(session.warehouse.ListTables(space)))
+      names.push_back(TRY(ParseDottedName(table)).back());
+    cursor.Rewind(pattern);
+    TRY(KeepMatching(cursor, names));
+    for (const std::string& name : names) rows.push_back({space, name});
+  }
+  return TextRows({"namespace", "tableName"}, rows);
+}
+
+Outcome ShowTableProperties(Session& session, TokenCursor& cursor) {
+  const Table table = TRY(session.warehouse.LoadTable(TRY(ParseTableName(session, cursor))));
+  const Properties properties = ShownProperties(table);
+  Rows rows;
+  if (cursor.AtEnd()) {
+    for (const auto& [key, value] : properties) rows.push_back({key, value});
+  } else {
+    for (const std::string& key : TRY(ParsePropertyKeys(cursor)))
+      rows.push_back({key, properties.contains(key) ? properties.at(key) : Datum()});
+  }
+  TRY(cursor.ExpectEnd());
+  return TextRows({"key", "value"}, rows);
+}
+
+Outcome ShowCreateTable(Session& session, TokenCursor& cursor) {
+  const Table table = TRY(ParseWholeTable(session, cursor));
+  std::vector<std::string> columns;
+  for (const Field& column : table.schema().fields) columns.push_back(ColumnDefinition(column));
+  std::vector<std::string> properties = {std::format("'format-version' = '{}'", table.format_version())};
+  for (const auto& [key, value] : table.properties())
+    properties.push_back(Quote(key, '\'') + " = " + Quote(value, '\''));
+  std::string text =
+      std::format("CREATE TABLE {} (\n  {})\nUSING iceberg\n", table.name(), Join(columns, ",\n  "));
+  if (!table.partitioning().empty()) text += std::format("PARTITIONED BY ({})\n", table.partitioning());
+  if (!table.sort_order().empty()) text += std::format("WRITE ORDERED BY ({})\n", table.sort_order());
+  text += std::format("LOCATION {}\nTBLPROPERTIES (\n  {})", Quote(table.location(), '\''),
+                      Join(properties, ",\n  "));
+  return TextRows({"createtab_stmt"}, {{text}});
+}
+
+Outcome ShowColumns(Session& session, TokenCursor& cursor) {
+  if (!cursor.Accept("FROM")) TRY(cursor.Expect("IN"));
+  const Table table = TRY(ParseWholeTable(session, cursor));
+  Rows rows;
+  for (const Field& column : table.schema().fields) rows.push_back({column.name});
+  return TextRows({"col_name"}, rows);
+}
+
+Outcome Describe(Session& session, TokenCursor& cursor) {
+  const std::vector<std::string> header = {"col_name", "data_type", "comment"};
+  if (!cursor.Peek(1).Is(".") && !cursor.Accept("TABLE")) cursor.Accept("QUERY");
+  if (SeesQuery(cursor) || cursor.Peek().kind == Token::Kind::kString) {
+    const std::string query = std::format(
+        "SELECT * FROM {} LIMIT 0",
+        SeesQuery(cursor) ? std::format("({})", SourceOf(cursor.TakeRest())) : SourceOf(cursor.TakeRest()));
+    return TextRows(header, ColumnRows(TRY(TRY(RunQuery(session, Tokenize(query))).schema()).fields));
+  }
+  const bool extended = cursor.Peek(1).is_name() && (cursor.Accept("EXTENDED") || cursor.Accept("FORMATTED"));
+  std::optional<Error> unknown;
+  const std::optional<TableReference> table = TRY(ParseTableReference(session, cursor, unknown));
+  if (!table) return unknown ? Failure(*unknown) : cursor.Unexpected("a table or a query");
+  TRY(cursor.ExpectEnd());
+  Rows rows = ColumnRows(table->source.spec.columns);
+  if (!table->source.metadata_table) AddLayoutRows(rows, table->source, extended);
+  return TextRows(header, rows);
+}
+
+}  // namespace bergy

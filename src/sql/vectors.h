@@ -1,0 +1,46 @@
+// Iceberg's types and Arrow's arrays as DuckDB's types and vectors.
+#pragma once
+
+#include <array>
+
+#include "columns/batches.h"
+#include "schema/value.h"
+#include "sql/duckdb_api.h"
+
+namespace bergy {
+
+duck::Owned<duck::LogicalType> LogicalTypeOf(const Type& type);
+// Of a flat type that Iceberg has; else unknown.
+Type FlatTypeOf(duck::LogicalType* type);
+// DuckDB hands uuids to Arrow as strings. Puts them back into a type that was read from there.
+void RestoreUuids(Type& type, duck::LogicalType* logical);
+
+// DuckDB's string: a short one in place, or a prefix and the address of a long one.
+struct DuckString {
+  uint32_t length;
+  std::array<char, 12> content;
+};
+
+// Fills vectors of one column from plain or compact arrays. Long strings are not copied, so the array
+// must live until DuckDB asks for the next chunk.
+class VectorFiller {
+ public:
+  explicit VectorFiller(Type type);
+
+  void Fill(duck::Vector* vector, const arrow::Array& array, int64_t first, int64_t count);
+
+ private:
+  void FillValues(duck::Vector* vector, const arrow::Array& array, int64_t first, int64_t count);
+  void FillFromDictionary(DuckString* out, const arrow::Array& array, int64_t first, int64_t count);
+  void FillList(duck::Vector* vector, const arrow::ListArray& list, int64_t first, int64_t count);
+
+  Type type_;
+  std::vector<VectorFiller> children_;
+  std::shared_ptr<arrow::ArrayData> dictionary_;
+  std::vector<DuckString> dictionary_strings_;
+};
+
+// A cell of a flat vector of the type that FlatTypeOf gave.
+Value ValueIn(duck::Vector* vector, const Type& type, uint64_t row);
+
+}  // namespace bergy

@@ -1,0 +1,65 @@
+#include "storage/location.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+
+namespace bergy {
+namespace {
+
+std::string_view WithoutEndSlashes(std::string_view location) {
+  while (location.ends_with('/')) location.remove_suffix(1);
+  return location;
+}
+
+}  // namespace
+
+std::string_view SchemeOf(std::string_view location) {
+  const std::string_view scheme = location.substr(0, location.find(":/"));
+  const bool is_word =
+      std::ranges::all_of(scheme, [](char c) { return IsLetter(c) || IsDigit(c) || c == '+'; });
+  return is_word && scheme.size() < location.size() ? scheme : std::string_view();
+}
+
+std::optional<std::string> LocalPath(std::string_view location) {
+  const std::string_view scheme = SchemeOf(location);
+  if (scheme.empty()) return std::string(location);
+  if (!EqualsIgnoreCase(scheme, "file")) return std::nullopt;
+  location.remove_prefix(scheme.size() + 1);
+  constexpr std::string_view kThisHost = "//localhost";
+  if (location.starts_with(std::string(kThisHost) + "/")) location.remove_prefix(kThisHost.size());
+  while (location.starts_with("//")) location.remove_prefix(1);
+  return std::string(location);
+}
+
+std::string CanonicalLocation(std::string_view location) {
+  const std::optional<std::string> path = LocalPath(location);
+  if (!path) return std::string(WithoutEndSlashes(location));
+  std::error_code error;
+  const std::filesystem::path absolute = std::filesystem::absolute(*path, error);
+  const std::filesystem::path canonical = std::filesystem::weakly_canonical(absolute, error);
+  const std::string resolved = error ? absolute.lexically_normal() : canonical;
+  return resolved == "/" ? resolved : std::string(WithoutEndSlashes(resolved));
+}
+
+std::string JoinPath(std::string_view folder, std::string_view name) {
+  return std::string(WithoutEndSlashes(folder)).append("/").append(name);
+}
+
+std::string_view ParentOf(std::string_view location) {
+  const size_t slash = WithoutEndSlashes(location).rfind('/');
+  return slash == std::string_view::npos ? std::string_view() : location.substr(0, slash);
+}
+
+std::string_view FileNameOf(std::string_view location) { return location.substr(location.rfind('/') + 1); }
+
+std::optional<std::string> PathWithin(std::string_view location, std::string_view folder) {
+  const std::string whole = LocalPath(location).value_or(std::string(location));
+  const std::string start(WithoutEndSlashes(LocalPath(folder).value_or(std::string(folder))));
+  if (!whole.starts_with(start) || (whole.size() > start.size() && whole[start.size()] != '/'))
+    return std::nullopt;
+  return whole.substr(start.size());
+}
+
+}  // namespace bergy

@@ -1,0 +1,21 @@
+#include "storage/storage.h"
+
+namespace bergy {
+
+Result<std::string> ReadRange(const InputFile& file, int64_t offset, int64_t length) {
+  if (offset < 0 || length < 0 || length > file.size() - offset) {
+    return Corrupt("the file has {} bytes, and {} are wanted at {}; was it cut short?", file.size(), length,
+                   offset);
+  }
+  std::string bytes;
+  bytes.resize_and_overwrite(length, [length](char*, size_t) { return length; });
+  TRY(file.ReadAt(offset, bytes));
+  return bytes;
+}
+
+Result<std::string> ReadWhole(Storage& storage, const std::string& location) {
+  const std::shared_ptr<InputFile> file = TRY(storage.Open(location));
+  return At(location, ReadRange(*file, 0, file->size()));
+}
+
+}  // namespace bergy

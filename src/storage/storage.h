@@ -1,0 +1,71 @@
+// Files that are written once and then only read or deleted.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "bergy/options.h"
+
+namespace bergy {
+
+// Safe to read from several threads at once.
+class InputFile {
+ public:
+  virtual ~InputFile() = default;
+  virtual int64_t size() const = 0;
+  // Fills all of `out`, or fails.
+  virtual Status ReadAt(int64_t offset, std::span<char> out) const = 0;
+};
+
+class OutputFile {
+ public:
+  virtual ~OutputFile() = default;
+  virtual Status Write(std::string_view bytes) = 0;
+  virtual Status Close() = 0;
+};
+
+struct ListedFile {
+  std::string location;
+  int64_t size = 0;
+  int64_t modified_ms = 0;
+};
+
+// Safe to use from several threads at once. Errors name the file.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  virtual Result<std::shared_ptr<InputFile>> Open(const std::string& location) = 0;
+  // Fails if the file exists.
+  virtual Result<std::unique_ptr<OutputFile>> Create(const std::string& location) = 0;
+  // Once this returns, the closed files and their names survive a loss of power.
+  virtual Status Sync(std::span<const std::string> locations) = 0;
+  // A file that is already gone is no error.
+  virtual Status Delete(const std::string& location) = 0;
+  // The files at any depth under a folder, which need not exist.
+  virtual Result<std::vector<ListedFile>> List(const std::string& folder) = 0;
+
+  // Where a recorded location really is. New files are recorded under what this returns.
+  virtual std::string Resolve(const std::string& location) const { return location; }
+
+  // Waits its turn among this machine's writers, and keeps it while the result lives. This only spares
+  // them retries: it may give up or do nothing, and no commit's safety depends on it.
+  virtual std::shared_ptr<void> TakeTurn(const std::string& /*folder*/) { return nullptr; }
+};
+
+// Takes plain paths and file: URLs. Without `fsync`, Sync does nothing.
+std::shared_ptr<Storage> MakeLocalStorage(bool fsync);
+
+// Sends every call for a location under a `from` to its `to`. The longest `from` wins.
+std::shared_ptr<Storage> MakeRelocatedStorage(std::shared_ptr<Storage> inner,
+                                              std::vector<Relocation> relocations);
+
+Result<std::string> ReadRange(const InputFile& file, int64_t offset, int64_t length);
+Result<std::string> ReadWhole(Storage& storage, const std::string& location);
+
+}  // namespace bergy

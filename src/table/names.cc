@@ -1,0 +1,77 @@
+#include "table/names.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/tokens.h"
+
+namespace bergy {
+namespace {
+
+template <typename Name, typename Alike>
+std::optional<Name> BestMatch(const std::vector<Name>& known, const Name& typed, const Alike& alike) {
+  if (std::ranges::contains(known, typed)) return typed;
+  const auto found = std::ranges::find_if(known, [&](const Name& each) { return alike(each, typed); });
+  return found == known.end() ? std::nullopt : std::optional(*found);
+}
+
+Result<Namespace> ResolveLevels(const WarehouseState& warehouse, Namespace typed) {
+  const std::vector<Namespace> known = TRY(warehouse.catalog->ListNamespaces());
+  const auto alike = [](const Namespace& a, const Namespace& b) {
+    return std::ranges::equal(a, b, EqualsIgnoreCase);
+  };
+  if (auto space = BestMatch(known, typed, alike)) return *std::move(space);
+  if (typed.size() > 1 && EqualsIgnoreCase(typed[0], warehouse.catalog_name)) typed.erase(typed.begin());
+  return BestMatch(known, typed, alike).value_or(typed);
+}
+
+}  // namespace
+
+bool IsTablePath(std::string_view text) {
+  const size_t slash = text.find('/');
+  return slash != std::string_view::npos &&
+         text.substr(0, slash).find_first_of("`\"") == std::string_view::npos;
+}
+
+Result<Namespace> ResolveNamespace(const WarehouseState& warehouse, std::string_view text) {
+  return ResolveLevels(warehouse, TRY(ParseDottedName(text)));
+}
+
+Result<TableName> ResolveTableName(const WarehouseState& warehouse, std::string_view text) {
+  Namespace levels = TRY(ParseDottedName(text));
+  TableName table{.name = levels.back()};
+  levels.pop_back();
+  if (levels.empty()) {
+    const Error error{ErrorKind::kNotFound, std::format("table {0} needs a namespace, as in db.{0}", text)};
+    return Failure(WithTableSuggestion(warehouse, table, error));
+  }
+  table.space = TRY(ResolveLevels(warehouse, std::move(levels)));
+  const Result<std::vector<std::string>> known = warehouse.catalog->ListTables(table.space);
+  if (!FailedWith(known, ErrorKind::kNotFound))
+    table.name = BestMatch(TRY(known), table.name, EqualsIgnoreCase).value_or(table.name);
+  return table;
+}
+
+Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& table, Error error) {
+  if (error.kind != ErrorKind::kNotFound) return error;
+  std::vector<std::string> near;
+  for (const Namespace& space : warehouse.catalog->ListNamespaces().value_or({})) {
+    for (const std::string& name : warehouse.catalog->ListTables(space).value_or({})) {
+      // A shared namespace would make any two short names look alike.
+      if (!Suggestion(table.name, {&name, 1}).empty()) near.push_back(ToString({space, name}));
+    }
+  }
+  error.message += Suggestion(ToString(table), near, /*most_edits=*/1000);
+  return error;
+}
+
+Error WithNamespaceSuggestion(const WarehouseState& warehouse, const Namespace& space, Error error) {
+  if (error.kind != ErrorKind::kNotFound) return error;
+  std::vector<std::string> known;
+  for (const Namespace& each : warehouse.catalog->ListNamespaces().value_or({}))
+    known.push_back(DottedName(each));
+  error.message += Suggestion(DottedName(space), known);
+  return error;
+}
+
+}  // namespace bergy

@@ -1,0 +1,20 @@
+// From the names that people type to those in the catalog.
+#pragma once
+
+#include "table/state.h"
+
+namespace bergy {
+
+// Whether a table argument is a path: it has a slash outside quotes.
+bool IsTablePath(std::string_view text);
+
+// These take off the catalog's name, and mend the case of whatever exists. What does not exist is left
+// as it was typed.
+Result<Namespace> ResolveNamespace(const WarehouseState& warehouse, std::string_view text);
+Result<TableName> ResolveTableName(const WarehouseState& warehouse, std::string_view text);
+
+// Adds the nearest name that exists to an error that is kNotFound.
+Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& table, Error error);
+Error WithNamespaceSuggestion(const WarehouseState& warehouse, const Namespace& space, Error error);
+
+}  // namespace bergy

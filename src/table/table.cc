@@ -1,0 +1,137 @@
+#include "bergy/table.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "catalog/metadata_file.h"
+#include "columns/arrow_types.h"
+#include "columns/read_ahead.h"
+#include "metadata/metadata_json.h"
+#include "scan/table_scan.h"
+#include "table/state.h"
+
+namespace bergy {
+namespace {
+
+const TableMetadata& MetadataOf(const Table& table) { return *table.state().loaded.metadata; }
+
+SnapshotInfo InfoOf(const TableMetadata& table, const Snapshot& snapshot, bool is_current_ancestor) {
+  SnapshotInfo info{snapshot.id, snapshot.parent_id, snapshot.sequence_number, snapshot.timestamp_ms};
+  info.summary = DetailsOf(snapshot).value_or({}).summary;
+  if (const auto operation = info.summary.extract("operation")) info.operation = operation.mapped();
+  for (const auto& [name, ref] : table.refs) {
+    if (ref.snapshot_id == snapshot.id) info.refs.push_back(name);
+  }
+  info.is_current_ancestor = is_current_ancestor;
+  return info;
+}
+
+Result<ScanSpec> SpecOf(const Table& table, const ScanOptions& options) {
+  const TimeZone zone = TRY(TimeZone::Local());
+  ScanSpec spec =
+      WholeScan(table, TRY(At(table.name(), ResolveVersion(MetadataOf(table), options.at, zone))));
+  spec.filter =
+      TRY(At("filter", Bind(TRY(At("filter", ParseExpr(options.filter))), *spec.version.schema, zone)));
+  if (options.limit && *options.limit < 0) return Invalid("a limit cannot be negative");
+  if (options.columns.empty()) return spec;
+  std::vector<Field> offered = std::exchange(spec.columns, {});
+  offered.append_range(HiddenColumns());
+  for (const std::string& name : options.columns) {
+    const Field& field = *TRY(At(table.name(), ResolveColumn(offered, {&name, 1}))).field;
+    if (std::ranges::contains(spec.columns, field.id, &Field::id))
+      return Invalid("column {} is selected twice", name);
+    spec.columns.push_back(field);
+  }
+  return spec;
+}
+
+BatchStream FirstRows(BatchStream rows, int64_t limit) {
+  return [rows = std::move(rows), left = limit]() mutable -> Result<BatchPtr> {
+    BatchPtr batch = left > 0 ? TRY(rows()) : nullptr;
+    if (!batch) return nullptr;
+    if (batch->num_rows() > left) batch = batch->Slice(0, left);
+    left -= batch->num_rows();
+    if (left == 0) rows = nullptr;  // Stops the threads that read ahead.
+    return batch;
+  };
+}
+
+}  // namespace
+
+ScanSpec WholeScan(const Table& table, TableVersion version) {
+  const TableState& state = table.state();
+  return {.table = state.loaded.metadata,
+          .metadata_location = state.loaded.metadata_location,
+          .storage = state.loaded.storage,
+          .version = version,
+          .columns = version.schema->fields,
+          .context = state.warehouse->context};
+}
+
+const std::string& Table::name() const { return state_->display_name; }
+const std::string& Table::uuid() const { return MetadataOf(*this).uuid; }
+const std::string& Table::location() const { return MetadataOf(*this).location; }
+const std::string& Table::metadata_location() const { return state_->loaded.metadata_location; }
+int Table::format_version() const { return MetadataOf(*this).format_version; }
+const Schema& Table::schema() const { return MetadataOf(*this).schema(); }
+const Properties& Table::properties() const { return MetadataOf(*this).properties; }
+std::string Table::partitioning() const {
+  return FormatPartitioning(MetadataOf(*this).spec().fields, schema());
+}
+std::string Table::sort_order() const {
+  return FormatSortFields(MetadataOf(*this).sort_order().fields, schema());
+}
+
+std::optional<SnapshotInfo> Table::CurrentSnapshot() const {
+  const Snapshot* head = MetadataOf(*this).Head();
+  return head == nullptr ? std::nullopt : std::optional(InfoOf(MetadataOf(*this), *head, true));
+}
+
+std::vector<SnapshotInfo> Table::Snapshots() const {
+  const TableMetadata& table = MetadataOf(*this);
+  const std::set<const Snapshot*> ancestors(std::from_range, Ancestors(table, table.Head()));
+  std::vector<SnapshotInfo> infos;
+  for (const auto& snapshot : table.snapshots)
+    infos.push_back(InfoOf(table, *snapshot, ancestors.contains(snapshot.get())));
+  std::ranges::stable_sort(
+      infos, {}, [](const SnapshotInfo& info) { return std::pair(info.sequence_number, info.timestamp_ms); });
+  return infos;
+}
+
+Result<ReaderPtr> Table::Scan(const ScanOptions& options) const {
+  const ScanSpec spec = TRY(SpecOf(*this, options));
+  StreamSource splits = [scan = TRY(At(name(), TableScan::Open(spec)))] { return scan->NextSplit(); };
+  // The first few rows of a table are all in its first file, and reading ahead would be wasted.
+  constexpr int64_t kFewRows = 10'000;
+  const int64_t limit = options.limit.value_or(INT64_MAX);
+  const bool is_glance = limit <= kFewRows && spec.filter.op == Op::kTrue;
+  BatchStream rows = is_glance ? Concatenated(std::move(splits)) : ReadAhead(std::move(splits), spec.context);
+  return MakeReader(PlainArrowSchema(spec.columns), FirstRows(std::move(rows), limit));
+}
+
+Result<PlanSummary> Table::Plan(const ScanOptions& options, const PlanOptions& plan) const {
+  return At(name(), PlanScan(TRY(SpecOf(*this, options)), plan));
+}
+
+Result<ReaderPtr> Table::PlanFiles(const ScanOptions& options) const {
+  return At(name(), ListPlannedFiles(TRY(SpecOf(*this, options))));
+}
+
+Result<Table> Table::Reload() const {
+  TableState newer = *state_;
+  const WarehouseState& warehouse = *newer.warehouse;
+  newer.loaded = TRY(newer.name ? warehouse.catalog->LoadTable(*newer.name, newer.loaded)
+                                : LoadTableAt(warehouse.storage, name()));
+  return Table(std::make_shared<const TableState>(std::move(newer)));
+}
+
+Result<Transaction> Table::NewTransaction() const {
+  if (!state_->name) return Invalid("{} was opened by its path, so it can be read but not changed", name());
+  const WarehouseState& warehouse = *state_->warehouse;
+  return Transaction(std::make_unique<TransactionState>(
+      *state_,
+      TRY(PendingCommit::Start(warehouse.catalog, *state_->name, state_->loaded, {}, warehouse.context))));
+}
+
+}  // namespace bergy

@@ -1,0 +1,130 @@
+#include "bergy/warehouse.h"
+
+#include "base/tokens.h"
+#include "catalog/metadata_file.h"
+#include "commit/intents.h"
+#include "commit/purge.h"
+#include "storage/location.h"
+#include "table/configuration.h"
+#include "table/names.h"
+
+namespace bergy {
+namespace {
+
+// `call` takes the namespace as the catalog has it.
+template <typename Call>
+auto OnNamespace(const WarehouseState& warehouse, std::string_view name, const Call& call)
+    -> decltype(call(Namespace())) {
+  const Namespace space = TRY(ResolveNamespace(warehouse, name));
+  return call(space).transform_error(
+      [&](Error error) { return WithNamespaceSuggestion(warehouse, space, std::move(error)); });
+}
+
+Result<TableName> CatalogName(const WarehouseState& warehouse, std::string_view name) {
+  if (IsTablePath(name))
+    return Invalid("{} is a path, and only a table in the catalog, such as db.events, can be changed", name);
+  return ResolveTableName(warehouse, name);
+}
+
+Result<LoadedTable> LoadByName(const WarehouseState& warehouse, const TableName& table) {
+  return warehouse.catalog->LoadTable(table, {}).transform_error(
+      [&](Error error) { return WithTableSuggestion(warehouse, table, std::move(error)); });
+}
+
+}  // namespace
+
+Result<Warehouse> Warehouse::Open(const Options& options) {
+  return Warehouse(std::make_shared<const WarehouseState>(TRY(OpenWarehouseState(options))));
+}
+
+Result<std::vector<std::string>> Warehouse::ListNamespaces() const {
+  std::vector<std::string> names;
+  for (const Namespace& space : TRY(state_->catalog->ListNamespaces())) names.push_back(DottedName(space));
+  return names;
+}
+
+Status Warehouse::CreateNamespace(std::string_view name, const Properties& properties) const {
+  return OnNamespace(*state_, name, [&](const Namespace& space) {
+    return state_->catalog->CreateNamespace(space, properties);
+  });
+}
+
+Status Warehouse::DropNamespace(std::string_view name) const {
+  return OnNamespace(*state_, name,
+                     [&](const Namespace& space) { return state_->catalog->DropNamespace(space); });
+}
+
+Result<Properties> Warehouse::NamespaceProperties(std::string_view name) const {
+  return OnNamespace(*state_, name,
+                     [&](const Namespace& space) { return state_->catalog->NamespaceProperties(space); });
+}
+
+Status Warehouse::UpdateNamespaceProperties(std::string_view name, const Properties& set,
+                                            const std::vector<std::string>& remove) const {
+  return OnNamespace(*state_, name, [&](const Namespace& space) {
+    return state_->catalog->UpdateNamespaceProperties(space, set, remove);
+  });
+}
+
+Result<std::vector<std::string>> Warehouse::ListTables(std::string_view name_space) const {
+  return OnNamespace(*state_, name_space, [&](const Namespace& space) -> Result<std::vector<std::string>> {
+    std::vector<std::string> names = TRY(state_->catalog->ListTables(space));
+    for (std::string& name : names) name = ToString({space, name});
+    return names;
+  });
+}
+
+Result<Table> Warehouse::LoadTable(std::string_view name) const {
+  TableState table{.warehouse = state_, .display_name = std::string(name)};
+  if (IsTablePath(name)) {
+    table.loaded = TRY(LoadTableAt(state_->storage, table.display_name));
+  } else {
+    const TableName resolved = TRY(ResolveTableName(*state_, name));
+    table = {state_, resolved, ToString(resolved), TRY(LoadByName(*state_, resolved))};
+  }
+  return Table(std::make_shared<const TableState>(std::move(table)));
+}
+
+Result<Table> Warehouse::CreateTable(std::string_view name, const TableDefinition& definition) const {
+  return TRY(StageTable(name, definition)).Commit();
+}
+
+Result<Transaction> Warehouse::StageTable(std::string_view name, const TableDefinition& definition) const {
+  const TableName table = TRY(CatalogName(*state_, name));
+  Catalog& catalog = *state_->catalog;
+  // Said now, rather than after all the rows are written.
+  const Result<LoadedTable> existing = catalog.LoadTable(table, {});
+  if (existing) return AlreadyExists("table {} already exists", ToString(table));
+  if (!FailedWith(existing, ErrorKind::kNotFound)) return Failure(existing.error());
+
+  const LoadedTable base{.storage = TRY(catalog.DefaultStorage())};
+  const std::string location = definition.location.empty() ? TRY(catalog.DefaultLocation(table))
+                                                           : CanonicalLocation(definition.location);
+  std::vector<Update> creation = TRY(CreationUpdates(definition.schema, definition.partition_by,
+                                                     definition.sort_by, definition.properties, location));
+  WarnOfMisspeltKeys(definition.properties, state_->context);
+  return Transaction(std::make_unique<TransactionState>(
+      TableState{state_, table, ToString(table), base},
+      TRY(PendingCommit::Start(state_->catalog, table, base, std::move(creation), state_->context))));
+}
+
+Status Warehouse::RenameTable(std::string_view from, std::string_view to) const {
+  const TableName source = TRY(CatalogName(*state_, from));
+  TableName target = TRY(CatalogName(*state_, to));
+  if (target == source) target.name = TRY(ParseDottedName(to)).back();  // Only the case is to change.
+  TRY(LoadByName(*state_, source));
+  return state_->catalog->RenameTable(source, target);
+}
+
+Status Warehouse::DropTable(std::string_view name, bool purge) const {
+  const TableName table = TRY(CatalogName(*state_, name));
+  const LoadedTable last = purge ? TRY(LoadByName(*state_, table)) : LoadedTable();
+  if (purge) TRY(CheckPurgeable(*last.metadata));
+  if (const Status dropped = state_->catalog->DropTable(table); !dropped)
+    return Failure(WithTableSuggestion(*state_, table, dropped.error()));
+  if (!purge) return {};
+  return At(std::format("{} was dropped, but some of its files are left", ToString(table)),
+            PurgeFiles(last, state_->context));
+}
+
+}  // namespace bergy

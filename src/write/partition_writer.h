@@ -1,0 +1,59 @@
+// One partition's rows into files of the target size.
+#pragma once
+
+#include <atomic>
+
+#include "datafile/metrics_modes.h"
+#include "datafile/parquet_writer.h"
+#include "storage/ledger.h"
+
+namespace bergy {
+
+// What all the partitions of one write share. Safe to use from several threads at once.
+class FileFactory {
+ public:
+  // The table and the ledger must outlive the factory. `sample` is as for MakeParquetLayout.
+  static Result<std::unique_ptr<FileFactory>> Make(const TableMetadata& table, Ledger& ledger,
+                                                   const BatchPtr& sample);
+
+ private:
+  friend class PartitionWriter;
+
+  FileFactory(const TableMetadata& table, Ledger& ledger) : table_(table), ledger_(ledger) {}
+  std::string NextPath(const PartitionValues& partition);
+
+  const TableMetadata& table_;
+  Ledger& ledger_;
+  std::vector<Field> partition_fields_;
+  std::shared_ptr<const ParquetLayout> layout_;
+  MetricsModes metrics_;
+  int64_t target_bytes_ = 0;
+  bool hashed_paths_ = false;
+  bool partitioned_paths_ = true;
+  std::string write_id_;
+  std::atomic<int> file_count_ = 0;
+};
+
+// For one thread at a time.
+class PartitionWriter {
+ public:
+  PartitionWriter(FileFactory& factory, PartitionValues partition)
+      : factory_(factory), partition_(std::move(partition)) {}
+
+  // A row group is ended early rather than take more than `memory_limit`.
+  Status Write(const arrow::RecordBatch& batch, int threads, int64_t memory_limit);
+  Status FreeMemory() { return file_ ? file_->EndRowGroup() : Status(); }
+  int64_t memory() const { return file_ ? file_->memory() : 0; }
+  Result<std::vector<DataFile>> Finish();
+
+ private:
+  Status CloseFile();
+
+  FileFactory& factory_;
+  PartitionValues partition_;
+  std::unique_ptr<ParquetWriter> file_;
+  std::string path_;
+  std::vector<DataFile> finished_;
+};
+
+}  // namespace bergy

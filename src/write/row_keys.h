@@ -1,0 +1,43 @@
+// Rows as byte strings that compare as the rows sort, for grouping and sorting alike.
+#pragma once
+
+#include "columns/batches.h"
+#include "schema/layout.h"
+
+namespace bergy {
+
+// The keys of a list of transformed columns.
+class RowKeys {
+ public:
+  // Fails for a transform that bergy does not know, or a column that the schema lacks.
+  static Result<RowKeys> Make(std::span<const SortField> fields, const Schema& schema);
+
+  bool empty() const { return parts_.empty(); }
+
+  // The same keys over one batch of the schema's plain columns. It must not outlive them.
+  class OfBatch {
+   public:
+    void Append(int64_t row, std::string& key) const;
+    PartitionValues Values(int64_t row) const;
+
+   private:
+    friend class RowKeys;
+    Value Transformed(size_t part, int64_t row) const;
+
+    const RowKeys* keys_ = nullptr;
+    std::vector<ArrayPtr> columns_;
+  };
+
+  Result<OfBatch> Over(const arrow::RecordBatch& batch) const;
+
+ private:
+  struct Part {
+    SortField field;
+    Type type;
+    std::vector<int> positions;  // Empty for a void transform, whose column may be gone.
+  };
+
+  std::vector<Part> parts_;
+};
+
+}  // namespace bergy

@@ -1,0 +1,274 @@
+#include "write/table_writer.h"
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "write/partition_writer.h"
+#include "write/sort.h"
+#include "write/spill.h"
+
+namespace bergy {
+namespace {
+
+// How a write divides its memory. What is left over is for the source of its rows.
+struct WriteBudget {
+  int threads;
+  int64_t buffer;
+  int64_t open_files;  // For all row groups being encoded.
+  int64_t batch;       // On its way to a file.
+  int64_t spilled_batch;
+  size_t runs_at_once;
+
+  explicit WriteBudget(const Context& context)
+      : threads(context.ThreadsWithin(int64_t{48} << 20U)),
+        buffer(std::min<int64_t>(context.WorkingMemory() / 4, int64_t{threads} * (96 << 20))),
+        open_files(context.WorkingMemory() / 4),
+        batch(std::min<int64_t>(buffer / threads / 16, 4 << 20)),
+        spilled_batch(std::min<int64_t>(batch / 4, 512 << 10)),
+        runs_at_once(std::max<int64_t>(buffer / threads / spilled_batch / 2, 4)) {}
+};
+
+struct Partition {
+  PartitionValues values;
+  std::vector<RowRef> rows;  // In the buffer.
+  std::vector<SpilledRun> runs;
+  std::unique_ptr<PartitionWriter> writer;
+};
+
+class TableWriter {
+ public:
+  TableWriter(const TableMetadata& table, Ledger& ledger, const Context& context)
+      : table_(table), ledger_(ledger), context_(context), budget_(context) {}
+
+  Status Prepare() {
+    if (table_.properties.contains("encryption.key-id"))
+      return Unsupported("writing to an encrypted table is not supported");
+    std::vector<SortField> partitioning;
+    for (const PartitionField& field : table_.spec().fields)
+      partitioning.push_back({field.source_id, field.transform});
+    partition_keys_ = TRY(RowKeys::Make(partitioning, table_.schema()));
+    sort_keys_ = TRY(RowKeys::Make(table_.sort_order().fields, table_.schema()));
+    return {};
+  }
+
+  Status Add(BatchPtr batch) {
+    if (batch->num_rows() == 0) return {};
+    TRY(AssignPartitions(*batch));
+    constexpr int64_t kBytesToPlaceRow = 16;
+    constexpr int64_t kBytesToSortRow = 64;
+    buffered_rows_ += batch->num_rows();
+    buffered_bytes_ +=
+        BytesOf(*batch) + (batch->num_rows() * (sort_keys_.empty() ? kBytesToPlaceRow : kBytesToSortRow));
+    if (!sort_keys_.empty()) buffered_keys_.push_back(TRY(sort_keys_.Over(*batch)));
+    buffer_.push_back(std::move(batch));
+    return buffered_bytes_ < budget_.buffer ? Status() : Flush();
+  }
+
+  Status Finish(const std::function<Status(DataFile)>& on_file) {
+    if (partitions_.empty()) return {};
+    // Merging needs the memory that the buffer holds.
+    if (spill_ && !sort_keys_.empty() && !buffer_.empty()) TRY(Flush());
+    TRY(PrepareBuffer());
+    std::mutex mutex;
+    int64_t finished = 0;
+    return ForEach(partitions_.size(), [&](size_t index, int threads) -> Status {
+      Partition& partition = partitions_[index];
+      TRY(WriteTo(partition, TRY(AllRowsOf(partition)), threads));
+      std::vector<DataFile> files = TRY(std::exchange(partition.writer, nullptr)->Finish());
+      const std::scoped_lock lock(mutex);
+      for (DataFile& file : files) TRY(on_file(std::move(file)));
+      context_.Report({"writing", ++finished, std::ssize(partitions_)});
+      return {};
+    });
+  }
+
+ private:
+  Status AssignPartitions(const arrow::RecordBatch& batch) {
+    const RowKeys::OfBatch keys = TRY(partition_keys_.Over(batch));
+    std::string key;
+    std::string previous_key;
+    Partition* partition = nullptr;
+    for (uint32_t row = 0; row < batch.num_rows(); ++row) {
+      key.clear();
+      keys.Append(row, key);
+      if (partition == nullptr || key != previous_key) {
+        const auto [found, is_new] = partition_of_key_.try_emplace(key, partitions_.size());
+        if (is_new) TRY(AddPartition(keys.Values(row)));
+        partition = &partitions_[found->second];
+        previous_key.swap(key);
+      }
+      partition->rows.push_back({static_cast<uint32_t>(buffer_.size()), row});
+    }
+    return {};
+  }
+
+  Status AddPartition(PartitionValues values) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      const PartitionField& field = table_.spec().fields[i];
+      const auto* period = std::get_if<int64_t>(&values[i]);
+      if (period != nullptr && field.transform.is_temporal() && !std::in_range<int32_t>(*period)) {
+        return Invalid("a time is too far from today for partition field {}", field.name);
+      }
+    }
+    partitions_.push_back({std::move(values)});
+    return {};
+  }
+
+  // Threads that no item needs are left for `work` to use.
+  Status ForEach(size_t count, const std::function<Status(size_t index, int threads)>& work) const {
+    const int threads_each =
+        std::max(budget_.threads / static_cast<int>(std::clamp<size_t>(count, 1, INT32_MAX)), 1);
+    return ParallelFor(count, budget_.threads, [&](size_t index) { return work(index, threads_each); });
+  }
+
+  Status PrepareBuffer() {
+    if (buffer_.empty()) return {};
+    gatherer_.emplace(buffer_);
+    if (factory_) return {};
+    // As long as the first page that Java judges a dictionary by.
+    constexpr size_t kSampleRows = 20'000;
+    std::vector<RowRef> sample;
+    const size_t most = std::min<size_t>(kSampleRows, 4 * RowsIn(budget_.batch));
+    for (uint32_t chunk = 0; chunk < buffer_.size(); ++chunk) {
+      for (uint32_t row = 0; row < buffer_[chunk]->num_rows() && sample.size() < most; ++row)
+        sample.push_back({chunk, row});
+    }
+    factory_ = TRY(FileFactory::Make(table_, ledger_, TRY(gatherer_->Gather(sample))));
+    return {};
+  }
+
+  Status Flush() {
+    TRY(PrepareBuffer());
+    std::vector<Partition*> active;
+    for (Partition& partition : partitions_) {
+      if (partition.rows.empty()) continue;
+      active.push_back(&partition);
+      TRY(ChooseOutlet(partition));
+    }
+    TRY(ForEach(active.size(), [&](size_t index, int threads) -> Status {
+      Partition& partition = *active[index];
+      if (!partition.writer) {
+        partition.runs.push_back(TRY(spill_->Write(BufferedRowsOf(partition, budget_.spilled_batch))));
+        return {};
+      }
+      TRY(WriteTo(partition, BufferedRowsOf(partition, budget_.batch), threads));
+      // The partitions that no thread is working on share half of the memory for open files.
+      const bool may_keep =
+          std::cmp_less_equal(active.size(), budget_.threads) && open_count_ == active.size();
+      return may_keep ||
+                     partition.writer->memory() < budget_.open_files / 2 / static_cast<int64_t>(open_count_)
+                 ? Status()
+                 : partition.writer->FreeMemory();
+    }));
+    for (Partition& partition : partitions_) {
+      const bool was_idle = partition.writer && !std::ranges::contains(active, &partition);
+      if (was_idle) TRY(partition.writer->FreeMemory());
+    }
+    gatherer_.reset();
+    buffer_.clear();
+    buffered_keys_.clear();
+    buffered_rows_ = buffered_bytes_ = 0;
+    return {};
+  }
+
+  // Gives the partition a file to write to now, or makes sure that there is one to spill to.
+  Status ChooseOutlet(Partition& partition) {
+    constexpr size_t kMostOpenFiles = 128;
+    constexpr int64_t kLeastShare = 8;
+    if (partition.writer) return {};
+    if (sort_keys_.empty() && partition.runs.empty() && open_count_ < kMostOpenFiles &&
+        std::ssize(partition.rows) * kLeastShare >= buffered_rows_) {
+      partition.writer = std::make_unique<PartitionWriter>(*factory_, partition.values);
+      ++open_count_;
+    } else if (!spill_) {
+      spill_.emplace(TRY(Descriptor::Temporary(context_.spill_folder)), buffer_[0]->schema());
+    }
+    return {};
+  }
+
+  size_t RowsIn(int64_t bytes) const {
+    return std::max<int64_t>(bytes * buffered_rows_ / buffered_bytes_, 1);
+  }
+
+  // Takes the partition's rows out of the buffer, in the table's order.
+  BatchStream BufferedRowsOf(Partition& partition, int64_t batch_bytes) const {
+    std::vector<RowRef> rows = std::exchange(partition.rows, {});
+    if (!sort_keys_.empty()) SortRows(rows, buffered_keys_);
+    return [this, rows = std::move(rows), batch_bytes, done = size_t{0}]() mutable -> Result<BatchPtr> {
+      TRY(context_.CheckCancelled());
+      if (done == rows.size()) return nullptr;
+      const size_t count = std::min(RowsIn(batch_bytes), rows.size() - done);
+      return gatherer_->Gather(std::span(rows).subspan(std::exchange(done, done + count), count));
+    };
+  }
+
+  BatchStream Combined(std::span<const SpilledRun> runs, BatchStream last) const {
+    std::vector<BatchStream> streams;
+    for (const SpilledRun run : runs) streams.push_back(spill_->Read(run));
+    streams.push_back(std::move(last));
+    if (!sort_keys_.empty()) return MergeSorted(std::move(streams), sort_keys_);
+    return Concatenated([streams = std::move(streams), next = size_t{0}]() mutable {
+      return next < streams.size() ? std::move(streams[next++]) : BatchStream();
+    });
+  }
+
+  Result<BatchStream> AllRowsOf(Partition& partition) {
+    std::vector<SpilledRun> runs = std::move(partition.runs);
+    while (!sort_keys_.empty() && runs.size() > budget_.runs_at_once) {
+      std::vector<SpilledRun> longer;
+      for (size_t first = 0; first < runs.size(); first += budget_.runs_at_once) {
+        TRY(context_.CheckCancelled());
+        const auto group =
+            std::span(runs).subspan(first, std::min(budget_.runs_at_once, runs.size() - first));
+        longer.push_back(TRY(spill_->Write(Combined(group, StreamOf({})))));
+      }
+      runs = std::move(longer);
+    }
+    return Combined(runs, BufferedRowsOf(partition, budget_.batch));
+  }
+
+  Status WriteTo(Partition& partition, BatchStream rows, int threads) {
+    if (!partition.writer) partition.writer = std::make_unique<PartitionWriter>(*factory_, partition.values);
+    while (const BatchPtr batch = TRY(rows())) {
+      TRY(context_.CheckCancelled());
+      TRY(partition.writer->Write(*batch, threads, budget_.open_files / budget_.threads * threads));
+    }
+    return {};
+  }
+
+  const TableMetadata& table_;
+  Ledger& ledger_;
+  const Context& context_;
+  WriteBudget budget_;
+  RowKeys partition_keys_;
+  RowKeys sort_keys_;
+  std::unique_ptr<FileFactory> factory_;
+  std::optional<SpillFile> spill_;
+
+  std::vector<Partition> partitions_;
+  std::unordered_map<std::string, size_t> partition_of_key_;
+  size_t open_count_ = 0;
+
+  std::vector<BatchPtr> buffer_;
+  std::vector<RowKeys::OfBatch> buffered_keys_;
+  std::optional<BatchGatherer> gatherer_;
+  int64_t buffered_rows_ = 0;
+  int64_t buffered_bytes_ = 0;
+};
+
+}  // namespace
+
+Status WriteDataFiles(const TableMetadata& table, BatchStream rows, Ledger& ledger, const Context& context,
+                      const std::function<Status(DataFile)>& on_file) {
+  TableWriter writer(table, ledger, context);
+  TRY(writer.Prepare());
+  while (BatchPtr batch = TRY(rows())) {
+    TRY(context.CheckCancelled());
+    TRY(writer.Add(std::move(batch)));
+  }
+  rows = nullptr;  // Frees the source's memory and threads.
+  return writer.Finish(on_file);
+}
+
+}  // namespace bergy
