@@ -1,0 +1,1 @@
+"""Times bergy beside other implementations of Iceberg. See `python -m bench --help`."""
