@@ -58,10 +58,11 @@ def test_a_copy_of_pyicebergs_warehouse_leaves_the_original_alone(tmp_path):
 
     before = originals()
     assert ids(copy, "db.t") == [1]
-    copy.sql("INSERT INTO db.t VALUES (2)")
-    assert ids(copy, "db.t") == [1, 2]
-    assert originals() == before
+    # After the first commit the catalog points into the copy, while the table's location does not.
+    for n in (2, 3):
+        copy.sql(f"INSERT INTO db.t VALUES ({n})")
+        assert originals() == before
     assert original.ids("db.t") == [1]
 
     shutil.rmtree(home)
-    assert ids(copy, "db.t") == [1, 2]
+    assert ids(copy, "db.t") == [1, 2, 3]
