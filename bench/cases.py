@@ -1,0 +1,119 @@
+"""Each case runs bergy, and its peer if it has one, and says what the goal is."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from bench import own_data, plan_table, workloads
+from bench.peers import OwnPeers, SharedPeers, made_once
+from bench.process import MB, Run, bergy, best_of, output_of
+from bench.report import Goal, Result
+from bench.workloads import EXPECTED, Answer, answer
+
+PLAN_MEMORY_MB = 150
+MANIFEST_MB = 128
+LOAD_TO_LIMIT_RATIO = 10
+
+
+@dataclass(frozen=True)
+class Setup:
+    peers: SharedPeers | OwnPeers
+    data: Path
+    runs: int
+    memory_limit_mb: int
+
+
+def result_sets(output: str) -> list[list[list[Any]]]:
+    """The JSON arrays that `bergy sql` printed, one for each query, with rows as lists."""
+    arrays = re.split(r"^(?=\[)", output, flags=re.MULTILINE)[1:]
+    return [json.loads(text, object_pairs_hook=lambda row: [value for _, value in row]) for text in arrays]
+
+
+def first_row(output: str) -> Answer:
+    return answer(result_sets(output)[0][0])
+
+
+def run_plan(setup: Setup, folder: Path, where: str = "true") -> tuple[Run, Answer]:
+    options = [] if where == "true" else ["--where", where]
+    run = best_of(setup.runs, bergy(folder / "warehouse", "plan", "db.events", *options))
+    summary = json.loads(run.output)
+    return run, answer([summary["files"], summary["records"]])
+
+
+def run_load(setup: Setup, table: str, arguments: list[str | Path], check: str) -> tuple[Run, Answer, int]:
+    """Each run starts from an empty warehouse. Also gives the answer to `check`, and the number of files."""
+    with tempfile.TemporaryDirectory(dir=setup.data) as scratch:
+        warehouse = Path(scratch) / "warehouse"
+        empty = partial(shutil.rmtree, warehouse, ignore_errors=True)
+        run = best_of(setup.runs, bergy(warehouse, "load", table, *arguments), prepare=empty)
+        files = json.loads(output_of(bergy(warehouse, "plan", table)))["files"]
+        return run, first_row(output_of(bergy(warehouse, "sql", "-c", check))), files
+
+
+def plan(case: str, setup: Setup) -> Result:
+    folder = setup.peers.folder("plan")
+    run, planned = run_plan(setup, folder, workloads.PLAN_FILTERS[case])
+    peer = setup.peers.time(case, "Java", folder)
+    # The answer depends on the table's size, so the two planners are held to each other.
+    return Result(Goal("Java", 3, PLAN_MEMORY_MB), run, planned, peer.answer, peer, int(planned[0]))
+
+
+def plan_one_manifest(setup: Setup) -> Result:
+    make = partial(plan_table.make_one_manifest, size=MANIFEST_MB * MB)
+    folder = made_once(setup.data / "own/one_manifest", make)
+    run, planned = run_plan(setup, folder)
+    expected = answer(json.loads((folder / "answer.json").read_text()))
+    return Result(Goal(peak_mb=PLAN_MEMORY_MB), run, planned, expected, files=int(planned[0]))
+
+
+def load_month(setup: Setup) -> Result:
+    folder = setup.peers.folder("load")
+    arguments: list[str | Path] = [folder / "lineitem.parquet", "--partition-by", "month(l_shipdate)"]
+    run, totals, files = run_load(setup, "db.lineitem", arguments, workloads.LOAD_CHECK)
+    peer = setup.peers.time("load.month", "PyIceberg", folder)
+    return Result(Goal("PyIceberg", 1.5, 1000), run, totals, EXPECTED["load.month"], peer, files)
+
+
+def load_beyond_memory(layout: list[str], most_files: int, setup: Setup) -> Result:
+    limit = setup.memory_limit_mb
+    count = LOAD_TO_LIMIT_RATIO * limit * MB // own_data.WIDE_ROW_BYTES
+    folder = made_once(setup.data / f"own/rows-{count}", partial(own_data.make_wide_rows, count=count))
+    arguments: list[str | Path] = [folder / "rows.parquet", *layout, "--memory-limit", f"{limit}MB"]
+    run, totals, files = run_load(setup, "db.wide", arguments, "SELECT count(*), sum(id) FROM db.wide")
+    expected = answer([count, count * (count - 1) // 2])
+    return Result(Goal(peak_mb=limit, files=most_files), run, totals, expected, files=files)
+
+
+def first_answer(setup: Setup) -> Result:
+    folder = setup.peers.folder("first_answer")
+    run = best_of(setup.runs, bergy(folder / "warehouse", "sql", "-c", workloads.FIRST_QUERY))
+    peer = setup.peers.time("first_answer", "DuckDB", folder)
+    return Result(Goal("DuckDB", 2), run, first_row(run.output), EXPECTED["first_answer"], peer)
+
+
+def tpch(setup: Setup) -> Result:
+    folder = setup.peers.folder("tpch")
+    with tempfile.NamedTemporaryFile("w", suffix=".sql") as script:
+        print("USE db", *workloads.tpch_queries(folder), sep=";\n", file=script, flush=True)
+        run = best_of(setup.runs, bergy(folder / "warehouse", "sql", "-f", script.name))
+    digest = workloads.tpch_digest(result_sets(run.output))
+    peer = setup.peers.time("tpch", "DuckDB", folder)
+    return Result(Goal("DuckDB", 1 / 1.5), run, digest, EXPECTED["tpch"], peer)
+
+
+CASES: dict[str, Callable[[Setup], Result]] = {
+    "plan.all": partial(plan, "plan.all"),
+    "plan.bounds": partial(plan, "plan.bounds"),
+    "plan.one_manifest": plan_one_manifest,
+    "load.month": load_month,
+    "load.sorted": partial(load_beyond_memory, ["--sort-by", "key"], 10),
+    "load.wide": partial(load_beyond_memory, ["--partition-by", "bucket(5000, key)"], 10_000),
+    "first_answer": first_answer,
+    "tpch": tpch,
+}

@@ -1,0 +1,87 @@
+"""The two sources of data and of timings to compare with."""
+
+import json
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import own_data, plan_table
+from bench.process import MB, ROOT, best_of, measure, output_of
+from bench.workloads import PLAN_FILES, Answer, answer
+
+SHARED_PEER = ROOT.parent / "shared/peers/peer"
+
+
+@dataclass(frozen=True)
+class Timing:
+    name: str
+    seconds: float
+    peak_mb: float
+    answer: Answer
+
+
+def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
+    """Tables record absolute paths, so a folder is made in place, and marked when it is complete."""
+    marker = folder / ".complete"
+    if not marker.exists():
+        print(f"==> Making {folder} (once)", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        make(folder)
+        marker.touch()
+    return folder
+
+
+class SharedPeers:
+    """The `peer` command beside the checkout, which also drives Java's library."""
+
+    def __init__(self, data: Path, files: int | None) -> None:
+        self.data = data
+        self.files = files or PLAN_FILES
+
+    def folder(self, workload: str) -> Path:
+        resized = workload == "plan" and self.files != PLAN_FILES
+        folder = self.data / (f"plan-{self.files}" if resized else workload)
+        if (folder / "pristine.db").exists():
+            output_of([SHARED_PEER, "restore", folder])
+        else:
+            print(f"==> Making {folder} (once)", file=sys.stderr)
+            output_of([SHARED_PEER, "make", workload, folder, "--files", str(self.files)])
+        return folder
+
+    def time(self, case: str, name: str, folder: Path) -> Timing:
+        report = json.loads(output_of([SHARED_PEER, "run", case, name.lower(), folder]))
+        result = report["result"] if isinstance(report["result"], list) else [report["result"]]
+        return Timing(name, report["seconds"], report["peak_rss_mb"] * 2**20 / MB, answer(result))
+
+
+class OwnPeers:
+    """PyIceberg and DuckDB from this environment. PyIceberg stands in for Java."""
+
+    # PyIceberg needs minutes and over 8 GB to plan a million files.
+    DEFAULT_FILES = 50_000
+
+    def __init__(self, data: Path, files: int | None, runs: int) -> None:
+        self.data = data / "own"
+        self.files = files or self.DEFAULT_FILES
+        self.runs = runs
+
+    def folder(self, workload: str) -> Path:
+        makers: dict[str, Callable[[Path], None]] = {
+            "plan": lambda folder: plan_table.make_many_manifests(folder, self.files),
+            "load": lambda folder: own_data.make_tpch_files(folder, ["lineitem"]),
+            "first_answer": lambda folder: own_data.make_tpch_tables(folder, ["supplier"]),
+            "tpch": own_data.make_tpch,
+        }
+        name = f"plan-{self.files}" if workload == "plan" else workload
+        return made_once(self.data / name, makers[workload])
+
+    def time(self, case: str, name: str, folder: Path) -> Timing:
+        command = [sys.executable, "-m", "bench.own_peer", case, str(folder)]
+        whole_process = case == "first_answer"
+        run = best_of(self.runs, [*command, "1"]) if whole_process else measure([*command, str(self.runs)])
+        report = json.loads(run.output)
+        seconds = run.seconds if whole_process else report["seconds"]
+        return Timing("PyIceberg" if name == "Java" else name, seconds, run.peak_mb, answer(report["result"]))

@@ -1,0 +1,71 @@
+"""Holds each result to its goal, and lays the results out as a Markdown table."""
+
+from dataclasses import dataclass
+
+from bench.peers import Timing
+from bench.process import Run
+from bench.workloads import Answer
+
+
+@dataclass(frozen=True)
+class Goal:
+    peer: str | None = None
+    speedup: float | None = None
+    peak_mb: int | None = None
+    files: int | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    goal: Goal
+    run: Run
+    answer: Answer
+    expected: Answer
+    peer: Timing | None = None
+    files: int | None = None
+
+    def wrong_answers(self) -> list[str]:
+        given = {"bergy": self.answer} | ({self.peer.name: self.peer.answer} if self.peer else {})
+        return [
+            f"{name} gave {' '.join(map(str, answer))}, not {' '.join(map(str, self.expected))}"
+            for name, answer in given.items()
+            if answer != self.expected
+        ]
+
+
+def verdicts(result: Result) -> list[str]:
+    def verdict(met: bool) -> str:
+        return "met" if met else "**missed**"
+
+    goal, peer, lines = result.goal, result.peer, []
+    if goal.speedup and peer:
+        met = peer.seconds / result.run.seconds >= goal.speedup
+        outcome = verdict(met) if peer.name == goal.peer else "not timed"
+        lines.append(f"{goal.speedup:.2g}× {goal.peer}: {outcome}")
+    if goal.peak_mb:
+        lines.append(f"under {goal.peak_mb:,} MB: {verdict(result.run.peak_mb < goal.peak_mb)}")
+    if goal.files and result.files is not None:
+        lines.append(f"at most {goal.files:,} files: {verdict(result.files <= goal.files)}")
+    return lines
+
+
+def cells(case: str, result: Result) -> dict[str, str]:
+    run, peer = result.run, result.peer
+    return {
+        "Case": f"`{case}`",
+        "bergy, s": f"{run.seconds:.3f}",
+        "Peer": peer.name if peer else "",
+        "Peer, s": f"{peer.seconds:.3f}" if peer else "",
+        "Speed-up": f"{peer.seconds / run.seconds:.2f}×" if peer else "",
+        "bergy, MB": f"{run.peak_mb:,.0f}",
+        "Peer, MB": f"{peer.peak_mb:,.0f}" if peer else "",
+        "Files": "" if result.files is None else f"{result.files:,}",
+        "Answers": "; ".join(f"**{fault}**" for fault in result.wrong_answers()) or "right",
+        "Goals": "; ".join(verdicts(result)),
+    }
+
+
+def markdown(results: dict[str, Result]) -> str:
+    rows = [cells(case, result) for case, result in results.items()]
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

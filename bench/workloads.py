@@ -1,0 +1,44 @@
+"""What each workload asks, and the right answers. An answer is a list of numbers."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from pathlib import Path
+
+Answer = list[Decimal]
+
+PLAN_FILES = 1_000_000
+PLAN_ACCOUNT = 500_500
+PLAN_FILTERS = {"plan.all": "true", "plan.bounds": f"account_id = {PLAN_ACCOUNT}"}
+
+LOAD_CHECK = "SELECT count(*), sum(l_quantity) FROM db.lineitem"
+FIRST_QUERY = "SELECT count(*) FROM db.supplier WHERE s_nationkey = 7"
+TPCH_TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"]
+
+
+def answer(numbers: Iterable[object]) -> Answer:
+    return [Decimal(str(number)) for number in numbers]
+
+
+# These follow from TPC-H's data at scale factor 1.
+EXPECTED = {
+    "load.month": answer([6_001_215, 153_078_795]),
+    "first_answer": answer([396]),
+    "tpch": answer([20_086, 500_773_855]),
+}
+
+
+def tpch_queries(folder: Path) -> list[str]:
+    return [path.read_text().strip().removesuffix(";") for path in sorted(folder.glob("q??.sql"))]
+
+
+def tpch_digest(results: Iterable[Iterable[Sequence[object]]]) -> Answer:
+    """How many rows the queries gave, and a checksum of them that ignores order and tiny fractions."""
+
+    def text(cell: object) -> str:
+        return format(float(cell), ".2f") if isinstance(cell, int | float | Decimal) else str(cell)
+
+    lines: list[str] = []
+    for number, rows in enumerate(results, 1):
+        lines += (f"{number}|" + "|".join(map(text, row)) for row in rows)
+    return answer([len(lines), zlib.crc32("\n".join(sorted(lines)).encode())])
