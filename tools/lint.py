@@ -61,6 +61,7 @@ def tidy(unit: dict[str, str], tools: Path) -> bool:
         f"--extra-arg=--gcc-install-dir={gcc}",
         f"--extra-arg=-isystem{gcc}/include/c++",
         f"--extra-arg=-isystem{gcc}/include/c++/{gcc.parent.name}",
+        f"--extra-arg=-isystem{toolchain}/include",
         f"--extra-arg=--sysroot={toolchain / gcc.parent.name / 'sysroot'}",
         "--extra-arg=-Wno-unknown-warning-option",
         "--extra-arg=-w",  # The compiler's own warnings are the build's business.
