@@ -24,6 +24,9 @@ Error ErrorFromArrow(const arrow::Status& status);
 // The Iceberg columns that would hold these Arrow columns. Field ids are not assigned.
 Result<Schema> SchemaFromArrow(const arrow::Schema& schema);
 
+// In the metadata of a query's schema: the session's time zone.
+inline constexpr std::string_view kTimeZoneKey = "bergy.timezone";
+
 enum class TextFormat : std::uint8_t {
   kTable,      // Aligned for a terminal, by the first thousand rows.
   kCsv,        // With a header. Null is an empty cell, and the empty string is "".
@@ -32,7 +35,7 @@ enum class TextFormat : std::uint8_t {
 };
 
 // Reads `rows` to the end, passes their text to `write` piece by piece, and returns how many there
-// were. Timestamps with a zone are shown in that of $TZ.
+// were. Timestamps with a zone are shown in that of $TZ, or the one under kTimeZoneKey.
 Result<std::int64_t> WriteText(arrow::RecordBatchReader& rows, TextFormat format,
                                const std::function<Status(std::string_view)>& write);
 

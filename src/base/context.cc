@@ -15,6 +15,7 @@ namespace {
 
 constexpr int64_t kProgramOverhead = 80'000'000;
 constexpr int64_t kLeastMemoryLimit = 16'000'000;
+constexpr int64_t kLeastKeptLimit = 120'000'000;
 constexpr int kMostThreads = 1024;
 
 int UsableCores() {
@@ -67,6 +68,10 @@ Result<Context> MakeContext(const Options& options) {
   if (options.memory_limit != 0 && options.memory_limit < kLeastMemoryLimit) {
     return Invalid("a memory limit of {} is too small to work in; the least is {}",
                    FormatByteSize(options.memory_limit), FormatByteSize(kLeastMemoryLimit));
+  }
+  if (options.memory_limit != 0 && options.memory_limit < kLeastKeptLimit && options.on_warning) {
+    options.on_warning(
+        std::format("the program needs about {} whatever the memory limit", FormatByteSize(kLeastKeptLimit)));
   }
   const auto spill = options.properties.find("spill.dir");
   return Context{.threads = options.threads > 0 ? options.threads : UsableCores(),

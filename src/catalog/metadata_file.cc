@@ -1,6 +1,7 @@
 #include "catalog/metadata_file.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/compression.h"
 #include "base/text.h"
@@ -84,13 +85,22 @@ Result<LoadedTable> LoadTableAt(const std::shared_ptr<Storage>& storage, const s
   LoadedTable table =
       TRY(ReadMetadataFile(storage, is_file ? given : TRY(FindCurrentMetadata(*storage, given))));
   const std::string_view folder = ParentOf(table.metadata_location);
-  const std::string& recorded = table.metadata->location;
   // A metadata file kept apart from its table says nothing of where the table is now.
-  const bool has_usual_layout =
-      FileNameOf(folder) == "metadata" && !table.metadata->properties.contains("write.metadata.path");
-  if (has_usual_layout && PathWithin(ParentOf(folder), recorded) != "") {
-    table.storage = MakeRelocatedStorage(storage, {{recorded, std::string(ParentOf(folder))}});
+  if (FileNameOf(folder) != "metadata" || table.metadata->properties.contains("write.metadata.path"))
+    return table;
+  // A table that was copied and then written to has files recorded under each of its places.
+  std::set<std::string> places = {table.metadata->location};
+  for (const MetadataLogEntry& entry : table.metadata->metadata_log) {
+    const std::string place(ParentOf(ParentOf(entry.file)));
+    if (!places.contains(place) && FileNameOf(ParentOf(entry.file)) == "metadata" &&
+        storage->Open(JoinPath(folder, FileNameOf(entry.file))))
+      places.insert(place);
   }
+  std::vector<Relocation> moves;
+  for (const std::string& place : places) {
+    if (PathWithin(ParentOf(folder), place) != "") moves.push_back({place, std::string(ParentOf(folder))});
+  }
+  table.storage = MakeRelocatedStorage(storage, std::move(moves));
   return table;
 }
 

@@ -132,6 +132,7 @@ class PointerCatalog final : public Catalog {
         creates ? LoadedTable{.storage = TRY(DefaultStorage())} : TRY(LoadTable(table, known));
     TableMetadata next = TRY(Apply(base.metadata.get(), base.metadata_location, commit, NowMillis()));
 
+    if (!creates) TRY(SettleInCopy(base, next));
     Ledger ledger(base.storage);
     const std::string location = TRY(WriteMetadataFile(ledger, next, base.metadata_location));
     TRY(ledger.Sync());
@@ -161,6 +162,23 @@ class PointerCatalog final : public Catalog {
     if (!original) return storage;
     moves.push_back({*original, options_.home});
     return MakeRelocatedStorage(options_.storage, std::move(moves));
+  }
+
+  // The first commit in a copy moves the table there, so that other engines write there too. After that
+  // nothing would show where its older files were recorded, so that is put on record first.
+  Status SettleInCopy(const LoadedTable& base, TableMetadata& next) {
+    const std::vector<std::string> recorded = TRY(store_->FormerHomes());
+    const std::optional<std::string> original = UnrecordedOriginal(base.metadata_location);
+    if (original && !std::ranges::contains(recorded, *original)) TRY(store_->AddFormerHome(*original));
+    const auto moved = [&](const std::string& location) {
+      const std::string resolved = base.storage->Resolve(location);
+      return resolved == options_.storage->Resolve(location) ? location : resolved;
+    };
+    next.location = moved(next.location);
+    for (auto& [key, value] : next.properties) {
+      if (key == "write.data.path" || key == "write.metadata.path") value = moved(value);
+    }
+    return {};
   }
 
   // A warehouse that only other engines wrote has no home on record. It is a copy if a metadata file

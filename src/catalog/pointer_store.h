@@ -32,6 +32,7 @@ class PointerStore {
 
   // The folders that a store kept in a folder has been written in, this one aside.
   virtual Result<std::vector<std::string>> FormerHomes() { return {}; }
+  virtual Status AddFormerHome(const std::string& /*folder*/) { return {}; }
 };
 
 struct PointerCatalogOptions {

@@ -109,7 +109,7 @@ class SqliteStore final : public PointerStore {
   }
 
   Result<bool> Swap(const TableName& table, const std::string& expected, const std::string& next) override {
-    return Write([&]() -> Result<bool> {
+    Result<bool> swapped = Write([&]() -> Result<bool> {
       if (!expected.empty()) {
         return Change(
             std::format("UPDATE iceberg_tables SET metadata_location = ?5, previous_metadata_location = ?4 "
@@ -125,6 +125,12 @@ class SqliteStore final : public PointerStore {
                       typed ? ", iceberg_type" : "", typed ? ", 'TABLE'" : ""),
           table, {next});
     });
+    // Nothing is on its way to a local file, so a pointer that has not moved by now never will.
+    if (FailedWith(swapped, ErrorKind::kCommitUnknown) &&
+        Get(table).transform([](const auto& now) { return now.value_or(""); }) == expected) {
+      swapped.error().kind = ErrorKind::kIo;
+    }
+    return swapped;
   }
 
   Result<bool> Drop(const TableName& table) override {
@@ -151,6 +157,11 @@ class SqliteStore final : public PointerStore {
       if (row[0] != ParentOf(options_.path)) homes.push_back(std::move(row[0]));
     }
     return homes;
+  }
+
+  Status AddFormerHome(const std::string& folder) override {
+    TRY(Write([&] { return RecordHome(folder).transform([] { return true; }); }));
+    return {};
   }
 
  private:
@@ -230,9 +241,11 @@ class SqliteStore final : public PointerStore {
 
   Status Prepare() {
     for (const char* statement : kCatalogTables) TRY(database_->Run(statement));
-    if (!options_.travels_with_warehouse) return {};
-    TRY(database_->Run("INSERT OR IGNORE INTO bergy_warehouse_roots VALUES (?1)",
-                       {std::string(ParentOf(options_.path))}));
+    return options_.travels_with_warehouse ? RecordHome(std::string(ParentOf(options_.path))) : Status();
+  }
+
+  Status RecordHome(const std::string& folder) {
+    TRY(database_->Run("INSERT OR IGNORE INTO bergy_warehouse_roots VALUES (?1)", {folder}));
     return {};
   }
 

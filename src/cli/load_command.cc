@@ -9,10 +9,16 @@ struct LoadArguments {
   std::string table;
   std::vector<std::string> files;
   std::vector<std::string> properties;
+  std::vector<CLI::Option*> unbuilt;
   LoadOptions options;
 };
 
 Status RunLoad(Invocation& call, LoadArguments& arguments) {
+  for (const CLI::Option* option : arguments.unbuilt) {
+    if (!option->empty())
+      return std::unexpected(Error{ErrorKind::kUnsupported,
+                                   std::format("load --{} is not supported yet", option->get_single_name())});
+  }
   arguments.options.properties = PropertiesOf(arguments.properties);
   const Result<LoadResult> loaded =
       LoadFiles(call.warehouse, arguments.table, arguments.files, arguments.options);
@@ -61,6 +67,8 @@ Command AddLoadCommand(CLI::App& app) {
       ->check(CLI::NonNegativeNumber.description(""));
   load->add_option("--null", options.null_texts, "Of CSV: a cell that means null, such as NA")
       ->allow_extra_args(false);
+  arguments->unbuilt = {load->add_flag("--overwrite")->group(""), load->add_flag("--evolve")->group(""),
+                        load->add_option("--key")->group("")};
   return {load, [arguments](Invocation& call) { return RunLoad(call, *arguments); }};
 }
 

@@ -118,6 +118,13 @@ int Main(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    const std::vector<std::string> unknown = app.remaining();
+    if (app.get_subcommands().empty() && !unknown.empty() && !unknown[0].starts_with('-')) {
+      const auto name = [](const Command& command) { return command.parser->get_name(); };
+      std::cerr << std::format("error: bergy has no command {}; it has {}\n", unknown[0],
+                               CLI::detail::join(commands, name, ", "));
+      return kUsage;
+    }
     return app.exit(error) == 0 ? kDone : kUsage;
   }
   for (const Command& command : commands) {

@@ -71,6 +71,8 @@ Status PrintPlan(Invocation& call, const Table& table, const ScanArguments& argu
   std::string text = table.name() + (plan->snapshot_id ? std::format(" at snapshot {}\n", *plan->snapshot_id)
                                                        : ", which has no snapshot\n");
   for (const std::string& line : DescribePlan(*plan)) text += "  " + line + '\n';
+  if (!arguments.row_groups && plan->files > 0)
+    text += "  (--row-groups opens these files to show what is skipped within them)\n";
   return call.terminal.Print(text);
 }
 

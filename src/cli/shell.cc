@@ -2,10 +2,13 @@
 
 #include <arrow/record_batch.h>
 #include <histedit.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <clocale>
 #include <cstdlib>
+#include <cwchar>
 #include <format>
 
 #include "cli/output.h"
@@ -39,6 +42,7 @@ class Shell {
     el_set(editor, EL_CLIENTDATA, this);
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_PROMPT, Prompt);
+    el_set(editor, EL_GETCFN, ReadCharacter);
     el_set(editor, EL_HIST, history, history_.get());
     el_set(editor, EL_ADDFN, "complete", "Complete a word", Complete);
     el_set(editor, EL_BIND, "^I", "complete", nullptr);
@@ -72,6 +76,21 @@ class Shell {
   }
 
   static const char* Prompt(EditLine* editor) { return Of(editor).pending_.empty() ? "bergy> " : "   ... "; }
+
+  // The editor's own reader would miss a Ctrl-C that came just before it began to wait.
+  static int ReadCharacter(EditLine* editor, wchar_t* character) {
+    std::mbstate_t state{};
+    while (!Of(editor).call_.cancel) {
+      pollfd input{STDIN_FILENO, POLLIN, 0};
+      if (poll(&input, 1, 100) <= 0) continue;
+      char byte = 0;
+      if (read(STDIN_FILENO, &byte, 1) != 1) return 0;
+      const size_t length = std::mbrtowc(character, &byte, 1, &state);
+      if (length <= 1) return 1;
+      if (length == static_cast<size_t>(-1)) state = {};
+    }
+    return -1;
+  }
 
   static unsigned char Complete(EditLine* editor, int /*key*/) {
     Shell& shell = Of(editor);

@@ -53,8 +53,13 @@ void Terminal::Say(std::string_view line) {
 void Terminal::ShowProgress(const Progress& progress) {
   constexpr int64_t kWidth = 30;
   const std::scoped_lock lock(mutex_);
-  if (Clock::now() < next_draw_ || progress.total <= 0 || isatty(STDERR_FILENO) == 0) return;
+  has_total_ |= progress.total > 0;
+  if (Clock::now() < next_draw_ || (has_total_ && progress.total <= 0) || isatty(STDERR_FILENO) == 0) return;
   next_draw_ = Clock::now() + std::chrono::milliseconds(100);
+  if (!has_total_) {
+    bar_shown_ = WriteAll(STDERR_FILENO, std::format("\r{:<14}{}\x1B[K", progress.stage, progress.done));
+    return;
+  }
   const int64_t percent = std::clamp<int64_t>(progress.done * 100 / progress.total, 0, 100);
   const std::string bar(percent * kWidth / 100, '#');
   bar_shown_ = WriteAll(STDERR_FILENO,
@@ -64,6 +69,7 @@ void Terminal::ShowProgress(const Progress& progress) {
 void Terminal::EndProgress() {
   const std::scoped_lock lock(mutex_);
   EraseBar();
+  has_total_ = false;
   next_draw_ = Clock::now() + std::chrono::milliseconds(300);
 }
 

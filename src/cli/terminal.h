@@ -36,6 +36,7 @@ class Terminal {
   std::mutex mutex_;
   Clock::time_point next_draw_ = Clock::now() + std::chrono::milliseconds(300);
   bool bar_shown_ = false;
+  bool has_total_ = false;  // A bar says more than a bare count, so once there is one, counts are left out.
   std::atomic<bool> output_closed_ = false;
 };
 

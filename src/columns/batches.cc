@@ -1,6 +1,7 @@
 #include "columns/batches.h"
 
 #include <arrow/buffer.h>
+#include <arrow/memory_pool.h>
 #include <arrow/type.h>
 #include <arrow/util/byte_size.h>
 
@@ -66,8 +67,10 @@ arrow::Status ToArrow(const Error& error) {
   return {code, error.message, std::make_shared<KindDetail>(error.kind)};
 }
 
+arrow::MemoryPool* Pool() { return arrow::system_memory_pool(); }
+
 BufferPtr Allocate(int64_t bytes) {
-  auto buffer = arrow::AllocateBuffer(bytes);
+  auto buffer = arrow::AllocateBuffer(bytes, Pool());
   if (!buffer.ok()) throw std::bad_alloc();
   return std::move(buffer).ValueUnsafe();
 }

@@ -32,6 +32,9 @@ Result<T> FromArrow(arrow::Result<T> result) {
 // ErrorFromArrow gives the same error back.
 arrow::Status ToArrow(const Error& error);
 
+// Where bergy's arrays and pages live. Arrow's default allocator keeps tens of megabytes in huge pages
+// after they are freed, which would break a small memory limit.
+arrow::MemoryPool* Pool();
 // Uninitialized. Throws std::bad_alloc, as a container would.
 BufferPtr Allocate(int64_t bytes);
 

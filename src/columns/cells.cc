@@ -113,7 +113,7 @@ Result<ArrayPtr> ColumnAt(const arrow::RecordBatch& batch, std::span<const int> 
 Result<ColumnBuilder> ColumnBuilder::Make(const Type& type) {
   ColumnBuilder column;
   column.type_ = PlainArrowType(type);
-  column.builder_ = TRY(FromArrow(arrow::MakeBuilder(column.type_)));
+  column.builder_ = TRY(FromArrow(arrow::MakeBuilder(column.type_, Pool())));
   return column;
 }
 
@@ -122,11 +122,11 @@ Status ColumnBuilder::Append(const Datum& datum) { return FromArrow(AppendDatum(
 Result<ArrayPtr> ColumnBuilder::Finish() { return FromArrow(builder_->Finish()); }
 
 Result<ArrayPtr> RepeatValue(const Value& value, const Type& type, int64_t count) {
-  if (IsNull(value)) return FromArrow(arrow::MakeArrayOfNull(PlainArrowType(type), count));
+  if (IsNull(value)) return FromArrow(arrow::MakeArrayOfNull(PlainArrowType(type), count, Pool()));
   ColumnBuilder builder = TRY(ColumnBuilder::Make(type));
   TRY(builder.Append(value));
   const auto scalar = TRY(FromArrow(TRY(builder.Finish())->GetScalar(0)));
-  return FromArrow(arrow::MakeArrayFromScalar(*scalar, count));
+  return FromArrow(arrow::MakeArrayFromScalar(*scalar, count, Pool()));
 }
 
 Result<Value> DefaultValue(const Field& field, const std::string& json) {

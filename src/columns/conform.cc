@@ -33,7 +33,13 @@ Result<std::vector<int>> MatchByName(const arrow::FieldVector& sources, std::spa
   std::vector<int> matches(targets.size(), -1);
   for (int i = 0; i < std::ssize(sources); ++i) {
     const std::string& name = sources[i]->name();
-    const std::optional<size_t> target = FindByName(targets, name);
+    // The members of (1, 'a') have no names, and go by position.
+    const bool is_unnamed = name.empty() && !prefix.empty();
+    if (is_unnamed && sources.size() != targets.size()) {
+      return Invalid("column {} has {}, but {} given", prefix.substr(0, prefix.size() - 1),
+                     Counted(std::ssize(targets), "member"), Counted(std::ssize(sources), "value"));
+    }
+    const std::optional<size_t> target = is_unnamed ? i : FindByName(targets, name);
     if (!target)
       return Invalid("the table has no column {}{}{}", prefix, name, Suggestion(name, FieldNames(targets)));
     if (matches[*target] >= 0) return Invalid("column {}{} is given twice", prefix, name);
@@ -86,6 +92,22 @@ bool IsSurelyValid(const arrow::Array& array, const Type& type) {
     }
   }
   return true;
+}
+
+// DuckDB's infinite dates and its 24:00 are numbers that other engines cannot read as times.
+Status CheckRealTimes(const Arrival& arrival, const arrow::Array& array, TypeId type) {
+  if (!IsDateOrTimestamp(type) && type != TypeId::kTime) return {};
+  const int64_t infinity = type == TypeId::kDate ? INT32_MAX : INT64_MAX;
+  const int64_t least = type == TypeId::kTime ? 0 : 1 - infinity;
+  const int64_t end = type == TypeId::kTime ? kSecondsPerDay * TicksPerSecond(type) : infinity;
+  for (int64_t row = 0; row < array.length(); ++row) {
+    const int64_t ticks = type == TypeId::kDate ? array.data()->GetValues<int32_t>(1)[row]
+                                                : array.data()->GetValues<int64_t>(1)[row];
+    if ((ticks >= least && ticks < end) || array.IsNull(row)) continue;
+    return arrival.Misfit(row, type == TypeId::kTime ? "a time must be from 00:00 to before 24:00"
+                                                     : "Iceberg has no infinite dates or times");
+  }
+  return {};
 }
 
 Status CheckDistinctKeys(const Arrival& map, const int32_t* offsets, const arrow::Array& keys) {
@@ -198,6 +220,7 @@ class Conformer {
     }
     const Result<ArrayPtr> plain = ToPlain(arrival.array, *from);
     if (!plain) return arrival.Misfit({}, plain.error().message);
+    if (writing_) TRY(CheckRealTimes(arrival, **plain, from->id));
     if (*from == to && (!writing_ || IsSurelyValid(**plain, to))) return plain;
 
     ColumnBuilder builder = TRY(ColumnBuilder::Make(to));

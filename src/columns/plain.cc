@@ -1,6 +1,7 @@
 #include "columns/plain.h"
 
 #include <arrow/compute/cast.h>
+#include <arrow/compute/exec.h>
 #include <arrow/extension_type.h>
 #include <arrow/util/bitmap_ops.h>
 
@@ -12,7 +13,8 @@ namespace bergy {
 namespace {
 
 Result<ArrayPtr> CastTo(const arrow::Array& array, const std::shared_ptr<arrow::DataType>& type) {
-  return FromArrow(arrow::compute::Cast(array, type));
+  arrow::compute::ExecContext context(Pool());
+  return FromArrow(arrow::compute::Cast(array, type, arrow::compute::CastOptions::Safe(), &context));
 }
 
 Result<ArrayPtr> DecodeDictionary(const arrow::DictionaryArray& array) {
@@ -87,8 +89,8 @@ Result<PackedList> Pack(const arrow::Array& list) {
 Result<BufferPtr> ValidityOf(const arrow::Array& array) {
   if (array.null_count() == 0) return nullptr;
   if (array.offset() == 0) return array.null_bitmap();
-  return FromArrow(arrow::internal::CopyBitmap(arrow::default_memory_pool(), array.null_bitmap_data(),
-                                               array.offset(), array.length()));
+  return FromArrow(
+      arrow::internal::CopyBitmap(Pool(), array.null_bitmap_data(), array.offset(), array.length()));
 }
 
 }  // namespace bergy

@@ -13,4 +13,7 @@ using FlatDecoder = std::move_only_function<Result<ArrayPtr>(int64_t rows)>;
 // Empty for a type that is left to Arrow's reader.
 FlatDecoder MakeFlatDecoder(parquet::RowGroupReader& row_group, int leaf);
 
+// Reads an INT96 column to its end. May throw.
+bool HasSubMicrosecond(parquet::ColumnReader& int96_column);
+
 }  // namespace bergy

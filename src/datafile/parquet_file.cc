@@ -62,7 +62,7 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
 };
 
 parquet::ReaderProperties ReadingProperties() {
-  parquet::ReaderProperties properties;
+  parquet::ReaderProperties properties(Pool());
   properties.set_page_checksum_verification(true);
   // Otherwise a whole column chunk is held at once, however large.
   properties.enable_buffered_stream();
@@ -194,8 +194,7 @@ Result<ReaderPtr> ParquetFile::ReadThroughArrow(int row_group, const std::vector
                                                 int64_t batch_rows) const {
   parquet::ArrowReaderProperties properties = ArrowReadingProperties();
   properties.set_batch_size(batch_rows);
-  auto file =
-      TRY(FromArrow(parquet::arrow::FileReader::Make(arrow::default_memory_pool(), NewReader(), properties)));
+  auto file = TRY(FromArrow(parquet::arrow::FileReader::Make(Pool(), NewReader(), properties)));
   ReaderPtr batches = TRY(FromArrow(file->GetRecordBatchReader({row_group}, LeavesOf(manifest_, columns))));
   // The batches borrow from the file's reader, so they are kept together and go in order.
   const auto both =
@@ -224,6 +223,22 @@ Result<BatchStream> ParquetFile::ReadRowGroup(int row_group, const std::vector<i
     return [cursor = std::move(cursor)]() mutable {
       return Catching(ErrorKind::kCorrupt, [&] { return cursor.Next(); });
     };
+  });
+}
+
+Status ParquetFile::CheckInt96IsMicros(int row_group) const {
+  return Catching(ErrorKind::kCorrupt, [&]() -> Status {
+    for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
+      const parquet::ColumnDescriptor& column = *metadata_->schema()->Column(leaf);
+      if (column.physical_type() != parquet::Type::INT96) continue;
+      if (HasSubMicrosecond(*NewReader()->RowGroup(row_group)->Column(leaf))) {
+        return Invalid(
+            "column {}: an INT96 timestamp has nanoseconds, which would be cut; to allow that, use INSERT in "
+            "SQL",
+            column.path()->ToDotString());
+      }
+    }
+    return {};
   });
 }
 

@@ -23,6 +23,8 @@ class ParquetFile : public std::enable_shared_from_this<ParquetFile> {
 
   // The given top-level columns of a row group. Flat ones may come in a compact form.
   Result<BatchStream> ReadRowGroup(int row_group, const std::vector<int>& columns) const;
+  // INT96 timestamps are read as microseconds. Fails if that would cut one.
+  Status CheckInt96IsMicros(int row_group) const;
   // Null if that leaf column has none.
   Result<std::unique_ptr<parquet::BloomFilter>> ReadBloomFilter(int row_group, int leaf) const;
 

@@ -155,7 +155,8 @@ Result<std::shared_ptr<const ParquetLayout>> MakeParquetLayout(std::vector<Field
     descriptor.Init(layout->schema);
 
     parquet::WriterProperties::Builder builder;
-    builder.enable_page_checksum()->set_size_statistics_level(parquet::SizeStatisticsLevel::None);
+    builder.memory_pool(Pool())->enable_page_checksum()->set_size_statistics_level(
+        parquet::SizeStatisticsLevel::None);
     builder.data_pagesize(
         std::min<int64_t>(TRY(LongProperty(properties, "write.parquet.page-size-bytes")), 1 << 30));
     builder.max_rows_per_page(TRY(LongProperty(properties, "write.parquet.page-row-limit")));

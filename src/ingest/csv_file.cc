@@ -128,11 +128,19 @@ Result<bool> CsvFile::NextRow() {
   while (TRY(records_.Next(delimiter_, record_))) {
     if (record_.text == "\x1A") continue;  // How DOS ended a file.
     if (!IsBlankRecord(record_)) return CheckWidth().transform([] { return true; });
-    // With one column an empty line is how a null is written, unless nothing follows it.
-    if (names_.size() == 1 && record_.cells.size() == 1 && !Trim(TRY(records_.Peek())).empty()) return true;
-    empty_rows_ += record_.cells.size() > 1 ? 1 : 0;
+    // With one column, an empty line is how a null is written.
+    if (record_.cells.size() >= names_.size()) empty_lines_.push_back(record_.line);
   }
   return false;
+}
+
+std::string CsvFile::EmptyRowsNote() const {
+  std::vector<std::string> notes;
+  if (null_rows_ > 0 && names_.size() > 1)
+    notes.push_back(Counted(null_rows_, "empty row") + " loaded as nulls");
+  if (!empty_lines_.empty())
+    notes.push_back(Counted(std::ssize(empty_lines_), "empty row") + " at the end left out");
+  return Join(notes, ", and ");
 }
 
 bool CsvFile::IsNull(size_t column) const {
@@ -144,10 +152,18 @@ bool CsvFile::IsNull(size_t column) const {
 
 Result<std::optional<CsvBlock>> CsvFile::NextBlock() {
   constexpr size_t kBlockBytes = 1 << 20;
-  std::vector<arrow::StringBuilder> builders(names_.size());
+  std::vector<arrow::StringBuilder> builders;
+  while (builders.size() < names_.size()) builders.emplace_back(Pool());
   CsvBlock block;
   for (size_t bytes = 0; bytes < kBlockBytes && TRY(NextRow());
        bytes += record_.text.size() + (4 * names_.size())) {
+    if (!empty_lines_.empty()) {
+      for (arrow::StringBuilder& builder : builders)
+        TRY(FromArrow(builder.AppendNulls(std::ssize(empty_lines_))));
+      null_rows_ += std::ssize(empty_lines_);
+      bytes += 4 * names_.size() * empty_lines_.size();
+      block.lines.append_range(std::exchange(empty_lines_, {}));
+    }
     for (size_t i = 0; i < builders.size(); ++i) {
       const arrow::Status appended = IsNull(i) ? builders[i].AppendNull() : builders[i].Append(record_[i]);
       if (!appended.ok()) return Failure(ErrorFromArrow(appended));

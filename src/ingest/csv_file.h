@@ -25,8 +25,9 @@ class CsvFile {
   Result<std::optional<CsvBlock>> NextBlock();
 
   int64_t bytes_read() const { return records_.bytes_read(); }
-  // Rows of nothing but delimiters, which spreadsheets leave behind.
-  int64_t empty_rows_skipped() const { return empty_rows_; }
+  // A row of nothing but delimiters is a row of nulls, unless only such rows follow: spreadsheets leave
+  // those behind. At the end, this says how many there were of each, or nothing if there were none.
+  std::string EmptyRowsNote() const;
 
  private:
   explicit CsvFile(CsvRecords records) : records_(std::move(records)) {}
@@ -44,7 +45,8 @@ class CsvFile {
   std::vector<bool> blank_is_null_;
   int64_t header_line_ = 0;
   CsvRecord record_;
-  int64_t empty_rows_ = 0;
+  std::vector<int64_t> empty_lines_;  // Of the empty rows since the last that was not.
+  int64_t null_rows_ = 0;
 };
 
 }  // namespace bergy

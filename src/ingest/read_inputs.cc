@@ -16,7 +16,7 @@ namespace {
 struct Destination {
   std::vector<Field> fields;
   LoadOptions options;
-  ConversionRules conversion;
+  ConversionRules conversion;  // For text files.
   Context context;
 };
 using DestinationPtr = std::shared_ptr<const Destination>;
@@ -37,6 +37,7 @@ BatchStream Deferred(Make make) {
 
 Result<BatchStream> ParquetRowGroup(const std::shared_ptr<ParquetFile>& file, int row_group,
                                     int64_t first_row, const DestinationPtr& to) {
+  TRY(file->CheckInt96IsMicros(row_group));
   std::vector<int> columns(file->schema().num_fields());
   std::ranges::iota(columns, 0);
   return [file, to, first_row,
@@ -44,7 +45,7 @@ Result<BatchStream> ParquetRowGroup(const std::shared_ptr<ParquetFile>& file, in
     const BatchPtr batch = TRY(stream());
     if (!batch) return nullptr;
     const int64_t rows_before = std::exchange(first_row, first_row + batch->num_rows());
-    const ConformRules rules{.conversion = to->conversion, .place = [&](int64_t row) {
+    const ConformRules rules{.conversion = {.zone = to->conversion.zone}, .place = [&](int64_t row) {
                                return std::format("row {}", rows_before + row + 1);
                              }};
     return ConformBatch(*batch, file->schema(), to->fields, rules);
@@ -72,17 +73,16 @@ Result<Parts> CsvParts(const Input& input, const DestinationPtr& to) {
   arrow::FieldVector columns;
   for (const std::string& name : csv->names()) {
     const std::optional<size_t> target = FindByName(to->fields, name);
-    if (target && to->fields[*target].type.id != TypeId::kString) csv->TreatBlankAsNull(columns.size());
+    const TypeId type = target ? to->fields[*target].type.id : TypeId::kString;
+    if (type != TypeId::kString && type != TypeId::kBinary) csv->TreatBlankAsNull(columns.size());
     columns.push_back(arrow::field(name, arrow::utf8()));
   }
   const std::shared_ptr<arrow::Schema> source = arrow::schema(std::move(columns));
   TRY(CheckColumnNames(*source, to->fields));
   return Parts{[csv, to, source, name = input.name]() -> Result<BatchStream> {
                  std::optional<CsvBlock> block = TRY(csv->NextBlock());
-                 if (!block && csv->empty_rows_skipped() > 0) {
-                   to->context.Warn(std::format("{}: left out {} with every cell empty", name,
-                                                Counted(csv->empty_rows_skipped(), "row")));
-                 }
+                 if (!block && !csv->EmptyRowsNote().empty())
+                   to->context.Warn(name + ": " + csv->EmptyRowsNote());
                  if (!block) return BatchStream();
                  return Deferred([to, source, rows = *std::move(block)] {
                    const ConformRules rules{.conversion = to->conversion, .place = [&](int64_t row) {
@@ -145,7 +145,8 @@ class InputCursor {
 Result<BatchStream> ReadInputs(std::vector<Input> inputs, std::vector<Field> fields,
                                const LoadOptions& options, const Context& context) {
   const ConversionRules conversion{
-      Rounding::kRefuse, options.timezone.empty() ? TimeZone() : TRY(TimeZone::Find(options.timezone))};
+      Rounding::kRefuse, options.timezone.empty() ? TimeZone() : TRY(TimeZone::Find(options.timezone)),
+      /*text_is_hex=*/true};
   return ReadAhead(InputCursor(std::move(inputs), std::make_shared<const Destination>(
                                                       std::move(fields), options, conversion, context)),
                    context);

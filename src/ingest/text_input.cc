@@ -87,7 +87,8 @@ Result<TextInput> TextInput::Open(std::shared_ptr<InputFile> file, const std::st
   Decoder& decoder = *input.decoder_;
   if (compression != arrow::Compression::UNCOMPRESSED) {
     decoder.codec = TRY(FromArrow(arrow::util::Codec::Create(compression)));
-    decoder.bytes = TRY(FromArrow(arrow::io::CompressedInputStream::Make(decoder.codec.get(), input.file_)));
+    decoder.bytes =
+        TRY(FromArrow(arrow::io::CompressedInputStream::Make(decoder.codec.get(), input.file_, Pool())));
   }
   input.pending_ = TRY(input.ReadBytes());
   decoder.encoding = TakeEncoding(input.pending_, encoding);

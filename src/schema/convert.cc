@@ -32,7 +32,8 @@ Result<Value> MomentAs(Moment moment, const Type& type, const ConversionRules& r
   }
   const Int128 ticks = FloorDiv(moment.nanos, NanosPerTick(type.id));
   const bool is_cut = moment.finer_than_nanos || ticks * NanosPerTick(type.id) != moment.nanos;
-  if (is_cut && rules.rounding == Rounding::kRefuse) return Invalid("would be cut to fit {}", ToString(type));
+  if (is_cut && rules.rounding == Rounding::kRefuse)
+    return Invalid("would be cut to fit {}; INSERT in SQL allows that", ToString(type));
   const int64_t narrowed =
       type.id == TypeId::kDate ? static_cast<int32_t>(ticks) : static_cast<int64_t>(ticks);
   if (narrowed != ticks) return Invalid("is out of the range of {}", ToString(type));
@@ -112,6 +113,12 @@ Result<Value> ParseValue(std::string_view text, const Type& type, const Conversi
   if (IsDateOrTimestamp(type.id) || type.id == TypeId::kTime) return ParseTemporal(Trim(text), type, rules);
   if (type.id == TypeId::kBoolean) return ParseBoolean(Trim(text));
   if (type.id == TypeId::kUuid) return ParseUuid(Trim(text));
+  if (IsBytes(type.id) && rules.text_is_hex) {
+    const std::optional<std::string> bytes = FromHex(Trim(text));
+    return bytes ? BytesAs(*bytes, type)
+                 : Invalid("{} is not hexadecimal, which is how a text file holds {}", Excerpt(text),
+                           ToString(type));
+  }
   if (type.id == TypeId::kString || IsBytes(type.id)) return BytesAs(text, type);
   return Invalid("text such as {} cannot be a {}", Excerpt(text), ToString(type));
 }

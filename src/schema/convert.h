@@ -13,9 +13,10 @@ namespace bergy {
 struct ConversionRules {
   Rounding rounding = Rounding::kRefuse;  // Times that may be rounded go down.
   TimeZone zone;                          // Of times without one, where they meet times with one.
+  bool text_is_hex = false;  // Text for a binary column spells its bytes, rather than being them.
 };
 
-// Text into a binary column is its own bytes. Spaces around other values do not count.
+// Spaces around a value do not count, unless it is a string or bytes.
 Result<Value> ParseValue(std::string_view text, const Type& type, const ConversionRules& rules = {});
 
 // ISO 8601 for times, hexadecimal for bytes, and "null".

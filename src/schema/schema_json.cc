@@ -175,12 +175,9 @@ Json ValueToJson(const Value& value, const Type& type) {
 
 Result<Value> ValueFromJson(const Json& json, const Type& type) {
   if (json.is_null()) return Value();
-  if (type.id != TypeId::kBinary && type.id != TypeId::kFixed) {
-    return ParseValue(json.text, type, {IsFloating(type.id) ? Rounding::kNearest : Rounding::kRefuse});
-  }
-  const std::optional<std::string> bytes = FromHex(json.text);
-  if (!bytes) return Invalid("{} is not hexadecimal", Excerpt(json.text));
-  return ParseValue(*bytes, type);
+  return ParseValue(
+      json.text, type,
+      {.rounding = IsFloating(type.id) ? Rounding::kNearest : Rounding::kRefuse, .text_is_hex = true});
 }
 
 }  // namespace bergy

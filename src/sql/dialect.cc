@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "schema/calendar.h"
 #include "schema/number_text.h"
 #include "sql/sql_types.h"
 #include "sql/transform_function.h"
@@ -144,7 +145,7 @@ Status BridgeCall(Rewrite& query, size_t at) {
   const Token& name = query[at];
   const bool is_transform = query[at - 1].Is(".") && query[at - 2].Is("system");
   const bool is_bridged = name.IsAnyOf({"CAST", "TRY_CAST", "named_struct", "map", "to_date", "nvl", "array",
-                                        "current_timestamp", "current_date"});
+                                        "struct", "current_timestamp", "current_date"});
   if (!is_transform && (!is_bridged || query[at - 1].IsAnyOf({".", "::", "AS"}))) return {};
   const Call call{at, close, SplitAtCommas(query.tokens().subspan(at + 2, close - at - 2))};
   if (std::ranges::any_of(call.arguments, &std::span<const Token>::empty)) return {};
@@ -153,6 +154,8 @@ Status BridgeCall(Rewrite& query, size_t at) {
   if (name.Is("named_struct")) return BridgeNamedStruct(query, call);
   if (name.Is("map")) return BridgeMap(query, call);
   if (name.Is("to_date")) return BridgeToDate(query, call);
+  // As a type, STRUCT(a INT) is also ROW(a INT).
+  if (name.Is("struct")) query.Replace(at, "row");
   if (name.Is("nvl")) query.Replace(at, "ifnull");
   if (name.Is("array") && !query[at + 2].IsAnyOf({"SELECT", "WITH", "FROM"})) query.Replace(at, "list_value");
   if (name.IsAnyOf({"current_timestamp", "current_date"}) && call.arguments.empty())
@@ -172,9 +175,22 @@ void BridgeNumber(Rewrite& query, size_t at) {
   }
 }
 
+// DuckDB reads an offset only after seconds.
+void BridgeTimestampText(Rewrite& query, size_t at) {
+  const std::string text = query[at].value();
+  const std::optional<DateTimeText> parsed = ParseDateTime(text);
+  if (!parsed || !parsed->days || !parsed->offset_seconds) return;
+  const size_t minutes_end = text.find(':') + 3;
+  if (text[minutes_end] != ':')
+    query.Replace(at, Quote(text.substr(0, minutes_end) + ":00" + text.substr(minutes_end), '\''));
+}
+
 Status BridgeToken(Rewrite& query, size_t at) {
   const Token& token = query[at];
   if (token.kind == Token::Kind::kQuotedName) query.Replace(at, Quote(token.value(), '"'));
+  if (token.kind == Token::Kind::kString &&
+      query[at - 1].IsAnyOf({"TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMP_LTZ"}))
+    BridgeTimestampText(query, at);
   if (token.kind == Token::Kind::kNumber) BridgeNumber(query, at);
   if (token.kind == Token::Kind::kBytes) {
     if (!FromHex(token.value())) return Invalid("{} needs pairs of hexadecimal digits", Excerpt(token.text));

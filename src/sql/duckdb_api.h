@@ -38,6 +38,7 @@ struct QueryResult {
 };
 
 enum class TypeCode : int {
+  kInvalid = 0,  // Also for types that are newer than the C interface, such as VARIANT.
   kBoolean = 1,
   kInteger = 4,
   kBigInt = 5,
@@ -54,8 +55,14 @@ enum class TypeCode : int {
   kStruct = 25,
   kMap = 26,
   kUuid = 27,
+  kUnion = 28,
+  kBit = 29,
+  kTimeTz = 30,
   kTimestampTz = 31,
+  kUnsignedHugeInt = 32,
+  kArray = 33,
   kAny = 34,
+  kBigNumber = 35,
 };
 
 using Destructor = void (*)(void*);
@@ -110,6 +117,8 @@ LogicalType* duckdb_list_type_child_type(LogicalType*);
 LogicalType* duckdb_map_type_key_type(LogicalType*);
 LogicalType* duckdb_map_type_value_type(LogicalType*);
 LogicalType* duckdb_struct_type_child_type(LogicalType*, Index);
+Index duckdb_struct_type_child_count(LogicalType*);
+LogicalType* duckdb_array_type_child_type(LogicalType*);
 
 Index duckdb_vector_size();
 Index duckdb_data_chunk_get_size(Chunk*);

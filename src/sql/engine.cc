@@ -2,6 +2,7 @@
 
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <condition_variable>
 #include <filesystem>
@@ -42,6 +43,13 @@ void InterruptWhenCancelled(const std::stop_token& stop, const Context& context,
   }
 }
 
+// DuckDB would hand these to Arrow as other values, or as its own bytes.
+Status CheckExportable(duck::LogicalType* type, std::string_view column) {
+  const std::string_view name = UnexportableTypeIn(type);
+  if (name.empty()) return {};
+  return Unsupported("column {} holds a {}, which a query cannot return; cast it to VARCHAR", column, name);
+}
+
 Status FromDuck(duck::ErrorData* error) {
   return error == nullptr ? Status() : Invalid("{}", duck::duckdb_error_data_message(Own(error).get()));
 }
@@ -51,6 +59,7 @@ Status FromDuck(duck::ErrorData* error) {
 Result<std::shared_ptr<Engine>> Engine::Open(const Context& context, const TimeZone& zone) {
   auto engine = std::make_shared<Engine>();
   engine->context_ = context;
+  engine->zone_name_ = zone.name();
   TRY(engine->Start(zone));
   return engine;
 }
@@ -150,7 +159,11 @@ Result<QueryRows> Engine::Stream(const std::string& sql) {
   const duck::Index count =
       duck::duckdb_extract_statements(connection_.get(), sql.c_str(), std::out_ptr(statements));
   if (count == 0) return FailureOf(duck::duckdb_extract_statements_error(statements.get()));
-  for (duck::Index i = 0; i < count; ++i) running_ = TRY(Execute(statements.get(), i, i + 1 == count));
+  for (duck::Index i = 0; i < count; ++i) {
+    running_ = TRY(Execute(statements.get(), i, i + 1 == count).transform_error([&](Error error) {
+      return CauseOf(std::move(error), sql);
+    }));
+  }
 
   const auto types = std::make_shared<std::vector<duck::Owned<duck::LogicalType>>>();
   std::vector<duck::LogicalType*> borrowed_types;
@@ -158,18 +171,22 @@ Result<QueryRows> Engine::Stream(const std::string& sql) {
   for (duck::Index i = 0; i < duck::duckdb_column_count(running_.get()); ++i) {
     borrowed_types.push_back(types->emplace_back(duck::duckdb_column_logical_type(running_.get(), i)).get());
     names.push_back(duck::duckdb_column_name(running_.get(), i));
+    TRY(CheckExportable(borrowed_types.back(), names.back()));
   }
   ArrowSchema exported{};
   const auto options = Own(duck::duckdb_result_get_arrow_options(running_.get()));
   TRY(FromDuck(duck::duckdb_to_arrow_schema(options.get(), borrowed_types.data(), names.data(), names.size(),
                                             &exported)));
-  const std::shared_ptr<arrow::Schema> schema = TRY(FromArrow(arrow::ImportSchema(&exported)));
+  const std::shared_ptr<arrow::Schema> schema =
+      TRY(FromArrow(arrow::ImportSchema(&exported)))
+          ->WithMetadata(arrow::key_value_metadata({std::string(kTimeZoneKey)}, {zone_name_}));
 
-  BatchStream rows = [engine = weak_from_this(), schema, query]() -> Result<BatchPtr> {
+  BatchStream rows = [engine = weak_from_this(), schema, query, sql]() -> Result<BatchPtr> {
     const std::shared_ptr<Engine> alive = engine.lock();
     if (!alive || alive->query_count_ != query)
       return Invalid("these rows are of an earlier statement, which has ended");
-    return alive->Fetch(schema);
+    return alive->Fetch(schema).transform_error(
+        [&](Error error) { return alive->CauseOf(std::move(error), sql); });
   };
   return QueryRows{MakeReader(schema, std::move(rows)), [schema, types]() -> Result<Schema> {
                      Schema table = TRY(SchemaFromArrow(*schema));
@@ -177,6 +194,14 @@ Result<QueryRows> Engine::Stream(const std::string& sql) {
                        RestoreUuids(table.fields[i].type, (*types)[i].get());
                      return table;
                    }};
+}
+
+// When one of DuckDB's threads fails it interrupts the others, and a stream may report that in place of
+// the failure. A run that is not streamed, and keeps no rows, reports the failure itself.
+Error Engine::CauseOf(Error error, const std::string& sql) {
+  if (!error.message.starts_with("INTERRUPT Error")) return error;
+  running_.reset();
+  return Restart().and_then([&] { return Run("EXPLAIN ANALYZE " + sql); }).error_or(std::move(error));
 }
 
 Result<BatchPtr> Engine::Fetch(const std::shared_ptr<arrow::Schema>& schema) {

@@ -35,9 +35,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Failure FailureOf(const char* message);
   Result<duck::Owned<duck::QueryResult>> Execute(duck::Statements* statements, duck::Index index,
                                                  bool streaming);
+  Error CauseOf(Error error, const std::string& sql);
   Result<BatchPtr> Fetch(const std::shared_ptr<arrow::Schema>& schema);
 
   Context context_;
+  std::string zone_name_;
   ScanSources scans_;
   duck::Owned<duck::Database> database_;
   duck::Owned<duck::Connection> connection_;

@@ -80,6 +80,8 @@ class ScopeFinder {
                          !(previous.Is("DISTINCT") && query_[at - 2].IsAnyOf({"IS", "NOT"}));
     const bool names_one_table = token.IsAnyOf({"TABLE", "PIVOT", "UNPIVOT", "SUMMARIZE", "DESCRIBE"}) &&
                                  starts_query && !query_[at + 1].Is("(");
+    frame.scope.has_select |= token.Is("SELECT");
+    if (is_from) frame.scope.bare_from = at;
     if (is_from || token.Is("JOIN") || (token.Is(",") && frame.clause == Frame::Clause::kFrom)) {
       Enter(frame, Frame::Clause::kFrom);
       frame.expects_table = true;
@@ -121,6 +123,7 @@ class ScopeFinder {
 
   void EndScope() {
     SelectScope scope = std::exchange(frames_.back().scope, {});
+    if (scope.has_select) scope.bare_from.reset();
     if (!scope.tables.empty()) scopes_.push_back(std::move(scope));
   }
 

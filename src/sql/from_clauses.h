@@ -10,6 +10,8 @@ struct SelectScope {
   std::vector<size_t> tables;  // Where each name starts that is not a CTE's. Table functions count.
   std::vector<size_t> stars;   // Each * of the select list.
   bool has_natural_join = false;
+  bool has_select = false;
+  std::optional<size_t> bare_from;  // The FROM of a query with no SELECT, which means SELECT *.
 };
 
 std::vector<SelectScope> FindSelectScopes(const Rewrite& query);

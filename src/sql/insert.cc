@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "columns/cells.h"
 #include "sql/query.h"
 #include "sql/statements.h"
 
@@ -11,6 +12,47 @@ Result<std::vector<std::string>> ParseColumnList(TokenCursor& cursor) {
   for (bool more = true; more; more = cursor.Accept(",")) names.push_back(TRY(cursor.Name("a column")));
   TRY(cursor.Expect(")"));
   return names;
+}
+
+Result<std::string> CellFor(const Field& column, std::span<const Token> cell, bool as_text) {
+  const Token& first = cell[0];
+  const std::string text(SourceOf(cell));
+  if (cell.size() == 1 && first.Is("DEFAULT")) {
+    const Value value = TRY(DefaultValue(column, column.write_default));
+    const bool is_bytes = IsBytes(column.type.id) && column.type.id != TypeId::kUuid;
+    return IsNull(value) ? "NULL" : (is_bytes ? "X" : "") + Quote(FormatValue(value, column.type), '\'');
+  }
+  const bool stays =
+      IsNested(column.type.id) || column.type.id == TypeId::kBinary || column.type.id == TypeId::kFixed;
+  if (!as_text || stays || (cell.size() == 1 && (first.kind == Token::Kind::kString || first.Is("NULL"))))
+    return text;
+  return IsNumber(column.type.id) && ScanNumber(text) ? Quote(text, '\'')
+                                                      : std::format("CAST(({}) AS VARCHAR)", text);
+}
+
+// DuckDB would give all the rows of a VALUES list one type, and so round 9007199254740993 for the sake of
+// a 1e0 below it. As text, each cell keeps its digits until it meets its own column. Anything but a plain
+// list of the right width is left as it is.
+Result<std::string> WithCellsKeptApart(std::span<const Token> query, const Schema& schema,
+                                       const std::vector<std::string>& names) {
+  const std::string unchanged(SourceOf(query));
+  if (!query[0].Is("VALUES")) return unchanged;
+  const std::vector<std::span<const Token>> rows = SplitAtCommas(query.subspan(1));
+  std::vector<std::string> rewritten;
+  for (const std::span<const Token> row : rows) {
+    TokenCursor cursor(row);
+    const std::vector<std::span<const Token>> cells =
+        SplitAtCommas(cursor.Parenthesized().value_or(std::span<const Token>()));
+    if (!cursor.AtEnd() || cells.size() != names.size()) return unchanged;
+    std::vector<std::string> texts;
+    for (size_t i = 0; i < cells.size(); ++i) {
+      const std::optional<size_t> column = FindByName(schema.fields, names[i]);
+      if (!column || cells[i].empty()) return unchanged;
+      texts.push_back(TRY(CellFor(schema.fields[*column], cells[i], rows.size() > 1)));
+    }
+    rewritten.push_back("(" + Join(texts, ", ") + ")");
+  }
+  return "VALUES " + Join(rewritten, ", ");
 }
 
 }  // namespace
@@ -38,7 +80,8 @@ Outcome Insert(Session& session, TokenCursor& cursor) {
   const bool by_name = cursor.Accept("BY NAME");
   if (!SeesQuery(cursor)) return cursor.Unexpected("VALUES or a query");
 
-  const ReaderPtr rows = TRY(RunQuery(session, cursor.TakeRest())).rows;
+  const std::string query = TRY(WithCellsKeptApart(cursor.TakeRest(), table.schema(), names));
+  const ReaderPtr rows = TRY(RunQuery(session, Tokenize(query))).rows;
   if (by_name) names = rows->schema()->field_names();
   Transaction transaction = TRY(table.NewTransaction());
   const int64_t count = TRY(AppendQueryRows(session, transaction, rows, names));

@@ -47,6 +47,9 @@ class QueryBinder {
     if (scope.has_natural_join && !offered.empty())
       return Unsupported("{} cannot be used beside a NATURAL JOIN; use USING", offered[0].column);
     for (const size_t star : scope.stars) KeepOutOfStar(star, offered);
+    if (scope.bare_from && !offered.empty())
+      query_.Replace(*scope.bare_from,
+                     std::format("SELECT * EXCLUDE ({}) FROM", Join(NamesOf(offered), ", ")));
     return {};
   }
 
@@ -70,6 +73,9 @@ class QueryBinder {
         std::format("(SELECT * EXCLUDE ({}) FROM {}({}))", kRowColumn, kScanFunction, sources.size());
     if (!alias) text += " AS " + Quote(table->name.back(), '"');
     if (!alias) unaliased_.push_back(table->name);
+    // These take a bare name, or else a whole query.
+    if (query_[at - 1].Is("TABLE")) query_.Replace(at - 1, "");
+    if (query_[at - 1].IsAnyOf({"TABLE", "SUMMARIZE", "DESCRIBE"})) text.insert(0, "FROM ");
     query_.Replace(at, cursor.position(), std::move(text));
     sources.push_back(std::move(table->source));
     return {};
@@ -77,6 +83,10 @@ class QueryBinder {
 
   // Spark calls it id.
   void NameRangeColumn(size_t close) {
+    for (TokenCursor scan(query_.tokens()); !scan.AtEnd(); scan.Next()) {
+      // The query calls it as DuckDB does. RANGE also begins a window's frame.
+      if (scan.Sees("range") && !scan.Peek(1).IsAnyOf({"(", ".", "BETWEEN", "UNBOUNDED", "CURRENT"})) return;
+    }
     if (close == query_.tokens().size()) return;
     const size_t alias = close + (query_[close + 1].Is("AS") ? 2 : 1);
     if (!AliasAt(query_, close + 1)) {
@@ -86,12 +96,19 @@ class QueryBinder {
     }
   }
 
-  void KeepOutOfStar(size_t star, const std::vector<Offered>& offered) {
+  // Those of one table, or of all.
+  static std::vector<std::string> NamesOf(const std::vector<Offered>& offered,
+                                          const std::string& table = "") {
     std::vector<std::string> names;
     for (const auto& [alias, column] : offered) {
-      if (!query_[star - 1].Is(".") || EqualsIgnoreCase(query_[star - 2].value(), alias))
-        names.push_back(Quote(alias, '"') + "." + column);
+      if (table.empty() || EqualsIgnoreCase(table, alias)) names.push_back(Quote(alias, '"') + "." + column);
     }
+    return names;
+  }
+
+  void KeepOutOfStar(size_t star, const std::vector<Offered>& offered) {
+    const std::vector<std::string> names =
+        NamesOf(offered, query_[star - 1].Is(".") ? query_[star - 2].value() : "");
     if (names.empty()) return;
     if (!query_[star + 1].Is("EXCLUDE")) {
       query_.Append(star, " EXCLUDE (" + Join(names, ", ") + ")");

@@ -72,6 +72,12 @@ Failure UnknownStatement(const TokenCursor& cursor) {
   return Invalid("no statement starts with {}{}", Excerpt(Trim(two_words)), hint);
 }
 
+bool HasInsert(std::span<const Token> tokens) {
+  return std::ranges::adjacent_find(tokens, [](const Token& a, const Token& b) {
+           return a.Is("INSERT") && b.Is("INTO");
+         }) != tokens.end();
+}
+
 Outcome RunStatement(Session& session, std::string_view text) {
   if (!IsValidUtf8(text) || text.contains('\0')) return Invalid("the statement is not UTF-8 text");
   std::vector<Token> tokens = Tokenize(text);
@@ -83,6 +89,8 @@ Outcome RunStatement(Session& session, std::string_view text) {
     return Invalid("give one statement at a time");
 
   TokenCursor cursor(tokens);
+  if (cursor.Sees("WITH") && HasInsert(tokens))
+    return Unsupported("WITH goes after INSERT INTO and its table, not before");
   if (SeesQuery(cursor) || cursor.Sees("COPY (")) return SqlResult{TRY(RunQuery(session, tokens)).rows};
   std::vector<Token> opening(tokens.begin(), tokens.begin() + std::min<int64_t>(std::ssize(tokens), 4));
   UseUsualWords(opening);

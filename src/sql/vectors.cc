@@ -35,6 +35,21 @@ int DuckDecimalBytes(int precision) {
   return precision > 4 ? 4 : 2;
 }
 
+std::vector<duck::Owned<duck::LogicalType>> ChildrenOf(duck::LogicalType* type) {
+  std::vector<duck::Owned<duck::LogicalType>> children;
+  const TypeCode code = duck::duckdb_get_type_id(type);
+  if (code == TypeCode::kList) children.emplace_back(duck::duckdb_list_type_child_type(type));
+  if (code == TypeCode::kArray) children.emplace_back(duck::duckdb_array_type_child_type(type));
+  if (code == TypeCode::kMap) {
+    children.emplace_back(duck::duckdb_map_type_key_type(type));
+    children.emplace_back(duck::duckdb_map_type_value_type(type));
+  }
+  for (size_t i = 0; code == TypeCode::kStruct && i < duck::duckdb_struct_type_child_count(type); ++i) {
+    children.emplace_back(duck::duckdb_struct_type_child_type(type, i));
+  }
+  return children;
+}
+
 DuckString DuckStringOf(std::string_view text) {
   DuckString string{static_cast<uint32_t>(text.size()), {}};
   if (text.size() <= string.content.size()) {
@@ -115,18 +130,26 @@ Type FlatTypeOf(duck::LogicalType* type) {
   return {known == kTypeCodes.end() ? TypeId::kUnknown : known->first};
 }
 
+std::string_view UnexportableTypeIn(duck::LogicalType* type) {
+  switch (duck::duckdb_get_type_id(type)) {
+    case TypeCode::kInvalid: return "VARIANT or GEOMETRY";
+    case TypeCode::kUnion: return "UNION";
+    case TypeCode::kBit: return "BIT";
+    case TypeCode::kTimeTz: return "TIMETZ";
+    case TypeCode::kUnsignedHugeInt: return "UHUGEINT";
+    case TypeCode::kBigNumber: return "BIGNUM";
+    default: break;
+  }
+  for (const auto& child : ChildrenOf(type)) {
+    if (const std::string_view name = UnexportableTypeIn(child.get()); !name.empty()) return name;
+  }
+  return {};
+}
+
 void RestoreUuids(Type& type, duck::LogicalType* logical) {
-  const TypeCode code = duck::duckdb_get_type_id(logical);
-  if (code == TypeCode::kUuid) type = {TypeId::kUuid};
-  if (code == TypeCode::kList)
-    RestoreUuids(type.fields[0].type, Own(duck::duckdb_list_type_child_type(logical)).get());
-  if (code == TypeCode::kMap) {
-    RestoreUuids(type.fields[0].type, Own(duck::duckdb_map_type_key_type(logical)).get());
-    RestoreUuids(type.fields[1].type, Own(duck::duckdb_map_type_value_type(logical)).get());
-  }
-  for (size_t i = 0; code == TypeCode::kStruct && i < type.fields.size(); ++i) {
-    RestoreUuids(type.fields[i].type, Own(duck::duckdb_struct_type_child_type(logical, i)).get());
-  }
+  if (duck::duckdb_get_type_id(logical) == TypeCode::kUuid) type = {TypeId::kUuid};
+  const auto children = ChildrenOf(logical);
+  for (size_t i = 0; i < children.size(); ++i) RestoreUuids(type.fields.at(i).type, children[i].get());
 }
 
 VectorFiller::VectorFiller(Type type) : type_(std::move(type)) {

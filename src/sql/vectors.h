@@ -12,6 +12,8 @@ namespace bergy {
 duck::Owned<duck::LogicalType> LogicalTypeOf(const Type& type);
 // Of a flat type that Iceberg has; else unknown.
 Type FlatTypeOf(duck::LogicalType* type);
+// The name of a type within this one that would not survive the way to Arrow; empty if there is none.
+std::string_view UnexportableTypeIn(duck::LogicalType* type);
 // DuckDB hands uuids to Arrow as strings. Puts them back into a type that was read from there.
 void RestoreUuids(Type& type, duck::LogicalType* logical);
 

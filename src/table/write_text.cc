@@ -1,3 +1,5 @@
+#include <arrow/util/key_value_metadata.h>
+
 #include "base/json.h"
 #include "base/text.h"
 #include "bergy/rows.h"
@@ -82,8 +84,9 @@ class TextWriter {
 
 Result<int64_t> WriteText(arrow::RecordBatchReader& rows, TextFormat format,
                           const std::function<Status(std::string_view)>& write) {
-  const TimeZone zone = TRY(TimeZone::Local());
   const std::shared_ptr<arrow::Schema> schema = rows.schema();
+  const std::string zone_name = schema->metadata() ? schema->metadata()->Get(kTimeZoneKey).ValueOr("") : "";
+  const TimeZone zone = TRY(zone_name.empty() ? TimeZone::Local() : TimeZone::Find(zone_name));
   TextWriter writer(format, schema->field_names());
   while (const BatchPtr batch = TRY(FromArrow(rows.Next()))) {
     Columns columns;

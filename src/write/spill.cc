@@ -17,6 +17,7 @@ constexpr int64_t kLinkBytes = sizeof(SpilledRun);
 Result<BufferPtr> Serialized(const arrow::RecordBatch& batch) {
   auto options = arrow::ipc::IpcWriteOptions::Defaults();
   options.max_recursion_depth = 1000;
+  options.memory_pool = Pool();
   arrow::ipc::IpcPayload payload;
   TRY(FromArrow(arrow::ipc::GetRecordBatchPayload(batch, options, &payload)));
   const BufferPtr buffer = Allocate(arrow::ipc::GetPayloadSize(payload, options) + kLinkBytes);

@@ -108,7 +108,8 @@ class TableWriter {
       const PartitionField& field = table_.spec().fields[i];
       const auto* period = std::get_if<int64_t>(&values[i]);
       if (period != nullptr && field.transform.is_temporal() && !std::in_range<int32_t>(*period)) {
-        return Invalid("a time is too far from today for partition field {}", field.name);
+        return Invalid("partition field {} cannot hold {}, which is too far from 1970", field.name,
+                       FormatTransformed(field.transform, values[i], {}));
       }
     }
     partitions_.push_back({std::move(values)});
@@ -263,8 +264,10 @@ Status WriteDataFiles(const TableMetadata& table, BatchStream rows, Ledger& ledg
                       const std::function<Status(DataFile)>& on_file) {
   TableWriter writer(table, ledger, context);
   TRY(writer.Prepare());
+  int64_t rows_read = 0;
   while (BatchPtr batch = TRY(rows())) {
     TRY(context.CheckCancelled());
+    context.Report({"rows read", rows_read += batch->num_rows()});
     TRY(writer.Add(std::move(batch)));
   }
   rows = nullptr;  // Frees the source's memory and threads.

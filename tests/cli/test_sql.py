@@ -1,0 +1,164 @@
+"""Statements, and the places where Spark's SQL meets DuckDB's."""
+
+from decimal import Decimal
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        (
+            "named_struct('a b', array(1, NULL), 'm', map('k', 1 + 1, 'l', 3))",
+            {"a b": [1, None], "m": {"k": 2, "l": 3}},
+        ),
+        ("nvl(NULL, 10L)", 10),
+        ("to_date('15/01/2024', 'dd/MM/yyyy') = to_date('2024-01-15')", True),
+        ("X'00FF'", "00FF"),
+        ("TIMESTAMP '2024-01-15 10:00:00+08:00'", "2024-01-15T02:00:00+00:00"),
+        ("CAST('2024-01-15 10:00' AS TIMESTAMP_NTZ)", "2024-01-15T10:00:00"),
+        ("CAST(array(1) AS ARRAY<STRING>)", ["1"]),
+        ("current_timestamp() = now()", True),
+        ("NULL <=> NULL", True),
+        ("(SELECT sum(id) FROM range(5))", 10),
+        ("(SELECT sum(range) FROM range(5))", 10),
+        ("extract(day FROM DATE '2024-01-15')", 15),
+        ("system.bucket(16, 34)", 3),
+        ("bergy.system.truncate(50, 10.65)", Decimal("10.50")),
+        ("system.hours(TIMESTAMP '1969-12-31 23:59:00')", -1),
+        ("system.days(NULL::DATE)", None),
+        ("INTERVAL 36 HOURS", "36:00:00"),
+    ],
+)
+def test_spark_expressions(bergy, expression, expected):
+    assert bergy.value(f"SELECT {expression}") == expected
+
+
+def test_what_spark_refuses_works(bergy):
+    uuid = "f79c3e09-677c-4bbd-a479-3f349cb785e7"
+    bergy.sql(f"""
+        CREATE TABLE db.t (t TIME, u UUID, f FIXED(2), n INT NOT NULL DEFAULT 7, ts TIMESTAMP)
+        PARTITIONED BY (bucket(4, u), f, t) WRITE ORDERED BY n DESC;
+        INSERT INTO db.t (t, u, f, ts) VALUES ('10:00:00.5', '{uuid}', X'00FF', '2024-01-15');
+        CREATE TABLE db.copy AS FROM db.t""")
+    expected = [{"t": "10:00:00.500", "u": uuid, "f": "00FF", "n": 7, "ts": "2024-01-15T00:00:00+00:00"}]
+    assert bergy.sql(f"FROM db.t WHERE u = '{uuid}' AND t > '10:00'") == expected
+    assert bergy.sql("DESCRIBE db.copy")[1]["data_type"] == "uuid"
+
+
+def test_each_cell_of_values_meets_its_own_column(bergy):
+    bergy.sql("""
+        CREATE TABLE db.t (n BIGINT, s STRING DEFAULT 'none', ts TIMESTAMP, p STRUCT<a: INT, b: STRING>);
+        INSERT INTO db.t VALUES (9007199254740993, 1.5, '2024-01-15 10:00', struct(1, 'x')),
+                                (1e0, DEFAULT, TIMESTAMP '2024-01-15 11:00+01:00', NULL)""")
+    ten = "2024-01-15T10:00:00+00:00"
+    assert bergy.sql("FROM db.t ORDER BY n") == [
+        {"n": 1, "s": "none", "ts": ten, "p": None},
+        {"n": 9007199254740993, "s": "1.5", "ts": ten, "p": {"a": 1, "b": "x"}},
+    ]
+    assert len(bergy.sql("TABLE db.t")) == 2
+    assert bergy.column("SUMMARIZE db.t") == ["n", "s", "ts", "p"]
+    assert bergy.value("SET TIME ZONE 'Asia/Tokyo'; SELECT min(ts) FROM db.t") == "2024-01-15T19:00:00+09:00"
+
+
+def test_show_create_table_can_be_run(bergy):
+    bergy.sql("""CREATE TABLE db.t (`a b` STRUCT<x: INT NOT NULL>, n DECIMAL(5,1) DEFAULT 1.5 COMMENT 'it''s')
+                 PARTITION BY (truncate(10, n)) ORDER BY (n DESC) TBLPROPERTIES ('format-version' = '1')""")
+    statement = bergy.value("SHOW CREATE TABLE db.t")
+    assert bergy.value(f"DROP TABLE db.t PURGE; {statement}; SHOW CREATE TABLE db.t") == statement
+
+
+def test_namespaces_names_and_properties(bergy):
+    bergy.sql(
+        "CREATE SCHEMA db COMMENT 'sales'; USE db; CREATE TABLE t AS SELECT 1 AS x; ALTER TABLE t RENAME TO u"
+    )
+    assert bergy.sql("SHOW TABLES") == [{"namespace": "db", "tableName": "u"}]
+    assert {"info_name": "comment", "info_value": "sales"} in bergy.sql("DESCRIBE NAMESPACE db")
+    assert bergy.value("SELECT db.u.x FROM db.u") == bergy.value("FROM bergy.DB.U") == 1
+    bergy.sql(
+        "ALTER TABLE db.u SET TBLPROPERTIES ('a' = 'x', b = 2); ALTER TABLE db.u UNSET TBLPROPERTIES ('a')"
+    )
+    assert [row["value"] for row in bergy.sql("SHOW TBLPROPERTIES db.u ('a', 'b')")] == [None, "2"]
+    assert "not empty" in bergy.refuses_sql("DROP NAMESPACE db")
+    assert bergy.sql("DROP NAMESPACE db CASCADE; DROP TABLE IF EXISTS db.u; SHOW NAMESPACES") == []
+
+
+def test_a_cte_hides_a_table_only_where_it_is_in_scope(bergy):
+    bergy.sql("CREATE TABLE db.t AS SELECT 1 AS x")
+    assert bergy.value("USE db; WITH t AS (SELECT x + 10 AS x FROM t), u AS (FROM t) SELECT x FROM u") == 11
+    assert bergy.value("USE db; SELECT a.x + t.x FROM (WITH t AS (SELECT 100 AS x) FROM t) a, t") == 101
+
+
+def test_hidden_columns_stay_out_of_star(bergy):
+    bergy.sql("CREATE TABLE db.t TBLPROPERTIES ('write.parquet.row-group-limit' = '3') AS FROM range(10)")
+    assert (
+        bergy.sql("SELECT * FROM db.t WHERE _pos = 7") == bergy.sql("FROM db.t WHERE _pos = 7") == [{"id": 7}]
+    )
+    assert bergy.sql("SELECT * FROM (SELECT t.*, _pos FROM db.t t) WHERE id = 7") == [{"id": 7, "_pos": 7}]
+
+
+def test_every_spelling_of_time_travel(bergy):
+    bergy.sql("CREATE TABLE db.t AS SELECT 1 AS x; INSERT INTO db.t VALUES (2)")
+    first = bergy.rows("log", "db.t")[-1]
+    snapshot, time = first["snapshot_id"], first["committed_at"]
+    for source in [
+        f"db.t VERSION AS OF {snapshot}",
+        f"db.t FOR SYSTEM_VERSION AS OF '{snapshot}' old",
+        f"db.t TIMESTAMP AS OF '{time}'",
+        f"db.t FOR SYSTEM_TIME AS OF TIMESTAMP '{time}' + INTERVAL 1 DAY - INTERVAL '24' HOURS AS old",
+        "db.t VERSION AS OF (SELECT snapshot_id FROM db.t.snapshots WHERE parent_id IS NULL)",
+        f"db.t.snapshot_id_{snapshot}",
+        f"db.t AT (VERSION => {snapshot})",
+        f"iceberg_scan('{bergy.warehouse}/db/t', snapshot_id => {snapshot})",
+    ]:
+        assert bergy.column(f"SELECT x FROM {source}") == [1], source
+    assert bergy.value("SELECT count(*) FROM db.t.branch_main") == 2
+    (moved,) = bergy.sql(f"CALL system.rollback_to_snapshot(table => 'db.t', snapshot_id => {snapshot})")
+    assert moved["current_snapshot_id"] == snapshot
+
+
+def test_all_sixteen_metadata_tables(bergy):
+    bergy.sql("CREATE TABLE db.t PARTITION BY (id) AS FROM range(2); INSERT INTO db.t VALUES (1)")
+    counts = dict.fromkeys(
+        ["files", "data_files", "all_files", "all_data_files", "entries", "all_entries"], 3
+    )
+    counts |= dict.fromkeys(["snapshots", "history", "metadata_log_entries", "manifests", "partitions"], 2)
+    counts |= dict.fromkeys(["delete_files", "all_delete_files", "position_deletes"], 0)
+    counts |= {"refs": 1, "all_manifests": 3}
+    assert {name: len(bergy.sql(f"FROM db.t.{name}")) for name in counts} == counts
+    assert len(counts) == 16
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("INSERT INTO db.t VALUES (1, 1), (2, 'x')", "row 2, column amount: 'x' is not a valid decimal"),
+        ("SELECT md5_number('b')", "holds a UHUGEINT"),
+        ("SELECT [TIMETZ '10:00:00+02']", "holds a TIMETZ"),
+        ("CREATE TABLE db.u AS SELECT 'infinity'::DATE AS d", "no infinite dates"),
+        (
+            "INSERT INTO db.t VALUES (1, DATE '2024-01-15')",
+            "column amount: a value of type date cannot be stored",
+        ),
+        ("INSERT INTO db.t VALUES (1, 1), (NULL, 1)", "row 2, column id: null in a required"),
+        ("INSERT INTO db.t VALUES (1, 100)", "'100' is too large for decimal(4, 2)"),
+        ("INSERT INTO db.t (id, amuont) VALUES (1, 1)", "did you mean amount?"),
+        ("INSERT INTO db.t SELECT id, CAST(if(id < 300000, '1', 'x') AS INT) FROM range(300001)", "'x'"),
+        ("SELECT amuont FROM db.t", "amount"),
+        ("SELECT * FROM db.t.snapshot", "did you mean snapshots?"),
+        ("SELECT * FROM db.t VERSION AS OF 5", "no snapshot 5"),
+        (
+            "ALTER TABLE db.t SET TBLPROPERTIES ('write.delete.mode' = 'merge-on-raed')",
+            "did you mean merge-on-read?",
+        ),
+        ("CREATE TABLE db.u (x INTT)", "did you mean int?"),
+        ("CREATE TABLE db.u (x TIMESTAMP_NS)", "needs 'format-version'='3'"),
+        ("CREATE TABLE db.u TBLPROPERTIES ('write.format.default' = 'orc') AS SELECT 1 x", "orc data files"),
+        ("DELETE FROM db.t", "DELETE is not supported"),
+        ("SELEC 1", "did you mean SELECT?"),
+        ("SELECT 'open", "unclosed quote"),
+    ],
+)
+def test_mistakes_are_named_and_change_nothing(bergy, statement, message):
+    bergy.sql("CREATE TABLE db.t (id INT NOT NULL, amount DECIMAL(4,2)) PARTITION BY (bucket(3, id))")
+    assert message in bergy.refuses_sql(statement)
