@@ -85,7 +85,7 @@ bool IsSurelyValid(const arrow::Array& array, const Type& type) {
     }
   } else if (type.id == TypeId::kString && array.length() > 0) {
     const auto& strings = static_cast<const arrow::StringArray&>(array);
-    const std::string_view all(strings.GetView(0).data(), strings.total_values_length());
+    const std::string_view all(strings.GetView(0).begin(), strings.GetView(array.length() - 1).end());
     if (!IsValidUtf8(all)) return false;
     for (int64_t row = 1; row < array.length(); ++row) {
       if (strings.value_length(row) > 0 && IsUtf8Continuation(strings.GetView(row)[0])) return false;

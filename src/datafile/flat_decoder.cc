@@ -68,7 +68,7 @@ template <typename Physical>
 using Reader = parquet::TypedColumnReader<Physical>;
 
 template <typename Physical>
-FlatDecoder FixedWidthDecoder(std::shared_ptr<parquet::ColumnReader> column, ArrowTypePtr type) {
+FlatDecoder FixedWidthDecoder(const std::shared_ptr<parquet::ColumnReader>& column, ArrowTypePtr type) {
   using Cell = Physical::c_type;
   return [levels = Levels(*column->descr()), reader = std::static_pointer_cast<Reader<Physical>>(column),
           type = std::move(type)](int64_t rows) mutable -> Result<ArrayPtr> {
@@ -121,7 +121,7 @@ class StringCollector {
   arrow::BufferBuilder bytes_{Pool()};
 };
 
-FlatDecoder StringDecoder(std::shared_ptr<parquet::ColumnReader> column, ArrowTypePtr type) {
+FlatDecoder StringDecoder(const std::shared_ptr<parquet::ColumnReader>& column, ArrowTypePtr type) {
   return [levels = Levels(*column->descr()),
           reader = std::static_pointer_cast<parquet::ByteArrayReader>(column), type = std::move(type),
           strings = std::vector<parquet::ByteArray>()](int64_t rows) mutable -> Result<ArrayPtr> {
@@ -136,7 +136,7 @@ FlatDecoder StringDecoder(std::shared_ptr<parquet::ColumnReader> column, ArrowTy
   };
 }
 
-FlatDecoder DictionaryDecoder(std::shared_ptr<parquet::ColumnReader> column, ArrowTypePtr type) {
+FlatDecoder DictionaryDecoder(const std::shared_ptr<parquet::ColumnReader>& column, ArrowTypePtr type) {
   return
       [levels = Levels(*column->descr()), reader = std::static_pointer_cast<parquet::ByteArrayReader>(column),
        type = std::move(type), dictionary = ArrayPtr()](int64_t rows) mutable -> Result<ArrayPtr> {
@@ -228,9 +228,9 @@ FlatDecoder MakeFlatDecoder(parquet::RowGroupReader& row_group, int leaf) {
       return FixedWidthDecoder<parquet::DoubleType>(row_group.Column(leaf), std::move(type));
     default: break;
   }
-  auto reader = row_group.ColumnWithExposeEncoding(leaf, parquet::ExposedEncoding::DICTIONARY);
+  const auto reader = row_group.ColumnWithExposeEncoding(leaf, parquet::ExposedEncoding::DICTIONARY);
   const bool all_in_dictionary = reader->GetExposedEncoding() == parquet::ExposedEncoding::DICTIONARY;
-  return (all_in_dictionary ? DictionaryDecoder : StringDecoder)(std::move(reader), std::move(type));
+  return (all_in_dictionary ? DictionaryDecoder : StringDecoder)(reader, std::move(type));
 }
 
 }  // namespace bergy

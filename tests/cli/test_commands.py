@@ -20,7 +20,8 @@ COMMANDS = ["sql", "load", "scan", "plan", "ls", "describe", "log", "rollback"]
 def events(bergy):
     """Two commits: ids 1 and 2 in different hours, then id 3 a day later."""
     bergy.sql("""
-        CREATE TABLE db.events (id BIGINT NOT NULL COMMENT 'key', ts TIMESTAMP, note STRING) PARTITION BY (hours(ts));
+        CREATE TABLE db.events (id BIGINT NOT NULL COMMENT 'key', ts TIMESTAMP, note STRING)
+        PARTITION BY (hours(ts));
         INSERT INTO db.events VALUES (1, '2024-01-15 10:30:00', 'a,"b"'), (2, '2024-01-15 11:00:00', '');
         INSERT INTO db.events VALUES (3, '2024-01-16 00:00:00', NULL)""")
     return bergy

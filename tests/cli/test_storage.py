@@ -51,7 +51,10 @@ def test_a_large_load_stays_within_the_memory_limit(bergy, tmp_path):
     bergy.sql("CREATE TABLE db.source AS SELECT id, repeat(md5(id::STRING), 16) AS s FROM range(1000000)")
     bergy.run("scan", "db.source", "-o", source)
     # A child's peak starts at its parent's size, so a small process stands between.
-    measure = "import resource,subprocess,sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1).ru_maxrss)"
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     load = bergy.command("--memory-limit", "150MB", "load", "db.t", source, "--sort-by", "s")
     peak = subprocess.run(
         ["python3", "-c", measure, *load], env=environment(), capture_output=True, check=True
@@ -107,7 +110,8 @@ def test_damage_gives_an_error_or_the_right_rows(bergy, pattern):
 
 
 def test_a_file_swapped_for_another_fails_its_seal_after_a_merge(bergy):
-    bergy.sql("""CREATE TABLE db.t TBLPROPERTIES ('commit.manifest.min-count-to-merge' = '2') AS SELECT 1 AS x;
+    bergy.sql("""CREATE TABLE db.t TBLPROPERTIES ('commit.manifest.min-count-to-merge' = '2')
+        AS SELECT 1 AS x;
                  INSERT INTO db.t VALUES (2); INSERT INTO db.t VALUES (3)""")
     assert len(bergy.sql("FROM db.t.manifests")) == 1
     newest, _, oldest = (Path(file["path"]) for file in bergy.rows("plan", "db.t", "--files"))

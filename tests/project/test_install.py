@@ -1,6 +1,7 @@
 """The installed library, as another project finds it."""
 
 import subprocess
+import sys
 
 from harness import ROOT, environment
 
@@ -25,3 +26,12 @@ def test_the_example_builds_against_an_installed_bergy(tmp_path):
         run(prefix / "bin/bergy", "-w", tmp_path / "w", "sql", "-c", "SELECT sum(id) n FROM db.visits")
         == "n\n3\n"
     )
+
+
+def test_the_package_needs_nothing_of_the_toolchain(tmp_path):
+    archive = run(sys.executable, ROOT / "tools/package.py", ROOT / "build", "--into", tmp_path).strip()
+    run("tar", "-xf", archive, "-C", tmp_path)
+    (program,) = tmp_path.glob("*/bin/bergy")
+    assert str(TOOLCHAIN) not in run("ldd", program)
+    assert run(program, "-w", tmp_path / "w", "sql", "-c", "SELECT 6 * 7 AS n") == "n\n42\n"
+    assert "libarrow " in (program.parents[1] / "share/doc/bergy/BUNDLED").read_text()
