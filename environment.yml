@@ -13,11 +13,15 @@ dependencies:
   # Libraries
   - libarrow=25
   - libparquet=25
+  - orc
   - libduckdb=1.5
+  - croaring
   - simdjson
   - libdeflate
   - zstd
   - snappy
+  - bzip2
+  - liblzma-devel
   - xxhash
   - libsqlite
   - libiconv

@@ -1,4 +1,7 @@
 find_package(Threads REQUIRED)
+find_package(BZip2 REQUIRED)
+find_package(LibLZMA REQUIRED)
+find_package(roaring CONFIG REQUIRED)
 find_package(Arrow CONFIG REQUIRED)
 find_package(Parquet CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
@@ -15,3 +18,4 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
+find_library(ORC_LIBRARY orc REQUIRED)  # Its CMake package wants the headers of all that it links.

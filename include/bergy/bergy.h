@@ -8,6 +8,7 @@
 #include "bergy/rows.h"
 #include "bergy/scan.h"
 #include "bergy/schema.h"
+#include "bergy/schema_change.h"
 #include "bergy/snapshot.h"
 #include "bergy/sql.h"
 #include "bergy/table.h"

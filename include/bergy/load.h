@@ -19,6 +19,9 @@ struct LoadOptions {
   std::string sort_by;
   Properties properties;  // Set on the table, new or not, in the same commit.
 
+  // Adds the columns that an existing table lacks, and widens those that are too narrow, in the same commit.
+  bool evolve = false;
+
   // Of times without a zone that go into a timestamptz column; empty means UTC. If it is given, a new
   // table's columns of such times are timestamptz.
   std::string timezone;

@@ -11,7 +11,7 @@
 namespace bergy {
 
 struct ScanOptions {
-  // Top-level columns, and `_file` or `_pos`. Empty: all of the table's.
+  // Top-level columns, and hidden ones such as `_file`, `_pos` or `_row_id`. Empty: all of the table's.
   std::vector<std::string> columns;
   // Comparisons of columns with literals, IN, BETWEEN, IS NULL, IS NAN and LIKE 'prefix%', joined by
   // AND, OR and NOT, with SQL's meaning: "ts >= '2024-01-15' AND device.os IN ('ios', 'linux')".
@@ -38,8 +38,12 @@ struct PlanSummary {
 
   // What is left to read.
   std::int64_t files = 0;
-  std::int64_t records = 0;
+  std::int64_t records = 0;  // With those that are deleted.
   std::int64_t bytes = 0;
+
+  // Delete files and deletion vectors: those that may apply, and those that cannot match the filter.
+  Skipped delete_files;
+  Skipped delete_files_skipped;
 
   // Known only where data files were opened.
   std::int64_t total_row_groups = 0;

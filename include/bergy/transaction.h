@@ -10,6 +10,7 @@
 #include "bergy/options.h"
 #include "bergy/result.h"
 #include "bergy/schema.h"
+#include "bergy/schema_change.h"
 #include "bergy/snapshot.h"
 #include "bergy/table.h"
 
@@ -22,6 +23,19 @@ struct AppendOptions {
   std::string timezone = "UTC";
   // Whether a number or time may lose digits to fit its column. One too large never may.
   bool allow_rounding = false;
+};
+
+struct AddFilesOptions {
+  std::string format;  // "parquet", "orc" or "avro". Empty: each file's own.
+  // Only the folders with these values: {"year", "2024"}.
+  Properties partition_filter;
+  bool refuse_duplicates = true;  // Of files that the table has already.
+};
+
+struct AddedFiles {
+  std::int64_t files = 0;
+  std::int64_t rows = 0;
+  std::int64_t partitions = 0;
 };
 
 // For one thread at a time. Nothing is visible to others before Commit(), and destroying a
@@ -40,6 +54,19 @@ class Transaction {
   // Reads `rows` to the end, writes them to data files, and returns how many there were. Columns are
   // matched by name; one left out takes its default or null. No rows make no snapshot.
   Result<std::int64_t> Append(arrow::RecordBatchReader& rows, const AppendOptions& options = {});
+
+  // Makes a file, or all those under a folder, part of the table, and leaves them where they are. Folders
+  // such as "year=2024" give the values of identity partitions. Columns are matched by name.
+  Result<AddedFiles> AddFiles(const std::string& path, const AddFilesOptions& options = {});
+
+  // The changes are made in order. An unsafe one is refused with the reason.
+  Status ChangeSchema(const std::vector<SchemaChange>& changes);
+
+  // A field is a term such as "hour(ts)" or "bucket(16, id) AS shard"; an old one may also be given by its
+  // name. Files stay in the partitions that they were written to.
+  Status AddPartitionField(std::string_view field);
+  Status DropPartitionField(std::string_view field);
+  Status ReplacePartitionField(std::string_view old_field, std::string_view new_field);
 
   Status SetProperties(const Properties& properties);
   Status RemoveProperties(const std::vector<std::string>& keys);

@@ -46,6 +46,11 @@ class Warehouse {
   Result<Table> CreateTable(std::string_view name, const TableDefinition& definition) const;
   // The table appears, with whatever was added to the transaction, when that commits.
   Result<Transaction> StageTable(std::string_view name, const TableDefinition& definition) const;
+  // The same in the place of an existing table, whose snapshots and properties are kept.
+  Result<Transaction> StageReplacement(std::string_view name, const TableDefinition& definition) const;
+  // Puts an existing table into the catalog, by the path of a metadata file or of its folder.
+  Result<Table> RegisterTable(std::string_view name, const std::string& path) const;
+
   Status RenameTable(std::string_view from, std::string_view to) const;
   // Files stay unless `purge`, which deletes all that the table refers to.
   Status DropTable(std::string_view name, bool purge = false) const;

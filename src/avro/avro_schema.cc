@@ -4,8 +4,10 @@
 #include <array>
 #include <map>
 
+#include <ranges>
 #include "base/json.h"
 #include "base/text.h"
+#include "schema/variant.h"
 
 namespace bergy {
 namespace {
@@ -14,6 +16,30 @@ namespace {
 constexpr std::array<std::string_view, 13> kAvroKindNames = {"null",   "boolean", "int",    "long",  "float",
                                                              "double", "bytes",   "string", "fixed", "enum",
                                                              "record", "array",   "map"};
+
+int NumberIn(const Json& json, std::string_view key) { return ParseNumber<int>(json[key].text).value_or(-1); }
+
+// A logical type that is unknown, or on the wrong kind of value, counts for nothing, as Avro says.
+AvroType WithLogicalType(AvroType type, const Json& json) {
+  using enum AvroType::Kind;
+  const std::string& name = json["logicalType"].text;
+  const bool is_bytes = type.kind == kBytes || type.kind == kFixed;
+  const bool is_integer = type.kind == kInt || type.kind == kLong;
+  if (name == "date" && type.kind == kInt) type.logical = {TypeId::kDate};
+  if (name == "uuid" && (type.kind == kString || type.size == 16)) type.logical = {TypeId::kUuid};
+  if (name == "map" && type.kind == kArray) type.logical = {TypeId::kMap};
+  if (name == "variant" && type.kind == kRecord) type.logical = {TypeId::kVariant};
+  if (name == "decimal" && is_bytes)
+    type.logical = DecimalType(NumberIn(json, "precision"), std::max(NumberIn(json, "scale"), 0));
+  if (name.starts_with("time-") && is_integer) type.logical = {TypeId::kTime};
+  if (name.contains("timestamp-") && is_integer) {
+    const bool zoned = !name.starts_with("local-") && json["adjust-to-utc"].text != "false";
+    type.logical = {zoned ? TypeId::kTimestampTz : TypeId::kTimestamp};
+    if (name.ends_with("-nanos")) type.logical = {zoned ? TypeId::kTimestampTzNs : TypeId::kTimestampNs};
+  }
+  if (name.ends_with("-millis") && type.logical.id != TypeId::kUnknown) type.ticks_scale = 1000;
+  return type;
+}
 
 class AvroSchemaParser {
  public:
@@ -35,13 +61,16 @@ class AvroSchemaParser {
     const auto kind = static_cast<AvroType::Kind>(known - kAvroKindNames.begin());
     if (kind >= AvroType::Kind::kFixed && kind <= AvroType::Kind::kRecord)
       named_[ShortName(json["name"].text)] = &json;
-    switch (kind) {
-      case AvroType::Kind::kFixed: return AvroType{kind, ParseNumber<int>(json["size"].text).value_or(-1)};
-      case AvroType::Kind::kArray: return WithChildren({kind}, {&json["items"], 1}, depth);
-      case AvroType::Kind::kMap: return WithChildren({kind}, {&json["values"], 1}, depth);
-      case AvroType::Kind::kRecord: return ParseRecord(json, depth);
-      default: return AvroType{kind};
+    AvroType parsed{kind, kind == AvroType::Kind::kFixed ? NumberIn(json, "size") : 0};
+    if (kind == AvroType::Kind::kRecord) parsed = TRY(ParseRecord(json, depth));
+    if (kind == AvroType::Kind::kArray || kind == AvroType::Kind::kMap) {
+      const bool is_array = kind == AvroType::Kind::kArray;
+      parsed = TRY(WithChildren({kind}, {&json[is_array ? "items" : "values"], 1}, depth));
+      parsed.children[0].field_id = NumberIn(json, is_array ? "element-id" : "value-id");
+      parsed.key_id = NumberIn(json, "key-id");
     }
+    for (const Json& symbol : json["symbols"].items) parsed.children.push_back({.name = symbol.text});
+    return WithLogicalType(std::move(parsed), json);
   }
 
  private:
@@ -56,8 +85,8 @@ class AvroSchemaParser {
     AvroType record{AvroType::Kind::kRecord};
     for (const Json& field : json["fields"].items) {
       AvroType& child = record.children.emplace_back(TRY(Parse(field["type"], depth + 1)));
-      child.name = field["name"].text;
-      child.field_id = ParseNumber<int>(field["field-id"].text).value_or(-1);
+      child.name = field[field["iceberg-field-name"].is_null() ? "name" : "iceberg-field-name"].text;
+      child.field_id = NumberIn(field, "field-id");
     }
     return record;
   }
@@ -73,7 +102,7 @@ Json AvroRecordOf(std::string_view name, std::span<const Field> fields) {
   for (const Field& field : fields) {
     Json json = Json::Object().Set("name", AvroName(field.name)).Set("type", AvroTypeOf(field));
     if (!field.required) json.Set("default", Json());
-    json.Set("field-id", field.id);
+    if (field.id >= 0) json.Set("field-id", field.id);
     if (AvroName(field.name) != field.name) json.Set("iceberg-field-name", field.name);
     array.Push(std::move(json));
   }
@@ -116,8 +145,9 @@ Json RequiredAvroTypeOf(const Field& field) {
       return logical("array", "map")
           .Set("items",
                AvroRecordOf(std::format("k{}_v{}", type.fields[0].id, type.fields[1].id), type.fields));
-    case TypeId::kBinary:
     case TypeId::kVariant:
+      return AvroRecordOf(std::format("r{}", field.id), VariantParts()).Set("logicalType", "variant");
+    case TypeId::kBinary:
     case TypeId::kGeometry:
     case TypeId::kGeography: return Json::String("bytes");
     default: return Json::String(ToString(type));
@@ -130,12 +160,49 @@ Json AvroTypeOf(const Field& field) {
   return Json::Array().Push(Json::String("null")).Push(RequiredAvroTypeOf(field));
 }
 
+Result<Type> NestedFromAvro(const AvroType& type) {
+  std::vector<Field> children;
+  for (const AvroType& child : type.children) children.push_back(TRY(FieldFromAvro(child)));
+  if (type.kind == AvroType::Kind::kRecord) return StructType(std::move(children));
+  if (type.kind == AvroType::Kind::kMap)
+    return Type{.id = TypeId::kMap, .fields = {{type.key_id, "key", {TypeId::kString}, true}, children[0]}};
+  if (type.logical.id != TypeId::kMap) return Type{.id = TypeId::kList, .fields = std::move(children)};
+  if (type.children[0].kind != AvroType::Kind::kRecord || children[0].type.fields.size() != 2)
+    return Corrupt("an Avro map needs a key and a value");
+  children[0].type.fields[0].required = true;
+  return Type{.id = TypeId::kMap, .fields = children[0].type.fields};
+}
+
+Result<Type> TypeFromAvro(const AvroType& type) {
+  using enum TypeId;
+  if (type.kind == AvroType::Kind::kUnion) {
+    auto values = std::views::filter(
+        type.children, [](const AvroType& branch) { return branch.kind != AvroType::Kind::kNull; });
+    if (std::ranges::distance(values) > 1) return Unsupported("Iceberg has no type for an Avro union");
+    return values.empty() ? Type() : TypeFromAvro(values.front());
+  }
+  if (type.kind >= AvroType::Kind::kRecord) return NestedFromAvro(type);
+  if (type.logical.id != kUnknown)
+    return ParsePrimitiveType(ToString(type.logical));  // Checks a decimal's digits.
+  // A length that no data backs up would be allocated for every null.
+  constexpr int kLongestFixed = 1 << 16;
+  if (type.size < 0 || type.size > kLongestFixed) return Unsupported("an Avro fixed has {} bytes", type.size);
+  // In the order of AvroType::Kind.
+  constexpr std::array kPrimitives = {kUnknown, kBoolean, kInt,    kLong,  kFloat,
+                                      kDouble,  kBinary,  kString, kFixed, kString};
+  return Type{.id = kPrimitives[static_cast<size_t>(type.kind)], .length = type.size};
+}
+
 }  // namespace
 
 Result<AvroType> ParseAvroSchema(std::string_view json) {
   const Result<Json> parsed = ParseJson(json);
   if (!parsed) return Corrupt("the Avro schema is {}", parsed.error().message);
   return AvroSchemaParser().Parse(*parsed, 0);
+}
+
+Result<Field> FieldFromAvro(const AvroType& type) {
+  return Field{type.field_id, type.name, TRY(At(type.name, TypeFromAvro(type)))};
 }
 
 std::string AvroSchemaOf(std::string_view record_name, std::span<const Field> fields) {

@@ -29,15 +29,22 @@ struct AvroType {
 
   Kind kind = Kind::kNull;
   int size = 0;  // Of a fixed.
-  // A record's fields, a union's branches, or the one item type of an array or map.
+  // What a logical type makes of it: a date, a decimal, a map, a variant. Unknown if there is none.
+  Type logical;
+  int64_t ticks_scale = 1;  // What a time must be multiplied by to be of that type.
+  // A record's fields, a union's branches, an enum's symbols, or the one item type of an array or map.
   std::vector<AvroType> children;
 
-  // As a field of a record.
+  // As a field of a record, or the items of an array or map.
   std::string name;
   int field_id = -1;
+  int key_id = -1;  // Of a map.
 };
 
 Result<AvroType> ParseAvroSchema(std::string_view json);
+
+// The Iceberg field that holds these values. An id that the file lacks is -1.
+Result<Field> FieldFromAvro(const AvroType& type);
 
 // The schema of a record of these fields, with Iceberg's ids. Optional fields are unions with null first.
 std::string AvroSchemaOf(std::string_view record_name, std::span<const Field> fields);

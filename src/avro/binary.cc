@@ -2,12 +2,16 @@
 
 #include <cstring>
 
+#include "base/text.h"
 #include "schema/convert.h"
+#include "schema/variant.h"
 
 namespace bergy {
 namespace {
 
 using AvroKind = AvroType::Kind;
+
+constexpr size_t kMostItems = 1 << 22;
 
 bool IsVarint(const AvroType& type) { return type.kind == AvroKind::kInt || type.kind == AvroKind::kLong; }
 
@@ -30,6 +34,7 @@ Status PutField(std::string& out, const Datum& datum, const Field& field) {
   if (!field.required) PutLong(out, datum.is_null() ? 0 : 1);
   if (datum.is_null()) return field.required ? Internal("Avro field {} needs a value", field.name) : Status();
   if (type.id == TypeId::kStruct) return PutRecord(out, datum, type.fields);
+  if (type.id == TypeId::kVariant) return PutRecord(out, datum, VariantParts());
   if (!IsNested(type.id)) {
     PutPrimitive(out, datum.value, type);
     return {};
@@ -50,8 +55,6 @@ int64_t AvroDecoder::ItemCount() {
     count = -count;
     Long();  // The items' size in bytes.
   }
-  // Items of no bytes exist, but not by the million; a loop over them would otherwise have no bound.
-  constexpr uint64_t kMostEmptyItems = 1 << 16;
   if (static_cast<uint64_t>(count) > remaining() + kMostEmptyItems) Fail();
   return ok_ ? count : 0;
 }
@@ -84,6 +87,44 @@ Value AvroDecoder::ValueAs(const AvroType& type, const Type& wanted) {
   }
   if (!value) Fail();
   return std::move(value).value_or(Value());
+}
+
+Datum AvroDecoder::ReadDatum(const AvroType& type, const Type& as) {
+  const AvroType& stored = Branch(type);
+  if (!ok_ || stored.kind == AvroKind::kNull) return {};
+  if (stored.kind == AvroKind::kEnum) {
+    const auto index = static_cast<uint64_t>(Long());
+    if (index >= stored.children.size()) Fail();
+    return ok_ ? stored.children[index].name : Datum();
+  }
+  if (!IsNested(as.id)) {
+    Value value = ValueAs(stored, as);
+    auto* const integer = std::get_if<int64_t>(&value);
+    if (integer != nullptr && __builtin_mul_overflow(*integer, stored.ticks_scale, integer)) Fail();
+    if (as.id == TypeId::kString && ok_ && !IsValidUtf8(std::get<std::string>(value))) Fail();
+    return value;
+  }
+  if (as.id == TypeId::kStruct) {
+    Datum record = Datum::Nested();
+    for (size_t i = 0; i < as.fields.size(); ++i)
+      record.children.push_back(ReadDatum(stored.children[i], as.fields[i].type));
+    return record;
+  }
+  Datum items = Datum::Nested();
+  const AvroType& item = stored.children[0];
+  while (int64_t count = ItemCount()) {
+    // Items of no bytes could otherwise fill the memory from a tiny block.
+    if (items.children.size() > kMostItems) Fail();
+    for (; count > 0 && ok_; --count) {
+      const bool is_pair = as.id == TypeId::kMap && stored.kind == AvroKind::kArray;
+      if (as.id == TypeId::kMap)
+        items.children.push_back(
+            ReadDatum(is_pair ? item.children[0] : AvroType{AvroKind::kString}, as.fields[0].type));
+      if (as.id == TypeId::kMap && items.children.back().is_null()) Fail();
+      items.children.push_back(ReadDatum(is_pair ? item.children[1] : item, as.fields.back().type));
+    }
+  }
+  return items;
 }
 
 void AvroDecoder::SkipLongs(int64_t count) {

@@ -13,6 +13,9 @@ namespace bergy {
 // once a record.
 class AvroDecoder {
  public:
+  // Items of no bytes exist, but not by the million; a loop over them would otherwise have no bound.
+  static constexpr int64_t kMostEmptyItems = 1 << 16;
+
   explicit AvroDecoder(std::string_view bytes) : at_(bytes.begin()), end_(bytes.end()) {}
 
   bool ok() const { return ok_; }
@@ -62,6 +65,9 @@ class AvroDecoder {
   std::string_view Text(const AvroType& type);
   // A primitive, as the given Iceberg type.
   Value ValueAs(const AvroType& type, const Type& wanted);
+
+  // Any value, as the type that FieldFromAvro gave for it.
+  Datum ReadDatum(const AvroType& type, const Type& as);
 
   void Skip(const AvroType& type);
 

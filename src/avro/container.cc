@@ -21,10 +21,12 @@ constexpr int64_t kChunkBytes = 512 << 10;
 constexpr std::string_view kSealKey = "bergy.seal";
 constexpr size_t kChecksumDigits = 16;
 
-constexpr std::array<std::pair<Codec, std::string_view>, 4> kAvroCodecs = {{{Codec::kNone, "null"},
-                                                                            {Codec::kDeflate, "deflate"},
-                                                                            {Codec::kSnappy, "snappy"},
-                                                                            {Codec::kZstd, "zstandard"}}};
+constexpr auto kAvroCodecs = std::to_array<std::pair<Codec, std::string_view>>({{Codec::kNone, "null"},
+                                                                                {Codec::kDeflate, "deflate"},
+                                                                                {Codec::kSnappy, "snappy"},
+                                                                                {Codec::kZstd, "zstandard"},
+                                                                                {Codec::kBzip2, "bzip2"},
+                                                                                {Codec::kXz, "xz"}});
 
 std::string ChecksumDigits(uint64_t checksum) { return std::format("{:016x}", checksum); }
 
@@ -52,6 +54,8 @@ Result<std::string_view> InflateBlock(Codec codec, std::string_view bytes, std::
 
 }  // namespace
 
+AvroWriter::AvroWriter(Codec codec) : marker_(RandomBytes(kMarkerBytes)), codec_(codec) {}
+
 Status AvroWriter::Add(std::string_view record) {
   open_block_ += record;
   ++open_records_;
@@ -70,27 +74,38 @@ Status AvroWriter::EndBlock() {
   return {};
 }
 
-Result<std::string> AvroWriter::Finish(std::string_view schema, Properties header) && {
-  TRY(EndBlock());
+Properties AvroWriter::WithStandardKeys(std::string_view schema, Properties header) const {
   header["avro.schema"] = schema;
   for (const auto& [codec, name] : kAvroCodecs) {
     if (codec == codec_) header["avro.codec"] = name;
   }
-  const std::string marker = RandomBytes(kMarkerBytes);
-  const uint64_t seed = SeedOf(header);
-  std::string& seal = header[std::string(kSealKey)] = ToHex(marker) + ChecksumDigits(seed);
-  for (const std::string& block : blocks_) seal += ChecksumDigits(Checksum(block, seed));
+  return header;
+}
 
-  std::string file(kAvroMagic);
-  PutLong(file, std::ssize(header));
+std::string AvroWriter::Header(std::string_view schema, Properties header) const {
+  header = WithStandardKeys(schema, std::move(header));
+  std::string bytes(kAvroMagic);
+  PutLong(bytes, std::ssize(header));
   for (const auto& [key, value] : header) {
-    PutBytes(file, key);
-    PutBytes(file, value);
+    PutBytes(bytes, key);
+    PutBytes(bytes, value);
   }
-  PutLong(file, 0);
-  file += marker;
-  for (const std::string& block : blocks_) file.append(block).append(marker);
-  return file;
+  PutLong(bytes, 0);
+  return bytes + marker_;
+}
+
+std::string AvroWriter::TakeBlocks() {
+  std::string bytes;
+  for (const std::string& block : std::exchange(blocks_, {})) bytes.append(block).append(marker_);
+  return bytes;
+}
+
+Result<std::string> AvroWriter::Finish(std::string_view schema, Properties header) && {
+  TRY(EndBlock());
+  const uint64_t seed = SeedOf(WithStandardKeys(schema, header));
+  std::string& seal = header[std::string(kSealKey)] = ToHex(marker_) + ChecksumDigits(seed);
+  for (const std::string& block : blocks_) seal += ChecksumDigits(Checksum(block, seed));
+  return Header(schema, std::move(header)) + TakeBlocks();
 }
 
 Result<AvroReader> AvroReader::Open(int64_t size, ReadRangeFunction read) {
@@ -121,6 +136,8 @@ Status AvroReader::ReadMore(int64_t at_least) {
 Status AvroReader::ReadHeader() {
   while (true) {
     TRY(ReadMore(std::ssize(buffer_)));
+    if (buffer_.starts_with(kEncryptedMagic))
+      return Unsupported("the file is encrypted, which is not supported");
     if (!buffer_.starts_with(kAvroMagic)) return Corrupt("this is not an Avro file");
     AvroDecoder decoder(std::string_view(buffer_).substr(kAvroMagic.size()));
     header_.clear();
@@ -155,11 +172,11 @@ Status AvroReader::CheckComplete() const {
                  block_checksums_->size() / kChecksumDigits);
 }
 
-Result<AvroChunk> AvroReader::NextChunk() {
+Result<AvroChunk> AvroReader::NextChunk(int64_t most_blocks) {
   AvroChunk chunk{.first_block = next_block_, .first_record = next_record_};
   if (std::ssize(buffer_) < kChunkBytes / 2 && offset_ < size_) TRY(ReadMore(0));
   std::string_view rest = buffer_;
-  while (true) {
+  while (next_block_ - chunk.first_block < most_blocks) {
     AvroDecoder decoder(rest);
     const int64_t records = decoder.Long();
     const int64_t length = decoder.Long();

@@ -10,24 +10,32 @@
 #include <vector>
 
 #include "avro/avro_schema.h"
+#include "avro/binary.h"
 #include "base/compression.h"
 #include "bergy/options.h"
 
 namespace bergy {
 
-// Builds a file in memory.
+// Builds a file in memory, or hands it out piece by piece.
 class AvroWriter {
  public:
-  explicit AvroWriter(Codec codec) : codec_(codec) {}
+  explicit AvroWriter(Codec codec);
 
   Status Add(std::string_view record);
   // About the file's size, less its header.
   int64_t size() const { return compressed_bytes_; }
+  // The whole file, sealed.
   Result<std::string> Finish(std::string_view schema, Properties header) &&;
 
- private:
+  // A file too large to hold is this, then what TakeBlocks gives. It is not sealed.
+  std::string Header(std::string_view schema, Properties header) const;
+  std::string TakeBlocks();
   Status EndBlock();
 
+ private:
+  Properties WithStandardKeys(std::string_view schema, Properties header) const;
+
+  std::string marker_;
   Codec codec_;
   std::string open_block_;
   int64_t open_records_ = 0;
@@ -58,7 +66,7 @@ class AvroReader {
   bool AtEnd() const { return offset_ == size_ && buffer_.empty(); }
 
   // For one thread at a time, until AtEnd.
-  Result<AvroChunk> NextChunk();
+  Result<AvroChunk> NextChunk(int64_t most_blocks = INT64_MAX);
   // For any number of threads, also beside NextChunk.
   Status ForEachBlock(const AvroChunk& chunk, const BlockVisitor& visit) const;
 
@@ -82,5 +90,21 @@ class AvroReader {
   uint64_t seed_ = 0;
   std::optional<std::string> block_checksums_;
 };
+
+// Calls `read(decoder, position in the file)` for each record, and checks that they fill their blocks.
+template <typename Read>
+Status ReadRecords(const AvroReader& reader, const AvroChunk& chunk, const Read& read) {
+  return reader.ForEachBlock(chunk, [&](std::string_view bytes, int64_t first, int64_t count) -> Status {
+    AvroDecoder decoder(bytes);
+    if (count > std::ssize(bytes) + AvroDecoder::kMostEmptyItems)
+      return Corrupt("a block claims {} records in {} bytes", count, bytes.size());
+    for (int64_t position = first; position < first + count; ++position) {
+      TRY(read(decoder, position));
+      if (!decoder.ok()) return Corrupt("record {} is damaged", position + 1);
+    }
+    return decoder.remaining() == 0 ? Status()
+                                    : Corrupt("the block after record {} has bytes left over", first);
+  });
+}
 
 }  // namespace bergy

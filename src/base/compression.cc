@@ -8,6 +8,8 @@
 #include <memory>
 #include <optional>
 
+#include <bzlib.h>
+#include <lzma.h>
 #include "bergy/options.h"
 
 namespace bergy {
@@ -22,8 +24,31 @@ void GrowUninitialized(std::string& buffer, size_t size) {
   buffer.resize_and_overwrite(size, [size](char*, size_t) { return size; });
 }
 
+Result<std::optional<size_t>> UnpackBzip2(std::string_view bytes, std::string& out) {
+  auto size = static_cast<unsigned>(out.size());
+  const int outcome =
+      BZ2_bzBuffToBuffDecompress(out.data(), &size, std::string(bytes).data(), bytes.size(), 0, 0);
+  if (outcome == BZ_OUTBUFF_FULL) return std::nullopt;
+  if (outcome != BZ_OK) return Corrupt("damaged bzip2 data");
+  return size;
+}
+
+Result<std::optional<size_t>> UnpackXz(std::string_view bytes, std::string& out) {
+  uint64_t most_memory = uint64_t{128} << 20U;  // Twice what the highest preset needs.
+  size_t read = 0;
+  size_t size = 0;
+  const lzma_ret outcome = lzma_stream_buffer_decode(
+      &most_memory, 0, nullptr, reinterpret_cast<const uint8_t*>(bytes.data()), &read, bytes.size(),
+      reinterpret_cast<uint8_t*>(out.data()), &size, out.size());
+  if (outcome == LZMA_BUF_ERROR) return std::nullopt;
+  if (outcome != LZMA_OK) return Corrupt("damaged xz data");
+  return size;
+}
+
 // The inflated size, or nothing if `out` is too small.
 Result<std::optional<size_t>> DecompressInto(Codec codec, std::string_view bytes, std::string& out) {
+  if (codec == Codec::kBzip2) return UnpackBzip2(bytes, out);
+  if (codec == Codec::kXz) return UnpackXz(bytes, out);
   size_t size = 0;
   if (codec == Codec::kSnappy) {
     if (!snappy::IsValidCompressedBuffer(bytes.data(), bytes.size())) return Corrupt("damaged snappy data");
@@ -51,6 +76,7 @@ Result<std::optional<size_t>> DecompressInto(Codec codec, std::string_view bytes
 
 Result<std::string> Compress(Codec codec, std::string_view bytes) {
   if (codec == Codec::kNone) return std::string(bytes);
+  if (codec >= Codec::kBzip2) return Unsupported("writing bzip2 or xz is not supported");
   std::string out;
   if (codec == Codec::kSnappy) {
     snappy::Compress(bytes.data(), bytes.size(), &out);

@@ -8,11 +8,15 @@
 
 namespace bergy {
 
-enum class Codec : uint8_t { kNone, kDeflate, kGzip, kZstd, kSnappy };
+enum class Codec : uint8_t { kNone, kDeflate, kGzip, kZstd, kSnappy, kBzip2, kXz };
+
+// How a file starts that Iceberg has encrypted as a stream.
+inline constexpr std::string_view kEncryptedMagic = "AGS1";
 
 // Far above any real metadata file or Avro block, and low enough to stop a compression bomb.
 inline constexpr size_t kMaxInflatedBytes = size_t{2} << 30U;
 
+// bzip2 and xz can only be read.
 Result<std::string> Compress(Codec codec, std::string_view bytes);
 
 // The result points into `scratch`, which can be used again to save allocations, or into `bytes`.

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include <malloc.h>
 #include "base/text.h"
 
 namespace bergy {
@@ -46,6 +47,13 @@ int64_t Context::WorkingMemory() const {
 
 int Context::ThreadsWithin(int64_t bytes_each) const {
   return static_cast<int>(std::clamp<int64_t>(WorkingMemory() / bytes_each, 1, threads));
+}
+
+void Context::ReleaseFreedMemory() const {
+  int64_t mapped_pages = 0;
+  int64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  if (resident_pages * sysconf(_SC_PAGESIZE) > memory_limit / 4 * 3) malloc_trim(0);
 }
 
 Status Context::CheckCancelled() const {

@@ -20,6 +20,9 @@ struct Context {
   int64_t WorkingMemory() const;
   // How many threads can work at once if each needs this much memory. At least one.
   int ThreadsWithin(int64_t bytes_each) const;
+  // Near the limit, gives back the pages that the allocator keeps between live blocks. For the end of a
+  // step that freed much.
+  void ReleaseFreedMemory() const;
   Status CheckCancelled() const;
   void Report(const Progress& progress) const;
   void Warn(std::string_view message) const;

@@ -39,6 +39,17 @@ std::optional<int64_t> JsonMembers::OptionalLong(std::string_view key) {
   return value;
 }
 
+std::optional<int64_t> JsonMembers::OptionalId(std::string_view key) {
+  const Json* member = Find(key, Json::Kind::kNumber, "a number");
+  const std::optional<int64_t> id = member != nullptr ? ParseId(member->text) : std::nullopt;
+  return id ? id : OptionalLong(key);
+}
+
+int64_t JsonMembers::Id(std::string_view key) {
+  Require(key);
+  return OptionalId(key).value_or(0);
+}
+
 std::optional<int> JsonMembers::OptionalInt(std::string_view key) {
   const auto value = OptionalLong(key);
   if (!value) return std::nullopt;

@@ -23,6 +23,10 @@ class JsonMembers {
   std::optional<int64_t> OptionalLong(std::string_view key);
   std::optional<int> OptionalInt(std::string_view key);
   std::optional<std::string> OptionalString(std::string_view key);
+  // A 64-bit identifier, which some writers take for unsigned.
+  std::optional<int64_t> OptionalId(std::string_view key);
+
+  int64_t Id(std::string_view key);
   int64_t Long(std::string_view key);
   int Int(std::string_view key);
   std::string String(std::string_view key);

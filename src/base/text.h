@@ -56,4 +56,10 @@ std::optional<Number> ParseNumber(std::string_view text) {
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 
+// 64 bits, signed or not.
+inline std::optional<int64_t> ParseId(std::string_view text) {
+  const std::optional<uint64_t> bits = ParseNumber<uint64_t>(text);
+  return bits ? static_cast<int64_t>(*bits) : ParseNumber<int64_t>(text);
+}
+
 }  // namespace bergy

@@ -45,6 +45,8 @@ class Catalog {
   // `known` is an earlier load of the same table, which is returned if it is still current.
   virtual Result<LoadedTable> LoadTable(const TableName& table, const LoadedTable& known) = 0;
   virtual Status DropTable(const TableName& table) = 0;
+  // Gives a name to a table that has its files already. Creates the namespace too.
+  virtual Result<LoadedTable> RegisterTable(const TableName& table, const std::string& metadata_location) = 0;
   virtual Status RenameTable(const TableName& from, const TableName& to) = 0;
 
   // Where a new table would go, and the storage for it.

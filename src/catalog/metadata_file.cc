@@ -28,8 +28,19 @@ std::optional<int64_t> VersionInName(std::string_view location) {
 
 Result<TableMetadata> ParseMetadataFile(std::string_view bytes) {
   std::string scratch;
-  const bool is_gzip = bytes.starts_with("\x1F\x8B");
-  return ParseTableMetadata(TRY(Decompress(is_gzip ? Codec::kGzip : Codec::kNone, bytes, scratch)));
+  if (bytes.starts_with(kEncryptedMagic)) return Unsupported("the file is encrypted, which is not supported");
+  Codec codec = Codec::kNone;
+  if (bytes.starts_with("\x1F\x8B")) codec = Codec::kGzip;
+  if (bytes.starts_with("\x28\xB5\x2F\xFD")) codec = Codec::kZstd;
+  return ParseTableMetadata(TRY(Decompress(codec, bytes, scratch)));
+}
+
+std::vector<std::string> FormerLocations(const TableMetadata& table) {
+  std::vector<std::string> places;
+  const auto json = table.properties.find(kFormerLocationsKey);
+  if (json == table.properties.end()) return places;
+  for (const Json& place : ParseJson(json->second).value_or(Json()).items) places.push_back(place.text);
+  return places;
 }
 
 Result<std::string> FindCurrentMetadata(Storage& storage, const std::string& table_folder) {
@@ -63,7 +74,10 @@ Result<std::string> FindCurrentMetadata(Storage& storage, const std::string& tab
 
 Result<LoadedTable> ReadMetadataFile(const std::shared_ptr<Storage>& storage, const std::string& location) {
   TableMetadata table = TRY(At(location, ParseMetadataFile(TRY(ReadWhole(*storage, location)))));
-  return LoadedTable{location, std::make_shared<const TableMetadata>(std::move(table)), storage};
+  std::vector<Relocation> moves;
+  for (const std::string& place : FormerLocations(table)) moves.push_back({place, table.location});
+  return LoadedTable{location, std::make_shared<const TableMetadata>(std::move(table)),
+                     MakeRelocatedStorage(storage, std::move(moves))};
 }
 
 Result<std::string> WriteMetadataFile(Ledger& ledger, const TableMetadata& table,
@@ -84,24 +98,30 @@ Result<LoadedTable> LoadTableAt(const std::shared_ptr<Storage>& storage, const s
   const std::string given = CanonicalLocation(path);
   LoadedTable table =
       TRY(ReadMetadataFile(storage, is_file ? given : TRY(FindCurrentMetadata(*storage, given))));
+  if (std::vector<Relocation> moves = MovesOf(table); !moves.empty())
+    table.storage = MakeRelocatedStorage(storage, std::move(moves));
+  return table;
+}
+
+std::vector<Relocation> MovesOf(const LoadedTable& table) {
   const std::string_view folder = ParentOf(table.metadata_location);
   // A metadata file kept apart from its table says nothing of where the table is now.
   if (FileNameOf(folder) != "metadata" || table.metadata->properties.contains("write.metadata.path"))
-    return table;
+    return {};
   // A table that was copied and then written to has files recorded under each of its places.
-  std::set<std::string> places = {table.metadata->location};
+  std::set<std::string> places(std::from_range, FormerLocations(*table.metadata));
+  places.insert(table.metadata->location);
   for (const MetadataLogEntry& entry : table.metadata->metadata_log) {
     const std::string place(ParentOf(ParentOf(entry.file)));
     if (!places.contains(place) && FileNameOf(ParentOf(entry.file)) == "metadata" &&
-        storage->Open(JoinPath(folder, FileNameOf(entry.file))))
+        table.storage->Open(JoinPath(folder, FileNameOf(entry.file))))
       places.insert(place);
   }
   std::vector<Relocation> moves;
   for (const std::string& place : places) {
     if (PathWithin(ParentOf(folder), place) != "") moves.push_back({place, std::string(ParentOf(folder))});
   }
-  table.storage = MakeRelocatedStorage(storage, std::move(moves));
-  return table;
+  return moves;
 }
 
 }  // namespace bergy

@@ -47,6 +47,23 @@ void DeleteUnloggedMetadata(const LoadedTable& before, const TableMetadata& afte
   }
 }
 
+// Returns the metadata file to point at. A table that was copied gets a new one, so that it never reads or
+// writes the original's files.
+Result<std::string> SettleWhereFound(const LoadedTable& found, Ledger& ledger) {
+  const std::vector<Relocation> moves = MovesOf(found);
+  if (moves.empty()) return found.metadata_location;
+  Json places = Json::Array();
+  for (const Relocation& move : moves) places.Push(Json::String(move.from));
+  const Commit commit{{},
+                      {update::SetLocation{moves[0].to},
+                       update::SetProperties{{{std::string(kFormerLocationsKey), ToString(places)}}}}};
+  std::string location = TRY(WriteMetadataFile(
+      ledger, TRY(Apply(found.metadata.get(), found.metadata_location, commit, NowMillis())),
+      found.metadata_location));
+  TRY(ledger.Sync());
+  return location;
+}
+
 class PointerCatalog final : public Catalog {
  public:
   PointerCatalog(std::unique_ptr<PointerStore> store, PointerCatalogOptions options)
@@ -97,6 +114,17 @@ class PointerCatalog final : public Catalog {
 
   Status DropTable(const TableName& table) override {
     return TRY(store_->Drop(table)) ? Status() : NotFound("no table {}", ToString(table));
+  }
+
+  Result<LoadedTable> RegisterTable(const TableName& table, const std::string& metadata_location) override {
+    TRY(CheckTableName(table));
+    const LoadedTable found = TRY(ReadMetadataFile(TRY(DefaultStorage()), metadata_location));
+    Ledger ledger(found.storage);
+    const std::string location = TRY(SettleWhereFound(found, ledger));
+    const Result<bool> swapped = store_->Swap(table, "", location);
+    if (swapped == true || FailedWith(swapped, ErrorKind::kCommitUnknown)) ledger.Keep();
+    if (!TRY(swapped)) return AlreadyExists("table {} already exists", ToString(table));
+    return LoadTable(table, {});
   }
 
   Status RenameTable(const TableName& from, const TableName& to) override {

@@ -56,6 +56,7 @@ Command AddLoadCommand(CLI::App& app) {
       ->check(KeyValue())
       ->allow_extra_args(false)
       ->type_name("KEY=VALUE");
+  load->add_flag("--evolve", options.evolve, "Add the columns that the table lacks, and widen narrow ones");
   load->add_option("--timezone", options.timezone, "Of times that have none (default UTC)");
   load->add_option("--input-format", options.format, "Default: by content and name")
       ->check(CLI::IsMember({"parquet", "csv", "tsv", "json", "jsonl"}))
@@ -67,8 +68,7 @@ Command AddLoadCommand(CLI::App& app) {
       ->check(CLI::NonNegativeNumber.description(""));
   load->add_option("--null", options.null_texts, "Of CSV: a cell that means null, such as NA")
       ->allow_extra_args(false);
-  arguments->unbuilt = {load->add_flag("--overwrite")->group(""), load->add_flag("--evolve")->group(""),
-                        load->add_option("--key")->group("")};
+  arguments->unbuilt = {load->add_flag("--overwrite")->group(""), load->add_option("--key")->group("")};
   return {load, [arguments](Invocation& call) { return RunLoad(call, *arguments); }};
 }
 

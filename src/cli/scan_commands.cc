@@ -48,6 +48,7 @@ std::vector<std::pair<std::string, Cell>> PlanRecord(const PlanSummary& plan, bo
                                                       {"files", plan.files},
                                                       {"records", plan.records},
                                                       {"bytes", plan.bytes},
+                                                      {"delete_files", plan.delete_files.count},
                                                       {"manifests", plan.total_manifests}};
   const auto add = [&](std::string_view what, std::string_view level, const Skipped& skipped) {
     record.emplace_back(std::format("{}s_skipped_by_{}", what, level), skipped.count);

@@ -7,22 +7,78 @@
 
 #include "base/text.h"
 #include "bergy/rows.h"
+#include "schema/variant.h"
 
 namespace bergy {
 namespace {
 
 constexpr const char* kExtensionKey = "ARROW:extension:name";
 constexpr const char* kUuidExtension = "arrow.uuid";
+constexpr const char* kVariantExtension = "arrow.parquet.variant";
+constexpr const char* kFieldIdKey = "PARQUET:field_id";
 
 std::string MetadataOf(const arrow::Field& field, const char* key) {
   return field.metadata() ? field.metadata()->Get(key).ValueOr("") : "";
 }
 
-// A uuid is marked on its field, as it would be in the C interface, so that arrays stay plain.
+// Extensions are marked on the field, as they would be in the C interface, so that arrays stay plain.
 std::shared_ptr<arrow::Field> PlainArrowField(const Field& field) {
-  auto mark =
-      field.type.id == TypeId::kUuid ? arrow::key_value_metadata({kExtensionKey}, {kUuidExtension}) : nullptr;
-  return arrow::field(field.name, PlainArrowType(field.type), !field.required, std::move(mark));
+  const auto plain = arrow::field(field.name, PlainArrowType(field.type), !field.required);
+  if (field.type.id == TypeId::kUuid) return MarkedAs(*plain, kUuidExtension);
+  return field.type.id == TypeId::kVariant ? MarkedAs(*plain, kVariantExtension) : plain;
+}
+
+// A list's child is its element, and a map's children are its key and value.
+const arrow::FieldVector& ChildrenOf(const arrow::DataType& type) {
+  return type.id() == arrow::Type::MAP ? type.field(0)->type()->fields() : type.fields();
+}
+
+// The result only describes arrays, so every kind of list may as well become the usual one.
+std::shared_ptr<arrow::Field> WithChildren(const std::shared_ptr<arrow::Field>& field,
+                                           const arrow::FieldVector& children) {
+  const arrow::Type::type id = BareType(*field->type()).id();
+  if (children.empty() || ExtensionOf(*field) == kVariantExtension) return field;
+  if (id == arrow::Type::MAP)
+    return field->WithType(std::make_shared<arrow::MapType>(children[0], children[1]));
+  if (id == arrow::Type::STRUCT) return field->WithType(arrow::struct_(children));
+  return arrow::is_union(id) ? field : field->WithType(arrow::list(children[0]));
+}
+
+std::shared_ptr<arrow::Field> WithId(const std::shared_ptr<arrow::Field>& field, int id) {
+  return id < 0 ? field
+                : field->WithMergedMetadata(arrow::key_value_metadata({kFieldIdKey}, {std::to_string(id)}));
+}
+
+arrow::FieldVector FieldsWithIds(std::span<const Field> fields) {
+  arrow::FieldVector converted;
+  for (const Field& field : fields)
+    converted.push_back(
+        WithId(WithChildren(PlainArrowField(field), FieldsWithIds(field.type.fields)), field.id));
+  return converted;
+}
+
+// `roles` are the names that a mapping has for the children of a list or map, whatever a file calls them.
+arrow::FieldVector MappedFields(const arrow::FieldVector& fields, const NameMapping& mapping,
+                                std::span<const Field> roles) {
+  arrow::FieldVector mapped = fields;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const int id = FieldIdOf(*fields[i]);
+    const auto by_id = std::ranges::find(mapping, id, &MappedField::id);
+    const MappedField* entry = by_id != mapping.end()
+                                   ? &*by_id
+                                   : FindMapped(mapping, roles.empty() ? fields[i]->name() : roles[i].name);
+    if (entry == nullptr || (id >= 0 && entry->id != id)) continue;
+    const arrow::DataType& type = BareType(*fields[i]->type());
+    Type container;
+    if (type.id() == arrow::Type::MAP)
+      container = MapType({}, {});
+    else if (arrow::is_list(type.id()) || arrow::is_list_view(type.id()))
+      container = ListType({});
+    mapped[i] =
+        WithId(WithChildren(fields[i], MappedFields(ChildrenOf(type), entry->fields, container.fields)),
+               entry->id.value_or(-1));
+  }
+  return mapped;
 }
 
 arrow::FieldVector PlainArrowFields(std::span<const Field> fields) {
@@ -73,6 +129,7 @@ std::shared_ptr<arrow::DataType> PlainArrowType(const Type& type) {
     case TypeId::kUuid: return arrow::fixed_size_binary(16);
     case TypeId::kFixed: return arrow::fixed_size_binary(type.length);
     case TypeId::kUnknown: return arrow::null();
+    case TypeId::kVariant: return arrow::struct_(PlainArrowFields(VariantParts()));
     case TypeId::kStruct: return arrow::struct_(PlainArrowFields(type.fields));
     case TypeId::kList: return arrow::list(PlainArrowField(type.fields[0]));
     case TypeId::kMap:
@@ -90,6 +147,7 @@ Result<Type> TypeFromArrow(const arrow::Field& field) {
   using Id = arrow::Type;
   const arrow::DataType& type = *field.type();
   const Id::type id = type.id();
+  if (ExtensionOf(field) == kVariantExtension) return Type{TypeId::kVariant};
   if (arrow::is_decimal(id)) return DecimalFromArrow(static_cast<const arrow::DecimalType&>(type));
   if (arrow::is_string(id) || id == Id::STRING_VIEW) return Type{TypeId::kString};
   if (arrow::is_binary(id) || id == Id::BINARY_VIEW) return Type{TypeId::kBinary};
@@ -139,7 +197,7 @@ Result<Schema> SchemaFromArrow(const arrow::Schema& schema) {
 }
 
 bool IsCompactFormOf(const arrow::DataType& arrow_type, const Type& type) {
-  if (IsNested(type.id)) return false;
+  if (IsNested(type.id) || type.id == TypeId::kVariant) return false;
   if (arrow_type.id() == arrow::Type::DICTIONARY) {
     const auto& dictionary = static_cast<const arrow::DictionaryType&>(arrow_type);
     return dictionary.index_type()->id() == arrow::Type::INT32 &&
@@ -153,18 +211,43 @@ bool IsCompactFormOf(const arrow::DataType& arrow_type, const Type& type) {
   return arrow_type.Equals(PlainArrowType(type));
 }
 
-Status CheckSupported(std::span<const Field> fields) {
-  for (const FieldPath& path : AllFields(fields)) {
-    const Type& type = path.field->type;
-    if (type.id >= TypeId::kUnknown && !IsNested(type.id)) {
-      return Unsupported("column {} is of type {}, which is not supported yet", path.name, ToString(type));
-    }
-  }
-  return {};
+std::shared_ptr<arrow::Schema> ArrowSchemaWithIds(std::span<const Field> fields) {
+  return arrow::schema(FieldsWithIds(fields));
+}
+
+const arrow::DataType& BareType(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::EXTENSION)
+    return BareType(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+  if (type.id() == arrow::Type::DICTIONARY)
+    return BareType(*static_cast<const arrow::DictionaryType&>(type).value_type());
+  return type;
+}
+
+std::string ExtensionOf(const arrow::Field& field) {
+  if (field.type()->id() != arrow::Type::EXTENSION) return MetadataOf(field, kExtensionKey);
+  return static_cast<const arrow::ExtensionType&>(*field.type()).extension_name();
+}
+
+std::shared_ptr<arrow::Field> MarkedAs(const arrow::Field& field, const char* extension) {
+  return field.WithMergedMetadata(arrow::key_value_metadata({kExtensionKey}, {extension}));
 }
 
 int FieldIdOf(const arrow::Field& field) {
-  return ParseNumber<int>(MetadataOf(field, "PARQUET:field_id")).value_or(-1);
+  return ParseNumber<int>(MetadataOf(field, kFieldIdKey)).value_or(-1);
+}
+
+std::vector<int> LeafIdsOf(const arrow::FieldVector& fields) {
+  std::vector<int> ids;
+  for (const auto& field : fields) {
+    const arrow::DataType& type = BareType(*field->type());
+    if (!arrow::is_nested(type.id())) ids.push_back(FieldIdOf(*field));
+    ids.append_range(LeafIdsOf(type.fields()));
+  }
+  return ids;
+}
+
+arrow::FieldVector WithMappedIds(const arrow::FieldVector& fields, const NameMapping& mapping) {
+  return MappedFields(fields, mapping, {});
 }
 
 }  // namespace bergy

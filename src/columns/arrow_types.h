@@ -8,6 +8,7 @@
 
 #include <span>
 
+#include "schema/name_mapping.h"
 #include "schema/types.h"
 
 namespace bergy {
@@ -21,10 +22,22 @@ Result<Type> TypeFromArrow(const arrow::Field& field);
 // Whether a column of this Arrow type is a plain or compact form of the flat Iceberg type.
 bool IsCompactFormOf(const arrow::DataType& arrow_type, const Type& type);
 
-// Refuses a column that has, at any depth, a type that bergy cannot hold in memory yet.
-Status CheckSupported(std::span<const Field> fields);
+// PlainArrowSchema with the fields' ids, as a data file's reader describes its columns.
+std::shared_ptr<arrow::Schema> ArrowSchemaWithIds(std::span<const Field> fields);
+
+// The type under any dictionary encoding or extension.
+const arrow::DataType& BareType(const arrow::DataType& type);
+
+// The name of the extension type that the field has, or is marked with. May be empty.
+std::string ExtensionOf(const arrow::Field& field);
+std::shared_ptr<arrow::Field> MarkedAs(const arrow::Field& field, const char* extension);
+inline constexpr const char* kJsonExtension = "arrow.json";
 
 // The id that a data file gave the field, or -1.
 int FieldIdOf(const arrow::Field& field);
+// Those of the flat fields, at any depth, in order.
+std::vector<int> LeafIdsOf(const arrow::FieldVector& fields);
+// Gives the fields that have no id the one that the mapping has for their name.
+arrow::FieldVector WithMappedIds(const arrow::FieldVector& fields, const NameMapping& mapping);
 
 }  // namespace bergy

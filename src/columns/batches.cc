@@ -86,6 +86,11 @@ int64_t BytesOf(const arrow::RecordBatch& batch) {
   return arrow::util::TotalBufferSize(batch) + (kBookkeepingPerColumn * batch.num_columns());
 }
 
+int64_t RowBytesOf(const arrow::RecordBatch& batch) {
+  return arrow::util::ReferencedBufferSize(batch).ValueOr(BytesOf(batch)) /
+         std::max<int64_t>(batch.num_rows(), 1);
+}
+
 BatchStream StreamOf(std::vector<BatchPtr> batches) {
   return [batches = std::move(batches), next = size_t{0}]() mutable -> Result<BatchPtr> {
     return next < batches.size() ? std::move(batches[next++]) : nullptr;

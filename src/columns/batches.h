@@ -42,6 +42,8 @@ BufferPtr Allocate(int64_t bytes);
 BatchPtr MakeBatch(int64_t rows, std::vector<ArrayPtr> columns);
 // About how much memory a batch's rows take.
 int64_t BytesOf(const arrow::RecordBatch& batch);
+// The same for one row. A slice counts only its own part of the buffers.
+int64_t RowBytesOf(const arrow::RecordBatch& batch);
 
 BatchStream StreamOf(std::vector<BatchPtr> batches);
 BatchStream Concatenated(StreamSource streams);

@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "columns/arrow_types.h"
-#include "schema/schema_json.h"
 
 namespace bergy {
 namespace {
@@ -102,6 +101,28 @@ Value ValueAt(const arrow::Array& array, int64_t row) {
   }
 }
 
+Datum DatumAt(const arrow::Array& array, int64_t row) {
+  if (!arrow::is_nested(array.type_id()) || array.IsNull(row)) return ValueAt(array, row);
+  Datum datum = Datum::Nested();
+  const auto add_members = [&](const arrow::Array& parent, int64_t at) {
+    for (int i = 0; i < parent.num_fields(); ++i)
+      datum.children.push_back(DatumAt(*static_cast<const arrow::StructArray&>(parent).field(i), at));
+  };
+  if (array.type_id() == ArrowId::STRUCT) {
+    add_members(array, row);
+    return datum;
+  }
+  const auto& list = static_cast<const arrow::ListArray&>(array);
+  for (int64_t at = list.value_offset(row); at < list.value_offset(row + 1); ++at) {
+    if (array.type_id() == ArrowId::MAP) {
+      add_members(*list.values(), at);
+    } else {
+      datum.children.push_back(DatumAt(*list.values(), at));
+    }
+  }
+  return datum;
+}
+
 Result<ArrayPtr> ColumnAt(const arrow::RecordBatch& batch, std::span<const int> positions) {
   ArrayPtr column = batch.column(positions[0]);
   for (const int position : positions.subspan(1)) {
@@ -121,19 +142,13 @@ Status ColumnBuilder::Append(const Datum& datum) { return FromArrow(AppendDatum(
 
 Result<ArrayPtr> ColumnBuilder::Finish() { return FromArrow(builder_->Finish()); }
 
-Result<ArrayPtr> RepeatValue(const Value& value, const Type& type, int64_t count) {
-  if (IsNull(value)) return FromArrow(arrow::MakeArrayOfNull(PlainArrowType(type), count, Pool()));
+Result<ArrayPtr> RepeatValue(const Datum& value, const Type& type, int64_t count) {
+  if (value.is_null()) return FromArrow(arrow::MakeArrayOfNull(PlainArrowType(type), count, Pool()));
   ColumnBuilder builder = TRY(ColumnBuilder::Make(type));
-  TRY(builder.Append(value));
+  for (int64_t row = 0; row < (value.is_nested ? count : 1); ++row) TRY(builder.Append(value));
+  if (value.is_nested) return builder.Finish();
   const auto scalar = TRY(FromArrow(TRY(builder.Finish())->GetScalar(0)));
   return FromArrow(arrow::MakeArrayFromScalar(*scalar, count, Pool()));
-}
-
-Result<Value> DefaultValue(const Field& field, const std::string& json) {
-  if (json.empty()) return Value();
-  if (IsNested(field.type.id))
-    return Unsupported("column {} has a nested default, which is not supported yet", field.name);
-  return At("the default of column " + field.name, ValueFromJson(TRY(ParseJson(json)), field.type));
 }
 
 Result<ReaderPtr> ReaderOfRows(std::span<const Field> fields, std::span<const Datum> rows) {

@@ -10,6 +10,8 @@ namespace bergy {
 
 // The array must be flat and plain.
 Value ValueAt(const arrow::Array& array, int64_t row);
+// The array must be plain.
+Datum DatumAt(const arrow::Array& array, int64_t row);
 
 // The column at these positions, down through structs. It is null wherever a struct above it is.
 Result<ArrayPtr> ColumnAt(const arrow::RecordBatch& batch, std::span<const int> positions);
@@ -28,10 +30,7 @@ class ColumnBuilder {
   std::unique_ptr<arrow::ArrayBuilder> builder_;
 };
 
-Result<ArrayPtr> RepeatValue(const Value& value, const Type& type, int64_t count);
-
-// What a column holds where a file or a writer gives it nothing. `json` is one of the field's defaults.
-Result<Value> DefaultValue(const Field& field, const std::string& json);
+Result<ArrayPtr> RepeatValue(const Datum& value, const Type& type, int64_t count);
 
 // A reader of rows that are all in memory. Each is a nested Datum.
 Result<ReaderPtr> ReaderOfRows(std::span<const Field> fields, std::span<const Datum> rows);

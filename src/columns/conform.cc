@@ -7,6 +7,8 @@
 #include "columns/arrow_types.h"
 #include "columns/cells.h"
 #include "columns/plain.h"
+#include "columns/variant_columns.h"
+#include "schema/schema_json.h"
 
 namespace bergy {
 namespace {
@@ -21,6 +23,9 @@ struct Arrival {
   std::string path;
   const RowNamer& place;
   const arrow::Array* parent = nullptr;  // The struct, whose nulls are not this field's.
+
+  // The array's own type may lack the members' ids.
+  const arrow::FieldVector& source_fields() const { return BareType(*source.type()).fields(); }
 
   Failure Misfit(std::optional<int64_t> row, std::string_view problem) const {
     return Invalid("{}column {}: {}", row && place ? place(*row) + ", " : "", path, problem);
@@ -91,7 +96,7 @@ bool IsSurelyValid(const arrow::Array& array, const Type& type) {
       if (strings.value_length(row) > 0 && IsUtf8Continuation(strings.GetView(row)[0])) return false;
     }
   }
-  return true;
+  return !IsGeospatial(type.id);
 }
 
 // DuckDB's infinite dates and its 24:00 are numbers that other engines cannot read as times.
@@ -137,6 +142,7 @@ class Conformer {
     if (writing_) TRY(CheckRequired(arrival, array));
     // NULL and [] come with whatever type their maker guessed.
     if (array.null_count() == array.length()) return RepeatValue({}, type, array.length());
+    if (type.id == TypeId::kVariant) return Variants(arrival);
 
     const arrow::Type::type id = array.type_id();
     const bool is_list = id != arrow::Type::MAP && (arrow::is_list(id) || arrow::is_list_view(id));
@@ -157,9 +163,7 @@ class Conformer {
     for (size_t i = 0; i < targets.size(); ++i) {
       const Field& target = targets[i];
       if (matches[i] < 0) {
-        const Value fallback =
-            TRY(DefaultValue(target, writing_ ? target.write_default : target.initial_default));
-        members.push_back(TRY(RepeatValue(fallback, target.type, rows)));
+        members.push_back(TRY(RepeatValue(TRY(ValueOfMissing(target, rules_)), target.type, rows)));
         continue;
       }
       members.push_back(TRY(Column({columns[matches[i]], *sources[matches[i]], target, prefix + target.name,
@@ -176,7 +180,7 @@ class Conformer {
     const auto data = arrow::ArrayData::Make(PlainArrowType(type), array.length(), {TRY(ValidityOf(array))});
     const std::vector<ArrayPtr> columns = TRY(FromArrow(array.Flatten()));
     for (const ArrayPtr& member :
-         TRY(Members(columns, array.length(), array.type()->fields(), type.fields, &arrival))) {
+         TRY(Members(columns, array.length(), arrival.source_fields(), type.fields, &arrival))) {
       data->child_data.push_back(member->data());
     }
     return arrow::MakeArray(data);
@@ -197,16 +201,47 @@ class Conformer {
     const auto data =
         arrow::ArrayData::Make(PlainArrowType(type), array.length(), {TRY(ValidityOf(array)), list.offsets});
     if (type.id == TypeId::kList) {
-      data->child_data = {TRY(child(list.elements, *array.type()->field(0), type.fields[0]))->data()};
+      data->child_data = {TRY(child(list.elements, *arrival.source_fields()[0], type.fields[0]))->data()};
       return arrow::MakeArray(data);
     }
     const auto& pairs = static_cast<const arrow::StructArray&>(*list.elements);
-    const ArrayPtr keys = TRY(child(pairs.field(0), *pairs.type()->field(0), type.fields[0]));
-    const ArrayPtr values = TRY(child(pairs.field(1), *pairs.type()->field(1), type.fields[1]));
+    const arrow::DataType& pair = *arrival.source_fields()[0]->type();
+    const ArrayPtr keys = TRY(child(pairs.field(0), *pair.field(0), type.fields[0]));
+    const ArrayPtr values = TRY(child(pairs.field(1), *pair.field(1), type.fields[1]));
     if (writing_) TRY(CheckDistinctKeys(arrival, offsets, *keys));
     data->child_data = {arrow::ArrayData::Make(data->type->field(0)->type(), pairs.length(), {nullptr},
                                                {keys->data(), values->data()}, 0)};
     return arrow::MakeArray(data);
+  }
+
+  // Text is read as JSON.
+  Result<VariantSource> ConvertedVariants(const Arrival& arrival) const {
+    const Field natural{.name = arrival.target.name, .type = TRY(TypeFromArrow(arrival.source))};
+    const ArrayPtr plain = TRY(Column({arrival.array, arrival.source, natural, arrival.path, arrival.place}));
+    return [plain, type = natural.type](int64_t row) -> Result<Variant> {
+      if (type.id != TypeId::kString) return VariantOfDatum(DatumAt(*plain, row), type);
+      const std::string_view text = static_cast<const arrow::StringArray&>(*plain).GetView(row);
+      const Result<Json> json = ParseJson(text);
+      if (!json) return Invalid("{} is not JSON, which is how text holds a variant", Excerpt(text));
+      return VariantFromJson(*json);
+    };
+  }
+
+  Result<ArrayPtr> Variants(const Arrival& arrival) const {
+    const arrow::Array& array = *arrival.array;
+    const Type& type = arrival.target.type;
+    if (!writing_ && array.type()->Equals(PlainArrowType(type))) return arrival.array;
+    const bool is_stored = HoldsVariants(*array.type());
+    if (!is_stored && !writing_) return arrival.Misfit({}, "the file does not hold variants there");
+    const VariantSource source =
+        TRY(is_stored ? StoredVariants(arrival.array, arrival.source) : ConvertedVariants(arrival));
+    ColumnBuilder builder = TRY(ColumnBuilder::Make(type));
+    for (int64_t row = 0; row < array.length(); ++row) {
+      const Result<Datum> encoded = array.IsNull(row) ? Datum() : source(row).and_then(EncodeVariant);
+      if (!encoded) return arrival.Misfit(row, encoded.error().message);
+      TRY(builder.Append(*encoded));
+    }
+    return builder.Finish();
   }
 
   Result<ArrayPtr> Flat(const Arrival& arrival) const {
@@ -222,6 +257,16 @@ class Conformer {
     if (!plain) return arrival.Misfit({}, plain.error().message);
     if (writing_) TRY(CheckRealTimes(arrival, **plain, from->id));
     if (*from == to && (!writing_ || IsSurelyValid(**plain, to))) return plain;
+    if (IsNumber(to.id) && !writing_ && CanPromote(*from, to, /*format_version=*/2))
+      return ToPlain(*plain, to);
+    // Files often leave out that bytes are text, or that times are in UTC.
+    const bool only_unmarked = IsTimestamp(to.id)
+                                   ? IsTimestamp(from->id) && IsNanos(from->id) == IsNanos(to.id)
+                                   : from->id == TypeId::kBinary && to.id == TypeId::kString;
+    if (only_unmarked && !writing_) {
+      ArrayPtr marked = TRY(FromArrow((*plain)->View(PlainArrowType(to))));
+      if (IsSurelyValid(*marked, to)) return marked;
+    }
 
     ColumnBuilder builder = TRY(ColumnBuilder::Make(to));
     for (int64_t row = 0; row < (*plain)->length(); ++row) {
@@ -247,6 +292,20 @@ Result<BatchPtr> ConformBatch(const arrow::RecordBatch& batch, const arrow::Sche
                               std::span<const Field> target, const ConformRules& rules) {
   return MakeBatch(batch.num_rows(), TRY(Conformer(rules).Members(batch.columns(), batch.num_rows(),
                                                                   source.fields(), target, nullptr)));
+}
+
+Result<Datum> ValueOfMissing(const Field& field, const ConformRules& rules) {
+  if (rules.purpose == ConformRules::Purpose::kWriting) return DefaultOf(field, &Field::write_default);
+  if (const auto constant = rules.constants.find(field.id); constant != rules.constants.end())
+    return constant->second;
+  const bool holds_constant = std::ranges::any_of(rules.constants, [&](const auto& constant) {
+    return !constant.second.is_null() && FindField(field.type.fields, constant.first);
+  });
+  if (!holds_constant) return DefaultOf(field, &Field::initial_default);
+  Datum members = Datum::Nested();
+  for (const Field& member : field.type.fields)
+    members.children.push_back(TRY(ValueOfMissing(member, rules)));
+  return members;
 }
 
 Status CheckColumnNames(const arrow::Schema& source, std::span<const Field> target) {

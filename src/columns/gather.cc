@@ -103,6 +103,7 @@ Result<ArrayPtr> ArrayGatherer::Gather(std::span<const RowRef> rows) const {
   const std::shared_ptr<arrow::DataType>& type = chunks_[0]->type();
   if (type->id() == arrow::Type::NA) return std::make_shared<arrow::NullArray>(std::ssize(rows));
   const auto data = arrow::ArrayData::Make(type, std::ssize(rows), {GatherValidity(rows)});
+  data->dictionary = chunks_[0]->data()->dictionary;
   if (type->id() == arrow::Type::STRUCT) {
     for (const ArrayGatherer& child : children_) data->child_data.push_back(TRY(child.Gather(rows))->data());
   } else {

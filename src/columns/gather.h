@@ -12,7 +12,7 @@ struct RowRef {
   uint32_t row = 0;
 };
 
-// Over arrays of one plain type. Safe to use from several threads at once.
+// Over arrays of one plain type, or a single compact one. Safe to use from several threads at once.
 class ArrayGatherer {
  public:
   explicit ArrayGatherer(std::vector<ArrayPtr> chunks);

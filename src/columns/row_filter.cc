@@ -21,9 +21,9 @@ Result<std::vector<RowRef>> Passing(const arrow::RecordBatch& batch, std::span<c
     const std::optional<FieldPath> path = FindField(fields, filter.field_id);
     if (!path) return Internal("the filter's column {} was not read", filter.field_id);
     const ArrayPtr column = TRY(ColumnAt(batch, path->positions));
-    // A nested column is only ever tested for null, so any value can stand for it.
+    // A nested or variant column is only ever tested for null, so any value can stand for it.
     const auto value_at = [&](int64_t row) {
-      return IsNested(filter.type.id) && column->IsValid(row) ? Value(true) : ValueAt(*column, row);
+      return column->num_fields() > 0 && column->IsValid(row) ? Value(true) : ValueAt(*column, row);
     };
     std::erase_if(rows, [&](RowRef row) { return !Matches(filter, value_at(row.row)); });
     return rows;

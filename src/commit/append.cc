@@ -8,7 +8,8 @@ namespace bergy {
 AppendBuilder::AppendBuilder(const ManifestWriter::Target& target, Ledger& ledger)
     : edit_{.operation = "append",
             .snapshot_id = target.snapshot_id,
-            .format_version = target.table.format_version},
+            .format_version = target.table.format_version,
+            .schema_id = target.table.current_schema_id},
       manifests_(target, ledger),
       changes_(target.table) {}
 

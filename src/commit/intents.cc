@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 #include "base/world.h"
+#include "metadata/evolution.h"
 #include "metadata/history.h"
 #include "metadata/properties.h"
+#include "schema/evolve.h"
 
 namespace bergy {
 namespace {
@@ -29,6 +31,24 @@ Status RefuseReserved(const Properties& properties) {
   return {};
 }
 
+Result<Schema> Renumbered(const Schema& given, std::span<const Field> old, int& last_id) {
+  Schema schema = given;
+  ReuseFieldIds(schema.fields, old, last_id);
+  const std::vector<FieldPath> renumbered = AllFields(schema.fields);
+  for (int& id : schema.identifier_field_ids) {
+    const std::optional<FieldPath> path = FindField(given.fields, id);
+    if (!path) return Invalid("identifier field {} is not in the schema", id);
+    id = std::ranges::find(renumbered, path->positions, &FieldPath::positions)->field->id;
+  }
+  return schema;
+}
+
+// Equal for two states of a table in which the same updates would get the same ids.
+auto LayoutOf(const TableMetadata& table) {
+  return std::tuple(table.current_schema_id, table.schemas.size(), table.default_spec_id, table.specs.size(),
+                    table.default_sort_order_id, table.sort_orders.size());
+}
+
 }  // namespace
 
 Result<std::vector<Update>> CreationUpdates(Schema schema, std::string_view partition_by,
@@ -38,15 +58,8 @@ Result<std::vector<Update>> CreationUpdates(Schema schema, std::string_view part
   TRY(RefuseReserved(properties));
   properties.emplace("write.parquet.compression-codec", "zstd");
 
-  const Schema given = schema;
   int last_id = 0;
-  AssignFieldIds(schema.fields, last_id);
-  for (int& id : schema.identifier_field_ids) {
-    const std::optional<FieldPath> path = FindField(given.fields, id);
-    if (!path) return Invalid("identifier field {} is not in the schema", id);
-    const std::vector<FieldPath> renumbered = AllFields(schema.fields);
-    id = std::ranges::find(renumbered, path->positions, &FieldPath::positions)->field->id;
-  }
+  schema = TRY(Renumbered(schema, {}, last_id));
   TRY(ValidateSchema(schema, version));
   return std::vector<Update>{
       update::AssignUuid{RandomUuid()},
@@ -59,6 +72,40 @@ Result<std::vector<Update>> CreationUpdates(Schema schema, std::string_view part
       update::SetDefaultSortOrder{},
       update::SetLocation{location},
       update::SetProperties{std::move(properties)}};
+}
+
+Result<std::vector<Update>> ReplacementUpdates(const TableMetadata& table, const Schema& schema,
+                                               std::string_view partition_by, std::string_view sort_by,
+                                               Properties properties, const std::string& location) {
+  const int version = TRY(TakeFormatVersion(properties)).value_or(table.format_version);
+  TRY(RefuseReserved(properties));
+  int last_id = table.last_column_id;
+  const Schema next = TRY(Renumbered(schema, table.schema().fields, last_id));
+  TRY(ValidateSchema(next, version));
+  TableMetadata upgraded = table;
+  upgraded.format_version = version;
+  std::vector<Update> updates = {
+      update::UpgradeFormatVersion{version},
+      update::AddSchema{next},
+      update::SetCurrentSchema{},
+      update::AddSpec{SpecOfFields(upgraded, TRY(At("partitioning", ParsePartitioning(partition_by, next))))},
+      update::SetDefaultSpec{},
+      update::AddSortOrder{{.fields = TRY(At("sort order", ParseSortFields(sort_by, next)))}},
+      update::SetDefaultSortOrder{},
+      update::RemoveSnapshotRef{std::string(kMainBranch)},
+      update::SetProperties{std::move(properties)}};
+  if (table.uuid.empty()) updates.emplace_back(update::AssignUuid{RandomUuid()});
+  if (!location.empty()) updates.emplace_back(update::SetLocation{location});
+  return updates;
+}
+
+Intent LayoutIntent(const TableMetadata& base, std::vector<Update> updates) {
+  return [layout = LayoutOf(base), updates = std::move(updates)](const TableMetadata& table,
+                                                                 Attempt&) -> Updates {
+    if (!updates.empty() && LayoutOf(table) != layout)
+      return Conflict("another writer changed the table's schema, partitioning or sort order");
+    return updates;
+  };
 }
 
 Intent SetPropertiesIntent(Properties properties) {
@@ -81,15 +128,6 @@ Intent RemovePropertiesIntent(std::vector<std::string> keys) {
     if (std::ranges::none_of(keys, [&](const std::string& key) { return table.properties.contains(key); }))
       return {};
     return std::vector<Update>{update::RemoveProperties{keys}};
-  };
-}
-
-Intent SetSortOrderIntent(std::string order) {
-  return [order = std::move(order)](const TableMetadata& table, Attempt&) -> Updates {
-    std::vector<SortField> fields = TRY(At("sort order", ParseSortFields(order, table.schema())));
-    if (fields == table.sort_order().fields) return {};
-    return std::vector<Update>{update::AddSortOrder{{.fields = std::move(fields)}},
-                               update::SetDefaultSortOrder{}};
   };
 }
 

@@ -10,9 +10,19 @@ Result<std::vector<Update>> CreationUpdates(Schema schema, std::string_view part
                                             std::string_view sort_by, Properties properties,
                                             const std::string& location);
 
+// The same for a table that takes the place of `table`, and keeps its history and properties. An empty
+// location keeps that too.
+Result<std::vector<Update>> ReplacementUpdates(const TableMetadata& table, const Schema& schema,
+                                               std::string_view partition_by, std::string_view sort_by,
+                                               Properties properties, const std::string& location);
+
+// Updates worked out on `base` that give out ids. Files written after them use those ids, so they are a
+// conflict if another writer has changed the schema, the partitioning or the sort order meanwhile.
+Intent LayoutIntent(const TableMetadata& base, std::vector<Update> updates);
+
 Intent SetPropertiesIntent(Properties properties);
 Intent RemovePropertiesIntent(std::vector<std::string> keys);
-Intent SetSortOrderIntent(std::string order);
+
 Intent SetCurrentSnapshotIntent(int64_t snapshot_id, bool must_be_ancestor);
 Intent SnapshotIntent(SnapshotEdit edit, Context context);
 

@@ -26,6 +26,21 @@ Status CountEntries(ManifestFile& manifest, const TableMetadata& table, Storage&
   return {};
 }
 
+// The rows were checked against the schema that they were written with, which may no longer be current.
+Status CheckNothingNewlyRequired(const TableMetadata& table, int schema_id) {
+  if (schema_id == table.current_schema_id) return {};
+  const Schema* written = table.FindSchema(schema_id);
+  if (written == nullptr) return Conflict("another writer removed schema {}", schema_id);
+  for (const FieldPath& now : AllFields(table.schema().fields)) {
+    const std::optional<FieldPath> then = FindField(written->fields, now.field->id);
+    const bool may_be_null =
+        then ? !then->field->required : now.positions.size() == 1 && now.field->initial_default.empty();
+    if (now.field->required && may_be_null)
+      return Conflict("another writer made column {} required", now.name);
+  }
+  return {};
+}
+
 // Returns how many row ids were given out.
 int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t first_row_id) {
   int64_t next = first_row_id;
@@ -43,6 +58,7 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
                                           Attempt& attempt, const Context& context) {
   if (table.format_version != edit.format_version)
     return Conflict("another writer changed the format version");
+  TRY(CheckNothingNewlyRequired(table, edit.schema_id));
   const auto found = table.refs.find(edit.branch);
   SnapshotRef ref = found == table.refs.end() ? SnapshotRef() : found->second;
   if (!ref.is_branch) return Invalid("{} is a tag, and only a branch can be written to", edit.branch);

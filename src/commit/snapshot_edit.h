@@ -14,6 +14,7 @@ struct SnapshotEdit {
   std::string operation;
   int64_t snapshot_id = 0;
   int format_version = 0;  // That of the manifests.
+  int schema_id = 0;       // That of the rows added.
   std::vector<ManifestFile> added_manifests;
   Properties summary;  // What changed. The totals come from the parent.
 };

@@ -7,8 +7,11 @@
 
 #include <cstring>
 
+#include "base/compression.h"
 #include "base/hash.h"
+#include "columns/arrow_types.h"
 #include "datafile/flat_decoder.h"
+#include "datafile/parquet_statistics.h"
 
 namespace bergy {
 namespace {
@@ -70,15 +73,6 @@ parquet::ReaderProperties ReadingProperties() {
   return properties;
 }
 
-parquet::ArrowReaderProperties ArrowReadingProperties() {
-  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
-  properties.set_pre_buffer(false);
-  properties.set_arrow_extensions_enabled(true);
-  // As nanoseconds, INT96 would overflow before 1677 and after 2262.
-  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-  return properties;
-}
-
 int64_t FooterBytes(std::string_view tail) {
   uint32_t length = 0;
   std::memcpy(&length, &tail[tail.size() - kTrailerBytes], sizeof length);
@@ -90,12 +84,28 @@ Result<std::string> ReadFooter(const InputFile& input) {
   const int64_t size = input.size();
   const std::string tail =
       TRY(ReadRange(input, std::max<int64_t>(size - kFirstGuess, 0), std::min(size, kFirstGuess)));
-  if (tail.ends_with("PARE")) return Unsupported("the Parquet file is encrypted, which is not supported");
+  if (tail.ends_with("PARE") || tail.starts_with(kEncryptedMagic))
+    return Unsupported("the Parquet file is encrypted, which is not supported");
   if (size < kTrailerBytes || !tail.ends_with("PAR1") || FooterBytes(tail) > size) {
     return Corrupt("the file does not end in a Parquet footer: it is truncated, or is not Parquet");
   }
   if (const auto footer = FooterIn(tail)) return std::string(*footer);
   return ReadRange(input, size - FooterBytes(tail), FooterBytes(tail));
+}
+
+// parquet-mr 1.11 gave a map's inner group the logical type of nulls, which Arrow refuses. This finds that
+// annotation in the footer's Thrift, after the converted type MAP_KEY_VALUE, and takes the first one out.
+Result<std::shared_ptr<parquet::FileMetaData>> ParseFooter(std::string footer) {
+  constexpr std::string_view kAnnotated("\x15\x04\x4C\xBC\0\0", 6);
+  while (true) {
+    auto length = static_cast<uint32_t>(footer.size() - kTrailerBytes);
+    auto metadata = Catching(ErrorKind::kCorrupt, [&]() -> Result<std::shared_ptr<parquet::FileMetaData>> {
+      return parquet::FileMetaData::Make(footer.data(), &length, ReadingProperties());
+    });
+    const size_t at = metadata ? std::string::npos : footer.find(kAnnotated);
+    if (at == std::string::npos || !metadata.error().message.contains("group node")) return metadata;
+    footer.erase(at + 2, kAnnotated.size() - 2);
+  }
 }
 
 void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
@@ -111,7 +121,7 @@ std::vector<int> LeavesOf(const parquet::arrow::SchemaManifest& manifest, const 
 
 // Flat columns come from our own decoders, and the others from Arrow's reader, in step.
 struct RowGroupCursor {
-  std::shared_ptr<const ParquetFile> file;
+  std::shared_ptr<const FileReader> file;
   std::unique_ptr<parquet::ParquetFileReader> reader;
   std::vector<FlatDecoder> decoders;  // Empty where Arrow reads the column.
   ReaderPtr others;
@@ -158,17 +168,75 @@ Result<std::shared_ptr<ParquetFile>> ParquetFile::Open(std::shared_ptr<InputFile
 Status ParquetFile::Initialize(std::shared_ptr<InputFile> input, const std::optional<FileSeal>& seal) {
   const std::string footer = TRY(ReadFooter(*input));
   if (seal && Checksum(footer) != seal->footer) return Corrupt("the Parquet footer fails its checksum");
-  auto length = static_cast<uint32_t>(footer.size() - kTrailerBytes);
-  metadata_ = parquet::FileMetaData::Make(footer.data(), &length, ReadingProperties());
+  metadata_ = TRY(ParseFooter(footer));
   if (metadata_->is_encryption_algorithm_set())
     return Unsupported("the Parquet file is encrypted, which is not supported");
   source_ = std::make_shared<ArrowInput>(std::move(input));
+  int64_t rows = 0;
+  for (int i = 0; i < metadata_->num_row_groups(); ++i) {
+    const auto group = metadata_->RowGroup(i);
+    uint64_t bytes = 0;
+    for (int leaf = 0; leaf < group->num_columns() && group->total_compressed_size() == 0; ++leaf)
+      bytes += group->ColumnChunk(leaf)->total_compressed_size();
+    AddRowGroup(
+        {StartOf(*group), bytes > 0 ? static_cast<int64_t>(bytes) : group->total_compressed_size(), rows});
+    if (group->num_rows() < 0 || __builtin_add_overflow(rows, group->num_rows(), &rows))
+      return Corrupt("row group {} has an impossible length", i);
+  }
+  return ReadSchema();
+}
+
+Status ParquetFile::ReadSchema() {
+  manifest_ = {};
   TRY(FromArrow(parquet::arrow::SchemaManifest::Make(metadata_->schema(), metadata_->key_value_metadata(),
-                                                     ArrowReadingProperties(), &manifest_)));
+                                                     ArrowProperties(), &manifest_)));
   arrow::FieldVector fields;
   for (const parquet::arrow::SchemaField& field : manifest_.schema_fields) fields.push_back(field.field);
-  schema_ = arrow::schema(std::move(fields));
+  leaf_ids_ = LeafIdsOf(fields);
+  SetSchema(arrow::schema(std::move(fields)));
+  return std::ssize(leaf_ids_) == metadata_->num_columns() ? Status()
+                                                           : Corrupt("the Parquet schema has an empty group");
+}
+
+parquet::ArrowReaderProperties ParquetFile::ArrowProperties() const {
+  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
+  properties.set_pre_buffer(false);
+  properties.set_arrow_extensions_enabled(true);
+  // As nanoseconds, INT96 overflows before 1677 and after 2262.
+  properties.set_coerce_int96_timestamp_unit(int96_as_nanos_ ? arrow::TimeUnit::NANO
+                                                             : arrow::TimeUnit::MICRO);
+  return properties;
+}
+
+Status ParquetFile::Identify(const NameMapping& mapping, std::span<const Field> fields) {
+  TRY(FileReader::Identify(mapping, fields));
+  if (!mapping.empty()) leaf_ids_ = LeafIdsOf(schema().fields());
+  for (int leaf = 0; leaf < metadata_->num_columns() && !int96_as_nanos_; ++leaf) {
+    if (metadata_->schema()->Column(leaf)->physical_type() != parquet::Type::INT96) continue;
+    const std::optional<FieldPath> path = FindField(fields, leaf_ids_[leaf]);
+    if (!path || !IsNanos(path->field->type.id)) continue;
+    int96_as_nanos_ = true;
+    TRY(ReadSchema());
+    return Identify(mapping, fields);
+  }
   return {};
+}
+
+Result<Pruning> ParquetFile::Prune(const Filter& filter, int row_group) const {
+  return Catching(ErrorKind::kCorrupt, [&]() -> Result<Pruning> {
+    const Match match = EvaluateRowGroup(filter, *this, row_group);
+    if (match == Match::kNone) return Pruning::kByBounds;
+    return match == Match::kSome && TRY(BloomFiltersExclude(filter, *this, row_group))
+               ? Pruning::kByBloomFilter
+               : Pruning::kMustRead;
+  });
+}
+
+Result<std::optional<DataFile>> ParquetFile::Describe(std::span<const Field> fields) const {
+  return Catching(ErrorKind::kCorrupt, [&]() -> Result<std::optional<DataFile>> {
+    return DataFile{.record_count = metadata_->num_rows(),
+                    .metrics = MetricsFromFooter(*metadata_, leaf_ids_, fields)};
+  });
 }
 
 std::unique_ptr<parquet::ParquetFileReader> ParquetFile::NewReader() const {
@@ -192,7 +260,7 @@ int64_t ParquetFile::BatchRows(int row_group, const std::vector<int>& columns) c
 
 Result<ReaderPtr> ParquetFile::ReadThroughArrow(int row_group, const std::vector<int>& columns,
                                                 int64_t batch_rows) const {
-  parquet::ArrowReaderProperties properties = ArrowReadingProperties();
+  parquet::ArrowReaderProperties properties = ArrowProperties();
   properties.set_batch_size(batch_rows);
   auto file = TRY(FromArrow(parquet::arrow::FileReader::Make(Pool(), NewReader(), properties)));
   ReaderPtr batches = TRY(FromArrow(file->GetRecordBatchReader({row_group}, LeavesOf(manifest_, columns))));
@@ -208,7 +276,7 @@ Result<BatchStream> ParquetFile::ReadRowGroup(int row_group, const std::vector<i
                           .reader = NewReader(),
                           .rows_left = metadata_->RowGroup(row_group)->num_rows(),
                           .batch_rows = BatchRows(row_group, columns)};
-    if (cursor.rows_left < 0) return Corrupt("row group {} has a negative length", row_group);
+
     if (cursor.rows_left == 0) return StreamOf({});
     const std::shared_ptr<parquet::RowGroupReader> group = cursor.reader->RowGroup(row_group);
     std::vector<int> others;

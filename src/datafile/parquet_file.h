@@ -3,33 +3,34 @@
 
 #include <parquet/arrow/schema.h>
 #include <parquet/file_reader.h>
-
-#include "columns/batches.h"
-#include "metadata/data_file.h"
-#include "storage/storage.h"
+#include "datafile/file_reader.h"
 
 namespace bergy {
 
-// Safe to use from several threads at once. Errors do not name the file.
-class ParquetFile : public std::enable_shared_from_this<ParquetFile> {
+class ParquetFile final : public FileReader {
  public:
   // Checks the footer against the seal, if there is one.
   static Result<std::shared_ptr<ParquetFile>> Open(std::shared_ptr<InputFile> input,
                                                    const std::optional<FileSeal>& seal);
 
   const parquet::FileMetaData& metadata() const { return *metadata_; }
-  // The top-level columns, with their field ids.
-  const arrow::Schema& schema() const { return *schema_; }
+  // The field id of each leaf column, or -1.
+  const std::vector<int>& leaf_ids() const { return leaf_ids_; }
 
-  // The given top-level columns of a row group. Flat ones may come in a compact form.
-  Result<BatchStream> ReadRowGroup(int row_group, const std::vector<int>& columns) const;
-  // INT96 timestamps are read as microseconds. Fails if that would cut one.
+  Status Identify(const NameMapping& mapping, std::span<const Field> fields) override;
+  Result<Pruning> Prune(const Filter& filter, int row_group) const override;
+  Result<BatchStream> ReadRowGroup(int row_group, const std::vector<int>& columns) const override;
+  Result<std::optional<DataFile>> Describe(std::span<const Field> fields) const override;
+
+  // INT96 timestamps are read as microseconds, unless Identify learns otherwise. Fails if that would cut one.
   Status CheckInt96IsMicros(int row_group) const;
   // Null if that leaf column has none.
   Result<std::unique_ptr<parquet::BloomFilter>> ReadBloomFilter(int row_group, int leaf) const;
 
  private:
   Status Initialize(std::shared_ptr<InputFile> input, const std::optional<FileSeal>& seal);
+  Status ReadSchema();
+  parquet::ArrowReaderProperties ArrowProperties() const;
   std::unique_ptr<parquet::ParquetFileReader> NewReader() const;
   Result<ReaderPtr> ReadThroughArrow(int row_group, const std::vector<int>& columns,
                                      int64_t batch_rows) const;
@@ -38,7 +39,8 @@ class ParquetFile : public std::enable_shared_from_this<ParquetFile> {
   std::shared_ptr<arrow::io::RandomAccessFile> source_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   parquet::arrow::SchemaManifest manifest_;
-  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<int> leaf_ids_;
+  bool int96_as_nanos_ = false;
 };
 
 // Where a row group's first page is.

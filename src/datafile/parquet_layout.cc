@@ -4,9 +4,9 @@
 #include <unordered_set>
 
 #include "base/text.h"
-#include "columns/arrow_types.h"
 #include "columns/cells.h"
 #include "metadata/properties.h"
+#include "schema/variant.h"
 
 namespace bergy {
 namespace {
@@ -21,8 +21,36 @@ NodePtr NodeOf(const Field& field);
 
 NodeVector NodesOf(std::span<const Field> fields) {
   NodeVector nodes;
-  for (const Field& field : fields) nodes.push_back(NodeOf(field));
+  for (const Field& field : fields) {
+    if (field.type.id != TypeId::kUnknown) nodes.push_back(NodeOf(field));
+  }
   return nodes;
+}
+
+// "srid:4326, karney". The defaults are left out.
+std::shared_ptr<const LogicalType> GeospatialType(const Type& type) {
+  using Edges = LogicalType::EdgeInterpolationAlgorithm;
+  const std::vector<std::string> parameters = Split(type.parameters, ',');
+  const std::string crs(Trim(parameters[0]) == "OGC:CRS84" ? "" : Trim(parameters[0]));
+  if (type.id == TypeId::kGeometry) return LogicalType::Geometry(crs);
+  const std::string name = Lower(Trim(parameters.back()));
+  Edges edges = Edges::SPHERICAL;
+  if (name == "vincenty") edges = Edges::VINCENTY;
+  if (name == "thomas") edges = Edges::THOMAS;
+  if (name == "andoyer") edges = Edges::ANDOYER;
+  if (name == "karney") edges = Edges::KARNEY;
+  return LogicalType::Geography(crs, edges);
+}
+
+// Gives each variant its parts as members. Columns of unknown are not stored, so nothing may need one.
+Status PrepareForParquet(Type& type) {
+  const auto is_unknown = [](const Field& field) { return field.type.id == TypeId::kUnknown; };
+  if (IsRepeated(type.id) ? std::ranges::any_of(type.fields, is_unknown)
+                          : type.id == TypeId::kStruct && std::ranges::all_of(type.fields, is_unknown))
+    return Unsupported("Parquet cannot hold a {}, since it stores nothing of type unknown", ToString(type));
+  if (type.id == TypeId::kVariant) type.fields = VariantParts();
+  for (Field& field : type.fields) TRY(At("column " + field.name, PrepareForParquet(field.type)));
+  return {};
 }
 
 NodePtr NodeOf(const Field& field) {
@@ -62,6 +90,10 @@ NodePtr NodeOf(const Field& field) {
     }
     case TypeId::kStruct:
       return GroupNode::Make(field.name, repetition, NodesOf(type.fields), nullptr, field.id);
+    case TypeId::kVariant:
+      return GroupNode::Make(field.name, repetition, NodesOf(type.fields), LogicalType::Variant(), field.id);
+    case TypeId::kGeometry:
+    case TypeId::kGeography: return leaf(Physical::BYTE_ARRAY, GeospatialType(type));
     case TypeId::kList: return repeated("list", LogicalType::List());
     case TypeId::kMap: return repeated("key_value", LogicalType::Map());
     default: return leaf(Physical::BYTE_ARRAY);
@@ -141,11 +173,14 @@ Status ConfigureColumn(parquet::WriterProperties::Builder& builder, const std::s
 Result<std::shared_ptr<const ParquetLayout>> MakeParquetLayout(std::vector<Field> fields,
                                                                const Properties& properties,
                                                                const BatchPtr& sample) {
-  TRY(CheckSupported(fields));
+  Type row = StructType(std::move(fields));
+  TRY(PrepareForParquet(row));
   auto layout = std::make_shared<ParquetLayout>();
-  layout->fields = std::move(fields);
+  layout->fields = std::move(row.fields);
   layout->leaves = AllFields(layout->fields);
-  std::erase_if(layout->leaves, [](const FieldPath& path) { return IsNested(path.field->type.id); });
+  std::erase_if(layout->leaves, [](const FieldPath& path) {
+    return !path.field->type.fields.empty() || path.field->type.id == TypeId::kUnknown;
+  });
   layout->row_group_bytes = TRY(LongProperty(properties, "write.parquet.row-group-size-bytes"));
   layout->row_group_rows = TRY(LongProperty(properties, "write.parquet.row-group-limit"));
   TRY(Catching(ErrorKind::kInvalid, [&]() -> Status {

@@ -8,11 +8,9 @@
 namespace bergy {
 namespace {
 
-std::optional<int> LeafWithId(const parquet::SchemaDescriptor& schema, int field_id) {
-  for (int leaf = 0; leaf < schema.num_columns(); ++leaf) {
-    if (schema.Column(leaf)->schema_node()->field_id() == field_id) return leaf;
-  }
-  return std::nullopt;
+std::optional<int> LeafWithId(const ParquetFile& file, int field_id) {
+  const auto found = std::ranges::find(file.leaf_ids(), field_id);
+  return found == file.leaf_ids().end() ? std::nullopt : std::optional<int>(found - file.leaf_ids().begin());
 }
 
 // Whether the column's stored values are those of the type as they are, with no change of unit or sign.
@@ -125,7 +123,7 @@ ColumnMetrics MetricsOfLeaf(const parquet::FileMetaData& footer, int leaf, const
 Match EvaluateRowGroup(const Filter& filter, const ParquetFile& file, int row_group) {
   const auto group = file.metadata().RowGroup(row_group);
   return EvaluateWith(filter, [&](const Filter& predicate) {
-    const std::optional<int> leaf = LeafWithId(*group->schema(), predicate.field_id);
+    const std::optional<int> leaf = LeafWithId(file, predicate.field_id);
     return leaf && !IsNested(predicate.type.id)
                ? Evaluate(predicate, FactsOf(*group, *leaf, predicate.type).range)
                : Match::kSome;
@@ -137,7 +135,7 @@ Result<bool> BloomFiltersExclude(const Filter& filter, const ParquetFile& file, 
   Status status;
   const Match match = EvaluateWith(filter, [&](const Filter& predicate) {
     const std::optional<int> leaf =
-        predicate.op == Op::kIn ? LeafWithId(schema, predicate.field_id) : std::nullopt;
+        predicate.op == Op::kIn ? LeafWithId(file, predicate.field_id) : std::nullopt;
     if (!leaf || !StoresValuesOf(*schema.Column(*leaf), predicate.type)) return Match::kSome;
     const auto bloom = file.ReadBloomFilter(row_group, *leaf);
     if (!bloom) status = Failure(bloom.error());
@@ -152,12 +150,12 @@ Result<bool> BloomFiltersExclude(const Filter& filter, const ParquetFile& file, 
 }
 
 std::vector<ColumnMetrics> MetricsFromFooter(const parquet::FileMetaData& footer,
-                                             std::span<const Field> fields) {
+                                             std::span<const int> leaf_ids, std::span<const Field> fields) {
   std::vector<ColumnMetrics> metrics;
   for (int leaf = 0; leaf < footer.num_columns(); ++leaf) {
     const std::optional<FieldPath> path =
-        FindField(fields, footer.schema()->Column(leaf)->schema_node()->field_id());
-    if (path) metrics.push_back(MetricsOfLeaf(footer, leaf, *path));
+        leaf_ids[leaf] < 0 ? std::nullopt : FindField(fields, leaf_ids[leaf]);
+    if (path && !IsNested(path->field->type.id)) metrics.push_back(MetricsOfLeaf(footer, leaf, *path));
   }
   std::ranges::sort(metrics, {}, &ColumnMetrics::field_id);
   return metrics;

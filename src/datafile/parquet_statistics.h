@@ -13,6 +13,6 @@ Result<bool> BloomFiltersExclude(const Filter& filter, const ParquetFile& file, 
 
 // Sizes, counts and whole bounds of the leaf columns that are in `fields`. NaNs are not counted.
 std::vector<ColumnMetrics> MetricsFromFooter(const parquet::FileMetaData& footer,
-                                             std::span<const Field> fields);
+                                             std::span<const int> leaf_ids, std::span<const Field> fields);
 
 }  // namespace bergy

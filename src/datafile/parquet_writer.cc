@@ -8,12 +8,11 @@
 #include "base/hash.h"
 #include "datafile/parquet_file.h"
 #include "datafile/parquet_statistics.h"
+#include "datafile/sealed_output.h"
 #include "datafile/shred.h"
 
 namespace bergy {
 
-// Checksums what passes through, and keeps the storage's own error, which the Parquet library would
-// reword.
 class ParquetWriter::Sink final : public arrow::io::OutputStream {
  public:
   explicit Sink(std::unique_ptr<OutputFile> output) : output_(std::move(output)) {}
@@ -21,49 +20,32 @@ class ParquetWriter::Sink final : public arrow::io::OutputStream {
   using OutputStream::Write;
   arrow::Status Write(const void* data, int64_t length) override {
     const std::string_view bytes(static_cast<const char*>(data), length);
-    checksum_.Add(bytes);
-    size_ += length;
-    if (tail_) {
-      *tail_ += bytes;
-    } else if (status_) {
-      status_ = output_->Write(bytes);
-    }
+    output_.Write(bytes);
+    if (tail_) *tail_ += bytes;
     return arrow::Status::OK();
   }
-
-  arrow::Result<int64_t> Tell() const override { return size_; }
+  arrow::Result<int64_t> Tell() const override { return output_.size(); }
   arrow::Status Close() override { return arrow::Status::OK(); }
   bool closed() const override { return false; }
 
-  int64_t size() const { return size_; }
-  const Status& status() const { return status_; }
-
-  // What follows the last row group is held back, to find the footer in it.
+  const SealedOutput& output() const { return output_; }
+  // What follows the last row group is kept, to find the footer in it.
   void StartTail() { tail_.emplace(); }
-
-  Result<FileSeal> Finish() {
-    const std::string tail = std::move(tail_).value_or("");
-    TRY(output_->Write(tail));
-    TRY(output_->Close());
-    return FileSeal{checksum_.value(), Checksum(FooterIn(tail).value_or(""))};
-  }
+  Status Finish(DataFile& file) { return output_.Close(file, Checksum(FooterIn(*tail_).value_or(""))); }
 
  private:
-  std::unique_ptr<OutputFile> output_;
-  RunningChecksum checksum_;
-  int64_t size_ = 0;
+  SealedOutput output_;
   std::optional<std::string> tail_;
-  Status status_;
 };
 
 template <typename Work>
 Status ParquetWriter::Guarded(const Work& work) {
   TRY(Catching(ErrorKind::kIo, work));
-  return sink_->status();
+  return sink_->output().status();
 }
 
-Result<std::unique_ptr<ParquetWriter>> ParquetWriter::Open(std::unique_ptr<OutputFile> output,
-                                                           std::shared_ptr<const ParquetLayout> layout) {
+Result<std::unique_ptr<FileWriter>> ParquetWriter::Open(std::unique_ptr<OutputFile> output,
+                                                        std::shared_ptr<const ParquetLayout> layout) {
   auto file = std::make_unique<ParquetWriter>();
   file->sink_ = std::make_shared<Sink>(std::move(output));
   file->nan_counts_.resize(layout->leaves.size());
@@ -76,6 +58,19 @@ Result<std::unique_ptr<ParquetWriter>> ParquetWriter::Open(std::unique_ptr<Outpu
 }
 
 Status ParquetWriter::Write(const arrow::RecordBatch& batch, int threads) {
+  for (int64_t done = 0; done < batch.num_rows();) {
+    const BatchPtr slice =
+        batch.Slice(done, std::min(RowsThatFit(batch, layout_->row_group_bytes - row_group_bytes()),
+                                   layout_->row_group_rows - row_group_rows_));
+    TRY(AddToRowGroup(*slice, threads));
+    done += slice->num_rows();
+    if (row_group_bytes() >= layout_->row_group_bytes || row_group_rows_ >= layout_->row_group_rows)
+      TRY(FreeMemory());
+  }
+  return {};
+}
+
+Status ParquetWriter::AddToRowGroup(const arrow::RecordBatch& batch, int threads) {
   constexpr int64_t kCellsWorthThreads = 50'000;
   const std::vector<FieldPath>& leaves = layout_->leaves;
   return Guarded([&] {
@@ -91,7 +86,7 @@ Status ParquetWriter::Write(const arrow::RecordBatch& batch, int threads) {
   });
 }
 
-Status ParquetWriter::EndRowGroup() {
+Status ParquetWriter::FreeMemory() {
   row_group_rows_ = 0;
   return Guarded([&] {
     if (row_group_ != nullptr) std::exchange(row_group_, nullptr)->Close();
@@ -116,17 +111,19 @@ int64_t ParquetWriter::memory() const {
          (kPerColumn * row_group_->num_columns());
 }
 
-int64_t ParquetWriter::size() const { return sink_->size() + row_group_bytes(); }
+int64_t ParquetWriter::size() const { return sink_->output().size() + row_group_bytes(); }
 
 Result<DataFile> ParquetWriter::Close() {
-  TRY(EndRowGroup());
+  TRY(FreeMemory());
   sink_->StartTail();
   DataFile file{.format = "PARQUET"};
   TRY(Guarded([&] {
     writer_->Close();
     const parquet::FileMetaData& footer = *writer_->metadata();
     file.record_count = footer.num_rows();
-    file.metrics = MetricsFromFooter(footer, layout_->fields);
+    std::vector<int> leaf_ids;
+    for (const FieldPath& leaf : layout_->leaves) leaf_ids.push_back(leaf.field->id);
+    file.metrics = MetricsFromFooter(footer, leaf_ids, layout_->fields);
     for (int i = 0; i < footer.num_row_groups(); ++i)
       file.split_offsets.push_back(StartOf(*footer.RowGroup(i)));
     return Status();
@@ -136,8 +133,7 @@ Result<DataFile> ParquetWriter::Close() {
     if (!IsFloating(leaf.field->type.id) || leaf.repeated) continue;
     std::ranges::find(file.metrics, leaf.field->id, &ColumnMetrics::field_id)->nans = nan_counts_[i];
   }
-  file.seal = TRY(sink_->Finish());
-  file.size = sink_->size();
+  TRY(sink_->Finish(file));
   return file;
 }
 

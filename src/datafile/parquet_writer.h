@@ -3,36 +3,30 @@
 
 #include <parquet/file_writer.h>
 
+#include "datafile/file_writer.h"
 #include "datafile/parquet_layout.h"
-#include "metadata/data_file.h"
-#include "storage/storage.h"
 
 namespace bergy {
 
-// For one thread at a time.
-class ParquetWriter {
+class ParquetWriter final : public FileWriter {
  public:
-  static Result<std::unique_ptr<ParquetWriter>> Open(std::unique_ptr<OutputFile> output,
-                                                     std::shared_ptr<const ParquetLayout> layout);
+  static Result<std::unique_ptr<FileWriter>> Open(std::unique_ptr<OutputFile> output,
+                                                  std::shared_ptr<const ParquetLayout> layout);
 
-  // Adds plain rows to the open row group, encoding columns on up to `threads` threads.
-  Status Write(const arrow::RecordBatch& batch, int threads);
-  // Writes the open row group out, and frees its memory.
-  Status EndRowGroup();
-  // The file's format, size, rows, split offsets, seal and whole metrics.
-  Result<DataFile> Close();
-
-  int64_t row_group_rows() const { return row_group_rows_; }
-  // Estimates: of the open row group once it is written, of the memory that it takes, and of the file.
-  int64_t row_group_bytes() const;
-  int64_t memory() const;
-  int64_t size() const;
+  Status Write(const arrow::RecordBatch& batch, int threads) override;
+  Status FreeMemory() override;
+  Result<DataFile> Close() override;
+  int64_t memory() const override;
+  int64_t size() const override;
 
  private:
   class Sink;
 
   template <typename Work>
   Status Guarded(const Work& work);
+  Status AddToRowGroup(const arrow::RecordBatch& batch, int threads);
+  // An estimate of the open row group once it is written.
+  int64_t row_group_bytes() const;
 
   std::shared_ptr<const ParquetLayout> layout_;
   std::shared_ptr<Sink> sink_;

@@ -115,7 +115,7 @@ int64_t WriteLeaf(parquet::ColumnWriter& writer, const arrow::RecordBatch& batch
   int16_t depth = 0;
   for (const int position : std::span(leaf.positions).subspan(1)) {
     if (!field->required) entries.EnterOptional(*array);
-    if (field->type.id != TypeId::kStruct) {
+    if (IsRepeated(field->type.id)) {
       const auto& list = static_cast<const arrow::ListArray&>(*array);
       entries.EnterList(list, ++depth);
       array = ArrayPtr(list.values());

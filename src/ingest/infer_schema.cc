@@ -56,16 +56,21 @@ Result<Type> ParquetColumns(const Input& input) {
 }
 
 // Nanoseconds, which pandas writes by habit, become microseconds. The load fails if that would cut one.
-void FitToFormat(Type& type, bool has_nanos) {
+void FitToFormat(Type& type, const Type& existing, int format_version) {
+  if (type.id == TypeId::kUnknown && existing.id != TypeId::kUnknown) type = existing;
   if (type.id == TypeId::kUnknown) type.id = TypeId::kString;
-  if (IsNanos(type.id) && !has_nanos) type.id = HasZone(type.id) ? TypeId::kTimestampTz : TypeId::kTimestamp;
-  for (Field& field : type.fields) FitToFormat(field.type, has_nanos);
+  if (IsNanos(type.id) && format_version < 3)
+    type.id = HasZone(type.id) ? TypeId::kTimestampTz : TypeId::kTimestamp;
+  for (Field& field : type.fields) {
+    const std::optional<size_t> position = FindByName(existing.fields, field.name);
+    FitToFormat(field.type, position ? existing.fields[*position].type : Type(), format_version);
+  }
 }
 
 }  // namespace
 
-Result<Schema> InferSchema(std::span<const Input> inputs, const LoadOptions& options,
-                           const Context& context) {
+Result<Schema> InferSchema(std::span<const Input> inputs, const LoadOptions& options, const Context& context,
+                           const Schema& existing, int format_version) {
   int64_t total_bytes = 0;
   for (const Input& input : inputs) total_bytes += input.format == InputFormat::kParquet ? 0 : input.size;
   int64_t earlier_bytes = 0;
@@ -86,21 +91,20 @@ Result<Schema> InferSchema(std::span<const Input> inputs, const LoadOptions& opt
                            : SeeJsonFile(input, options, guessed, on_read)));
     earlier_bytes += input.size;
   }
-  std::vector<Field> from_text = guessed.Members(!options.timezone.empty());
+  std::vector<Field> from_text = guessed.MembersBeside(existing.fields, !options.timezone.empty());
   for (size_t i = 0; i < from_text.size(); ++i) {
     const std::string doubt = guessed.MemberAt(i).Doubt();
     // A type that a Parquet file declares beats any guess.
     if (FindByName(declared.fields, from_text[i].name)) {
       from_text[i].type = {TypeId::kUnknown};
-    } else if (!doubt.empty()) {
+    } else if (!doubt.empty() && !FindByName(existing.fields, from_text[i].name)) {
       context.Warn(std::format("column {} is kept as text, because {}", from_text[i].name, doubt));
     }
   }
   Type table = CommonType(declared, StructType(std::move(from_text)));
-  if (table.fields.empty())
+  if (table.fields.empty() && existing.fields.empty())
     return Invalid("{} has no records, so the table's columns cannot be known", inputs[0].name);
-  const auto version = options.properties.find("format-version");
-  FitToFormat(table, version != options.properties.end() && version->second == "3");
+  FitToFormat(table, StructType(existing.fields), format_version);
   return Schema{.fields = std::move(table.fields)};
 }
 

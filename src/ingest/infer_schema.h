@@ -1,4 +1,4 @@
-// The columns of a new table, from the files that it is made of.
+// The columns that a table needs for some files.
 #pragma once
 
 #include "bergy/load.h"
@@ -7,6 +7,8 @@
 namespace bergy {
 
 // Reads text files to their end: a type guessed from the first rows could fail on the last.
-Result<Schema> InferSchema(std::span<const Input> inputs, const LoadOptions& options, const Context& context);
+// `existing` is the schema of the table so far, and is empty for a new one.
+Result<Schema> InferSchema(std::span<const Input> inputs, const LoadOptions& options, const Context& context,
+                           const Schema& existing, int format_version);
 
 }  // namespace bergy

@@ -5,6 +5,8 @@
 #include "columns/cells.h"
 #include "columns/conform.h"
 #include "ingest/csv_records.h"
+#include "schema/schema_json.h"
+#include "schema/variant.h"
 
 namespace bergy {
 namespace {
@@ -30,7 +32,7 @@ class DatumMaker {
       path_.pop_back();
     }
     for (size_t i = 0; i < fields.size(); ++i) {
-      if (!given[i]) members.children[i] = TRY(DefaultValue(fields[i], fields[i].write_default));
+      if (!given[i]) members.children[i] = TRY(DefaultOf(fields[i], &Field::write_default));
     }
     return members;
   }
@@ -49,6 +51,10 @@ class DatumMaker {
   Result<Datum> Make(const Json& json, const Type& type) {
     const bool is_container = json.kind >= Json::Kind::kArray;
     if (json.is_null()) return Datum();
+    if (type.id == TypeId::kVariant) {
+      Result<Datum> variant = VariantFromJson(json).and_then(EncodeVariant);
+      return variant ? std::move(variant) : Misfit(variant.error().message);
+    }
     if (!is_container && !IsNested(type.id)) return Flat(json.text, type);
     if (type.id == TypeId::kString) return ToString(json);
     if (type.id == TypeId::kStruct && json.kind == Json::Kind::kObject) return Members(json, type.fields);

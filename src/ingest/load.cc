@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "ingest/infer_schema.h"
 #include "ingest/read_inputs.h"
 #include "table/state.h"
@@ -38,8 +39,12 @@ Result<LoadResult> FillAndCommit(Transaction transaction, const std::vector<Inpu
 
 Result<LoadResult> LoadIntoNew(const Warehouse& warehouse, std::string_view name,
                                const std::vector<Input>& inputs, const LoadOptions& options) {
-  const TableDefinition definition{TRY(InferSchema(inputs, options, warehouse.state().context)),
-                                   options.partition_by, options.sort_by, options.properties};
+  const auto version = options.properties.find("format-version");
+  const int format_version =
+      version == options.properties.end() ? 2 : ParseNumber<int>(version->second).value_or(2);
+  const TableDefinition definition{
+      TRY(InferSchema(inputs, options, warehouse.state().context, {}, format_version)), options.partition_by,
+      options.sort_by, options.properties};
   return FillAndCommit(TRY(warehouse.StageTable(name, definition)), inputs, options, true);
 }
 
@@ -57,6 +62,11 @@ Result<LoadResult> LoadInputs(const Warehouse& warehouse, std::string_view name,
   TRY(CheckSameLayout(table, options));
   Transaction transaction = TRY(table.NewTransaction());
   TRY(transaction.SetProperties(options.properties));
+  if (options.evolve) {
+    const TableMetadata& staged = transaction.state().pending->staged();
+    TRY(transaction.ChangeSchema({change::UnionByName{TRY(
+        InferSchema(inputs, options, warehouse.state().context, staged.schema(), staged.format_version))}}));
+  }
   return FillAndCommit(std::move(transaction), inputs, options, false);
 }
 

@@ -79,6 +79,11 @@ bool TypeGuess::SeeNumber(std::string_view text) {
   all_finite_ &= number.has_value();
   all_long_ = all_long_ && ParseNumber<int64_t>(text).has_value();
   if (!number) return true;
+  all_int_ = all_int_ && ParseNumber<int32_t>(text).has_value();
+  constexpr size_t kDigitsOfAnyFloat = 6;
+  all_float_ =
+      all_float_ && ((number->digits.size() <= kDigitsOfAnyFloat && std::abs(number->exponent) < 30) ||
+                     ParseValue(text, {TypeId::kFloat}).has_value());
   constexpr size_t kDigitsOfAnyDouble = 15;
   const bool is_plainly_double =
       number->digits.size() <= kDigitsOfAnyDouble && std::abs(number->exponent) < 200;
@@ -134,6 +139,29 @@ Type TypeGuess::Guess(bool zoned) const {
 std::vector<Field> TypeGuess::Members(bool zoned) const {
   std::vector<Field> fields;
   for (size_t i = 0; i < names_.size(); ++i) fields.push_back({0, names_[i], members_[i].Guess(zoned)});
+  return fields;
+}
+
+Type TypeGuess::GuessBeside(const Type& existing, bool zoned) const {
+  if (existing.id == TypeId::kUnknown) return Guess(zoned);
+  if (existing.id == TypeId::kStruct) return StructType(MembersBeside(existing.fields, zoned));
+  if (existing.id == TypeId::kList && !element_.empty())
+    return ListType(element_[0].GuessBeside(existing.fields[0].type, zoned));
+  if (existing.id == TypeId::kInt && !all_int_ && all_long_) return {TypeId::kLong};
+  if (existing.id == TypeId::kFloat && !all_float_) return {TypeId::kDouble};
+  if (existing.id != TypeId::kDecimal) return existing;
+  return DecimalType(static_cast<int>(std::clamp<int64_t>(whole_digits_ + existing.scale, existing.precision,
+                                                          kMaxDecimalPrecision)),
+                     existing.scale);
+}
+
+std::vector<Field> TypeGuess::MembersBeside(std::span<const Field> existing, bool zoned) const {
+  std::vector<Field> fields;
+  for (size_t i = 0; i < names_.size(); ++i) {
+    const std::optional<size_t> position = FindByName(existing, names_[i]);
+    fields.push_back(
+        {0, names_[i], members_[i].GuessBeside(position ? existing[*position].type : Type(), zoned)});
+  }
   return fields;
 }
 

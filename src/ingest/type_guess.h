@@ -20,6 +20,9 @@ class TypeGuess {
   // Unknown if there was no value. Times without a zone are timestamptz if `zoned`.
   Type Guess(bool zoned) const;
   std::vector<Field> Members(bool zoned) const;
+  // What a table with these columns would need for the values seen: each column that holds them as it is,
+  // a wider type for one that does not, and a guess for each that is new.
+  std::vector<Field> MembersBeside(std::span<const Field> existing, bool zoned) const;
 
   // Why a column that holds, or seems to hold, numbers or dates is text; empty if there is no such case.
   std::string Doubt() const;
@@ -43,6 +46,7 @@ class TypeGuess {
   bool SeeDateTime(std::string_view text);
   void SeeOther(std::string_view text);
   Type NumberType() const;
+  Type GuessBeside(const Type& existing, bool zoned) const;
 
   unsigned seen_ = 0;
   int64_t typed_count_ = 0;
@@ -52,6 +56,8 @@ class TypeGuess {
   int64_t whole_digits_ = 0;
   int64_t scale_ = 0;
   bool all_long_ = true;
+  bool all_int_ = true;
+  bool all_float_ = true;
   bool all_double_ = true;
   bool all_finite_ = true;
 

@@ -30,18 +30,4 @@ void ReadItems(AvroDecoder& decoder, const AvroType& array, const Read& read) {
   }
 }
 
-// Calls `read(decoder, position in the file)` for each record, and checks that they fill their blocks.
-template <typename Read>
-Status ReadRecords(const AvroReader& reader, const AvroChunk& chunk, const Read& read) {
-  return reader.ForEachBlock(chunk, [&](std::string_view bytes, int64_t first, int64_t count) -> Status {
-    AvroDecoder decoder(bytes);
-    for (int64_t position = first; position < first + count; ++position) {
-      TRY(read(decoder, position));
-      if (!decoder.ok()) return Corrupt("record {} is damaged", position + 1);
-    }
-    return decoder.remaining() == 0 ? Status()
-                                    : Corrupt("the block after record {} has bytes left over", first);
-  });
-}
-
 }  // namespace bergy

@@ -62,8 +62,11 @@ std::optional<Value> BoundFrom(const std::optional<std::string_view>& bytes, con
 ColumnRange EntryView::Range(int field_id, const Type& type) const {
   ColumnRange range;
   if (IsNested(type.id)) return range;
-  range.lower = BoundFrom(FindMetric<std::string_view>(lower, field_id), type);
-  range.upper = BoundFrom(FindMetric<std::string_view>(upper, field_id), type);
+  // The bounds of a variant or a geometry are not values of it.
+  if (type.id < TypeId::kUnknown) {
+    range.lower = BoundFrom(FindMetric<std::string_view>(lower, field_id), type);
+    range.upper = BoundFrom(FindMetric<std::string_view>(upper, field_id), type);
+  }
   const std::optional<int64_t> null_count = FindMetric<int64_t>(nulls, field_id);
   const std::optional<int64_t> nan_count = IsFloating(type.id) ? FindMetric<int64_t>(nans, field_id) : 0;
   range.may_have_null = null_count != 0;

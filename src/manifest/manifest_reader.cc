@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/text.h"
 #include "manifest/avro_file.h"
 #include "manifest/fields.h"
 
@@ -33,9 +34,14 @@ Enum ReadOneOfThree(AvroDecoder& decoder, const AvroType& type) {
   return static_cast<Enum>(decoder.ok() ? number : 0);
 }
 
-// The values of an unknown transform could be of any type, and those of void mean nothing.
-bool IsReadable(const PartitionField& field, const Type& type) {
-  return field.transform.kind < Transform::Kind::kVoid && type.id != TypeId::kUnknown;
+// The values of an unknown transform could be of any type. They are kept as text, to tell partitions apart.
+Value ReadOpaque(AvroDecoder& decoder, const AvroType& type) {
+  if (type.kind == AvroType::Kind::kNull) return {};
+  if (type.kind == AvroType::Kind::kInt || type.kind == AvroType::Kind::kLong)
+    return std::to_string(decoder.Long());
+  if (type.kind != AvroType::Kind::kString) return ToHex(TakeEncoded(decoder, type).bytes);
+  const std::string_view text = decoder.Bytes();
+  return IsValidUtf8(text) ? std::string(text) : ToHex(text);
 }
 
 }  // namespace
@@ -170,10 +176,14 @@ void ManifestReader::ReadPartition(AvroDecoder& decoder, const AvroType& record,
         std::ranges::find(partition_fields_, stored.field_id, &Field::id) - partition_fields_.begin();
     // Early writers of format 1 numbered the fields as they pleased.
     if (slot == values.size() && record.children.size() == values.size()) slot = position;
-    if (slot < values.size() && IsReadable(spec_->fields[slot], partition_fields_[slot].type)) {
-      values[slot] = decoder.ValueAs(decoder.Branch(stored), partition_fields_[slot].type);
-    } else {
+    const Transform::Kind kind =
+        slot < values.size() ? spec_->fields[slot].transform.kind : Transform::Kind::kVoid;
+    if (kind == Transform::Kind::kVoid) {
       decoder.Skip(stored);
+    } else if (kind == Transform::Kind::kUnknown || partition_fields_[slot].type.id == TypeId::kUnknown) {
+      values[slot] = ReadOpaque(decoder, decoder.Branch(stored));
+    } else {
+      values[slot] = decoder.ValueAs(decoder.Branch(stored), partition_fields_[slot].type);
     }
   }
 }

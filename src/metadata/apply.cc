@@ -53,7 +53,7 @@ class Editor {
       return Unsupported("format version {} is not supported", u.version);
     }
     if (u.version < table_.format_version && !is_new_) {
-      return Invalid("a table cannot go back from format {} to {}", table_.format_version, u.version);
+      return Invalid("cannot downgrade a table from format {} to {}", table_.format_version, u.version);
     }
     table_.format_version = u.version;
     return {};
@@ -124,6 +124,11 @@ class Editor {
       return NotFound("no snapshot {}", u.ref.snapshot_id);
     if (u.name == kMainBranch && !u.ref.is_branch) return Invalid("main must be a branch");
     table_.refs[u.name] = u.ref;
+    return {};
+  }
+
+  Status operator()(const update::RemoveSnapshotRef& u) {
+    table_.refs.erase(u.name);
     return {};
   }
 

@@ -44,6 +44,9 @@ struct SetSnapshotRef {
   std::string name;
   SnapshotRef ref;
 };
+struct RemoveSnapshotRef {
+  std::string name;
+};
 struct SetLocation {
   std::string location;
 };
@@ -56,11 +59,11 @@ struct RemoveProperties {
 
 }  // namespace update
 
-using Update =
-    std::variant<update::AssignUuid, update::UpgradeFormatVersion, update::AddSchema, update::AddSpec,
-                 update::AddSortOrder, update::SetCurrentSchema, update::SetDefaultSpec,
-                 update::SetDefaultSortOrder, update::AddSnapshot, update::SetSnapshotRef,
-                 update::SetLocation, update::SetProperties, update::RemoveProperties>;
+using Update = std::variant<update::AssignUuid, update::UpgradeFormatVersion, update::AddSchema,
+                            update::AddSpec, update::AddSortOrder, update::SetCurrentSchema,
+                            update::SetDefaultSpec, update::SetDefaultSortOrder, update::AddSnapshot,
+                            update::SetSnapshotRef, update::RemoveSnapshotRef, update::SetLocation,
+                            update::SetProperties, update::RemoveProperties>;
 
 namespace requirement {
 

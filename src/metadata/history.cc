@@ -50,7 +50,7 @@ Result<TableVersion> VersionAtTime(const TableMetadata& table, int64_t timestamp
 }
 
 Result<TableVersion> VersionByName(const TableMetadata& table, std::string_view name) {
-  const std::optional<int64_t> id = ParseNumber<int64_t>(name);
+  const std::optional<int64_t> id = ParseId(name);
   const auto ref = table.refs.find(name);
   // As in Spark, a snapshot's id wins over a ref with those digits for a name.
   if (id && (ref == table.refs.end() || table.FindSnapshot(*id) != nullptr)) return VersionById(table, *id);

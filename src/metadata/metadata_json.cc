@@ -26,8 +26,8 @@ Status ReadEach(std::span<const Json> array, std::vector<Item>& items, const Rea
 
 Result<std::shared_ptr<const Snapshot>> SnapshotFromJson(const Json& json) {
   JsonMembers members(json, "a snapshot");
-  Snapshot snapshot{.id = members.Long("snapshot-id"),
-                    .parent_id = members.OptionalLong("parent-snapshot-id"),
+  Snapshot snapshot{.id = members.Id("snapshot-id"),
+                    .parent_id = members.OptionalId("parent-snapshot-id"),
                     .sequence_number = members.OptionalLong("sequence-number").value_or(0),
                     .timestamp_ms = members.Long("timestamp-ms"),
                     .schema_id = members.OptionalInt("schema-id"),
@@ -40,7 +40,7 @@ Result<std::shared_ptr<const Snapshot>> SnapshotFromJson(const Json& json) {
 
 Result<SnapshotRef> RefFromJson(const Json& json) {
   JsonMembers members(json, "a ref");
-  const SnapshotRef ref{members.Long("snapshot-id"), Lower(members.String("type")) == "branch",
+  const SnapshotRef ref{members.Id("snapshot-id"), Lower(members.String("type")) == "branch",
                         members.OptionalInt("min-snapshots-to-keep"),
                         members.OptionalLong("max-snapshot-age-ms"), members.OptionalLong("max-ref-age-ms")};
   return members.status().transform([&] { return ref; });
@@ -48,7 +48,7 @@ Result<SnapshotRef> RefFromJson(const Json& json) {
 
 Result<SnapshotLogEntry> SnapshotLogEntryFromJson(const Json& json) {
   JsonMembers members(json, "an entry of the snapshot log");
-  const SnapshotLogEntry entry{members.Long("timestamp-ms"), members.Long("snapshot-id")};
+  const SnapshotLogEntry entry{members.Long("timestamp-ms"), members.Id("snapshot-id")};
   return members.status().transform([&] { return entry; });
 }
 
@@ -58,29 +58,34 @@ Result<MetadataLogEntry> MetadataLogEntryFromJson(const Json& json) {
   return members.status().transform([&] { return std::move(entry); });
 }
 
-// Format 1 began with one schema and one spec, and no sort order.
+// Format 1 began with one schema and one spec, and no sort order. Its lists came later, and the ids that
+// choose from them later still.
 Status ReadLayouts(JsonMembers& members, TableMetadata& table) {
   const bool is_v1 = table.format_version == 1;
+  const auto list = [&](std::string_view key) {
+    return is_v1 ? members.OptionalArray(key) : members.Array(key);
+  };
+  const auto id = [&](std::string_view key) { return is_v1 ? members.OptionalInt(key) : members.Int(key); };
   const Json& only_schema = members.Any("schema");
   const Json& only_spec = members.Any("partition-spec");
-  TRY(ReadEach(is_v1 ? members.OptionalArray("schemas") : members.Array("schemas"), table.schemas,
-               SchemaFromJson));
-  TRY(ReadEach(is_v1 ? members.OptionalArray("partition-specs") : members.Array("partition-specs"),
-               table.specs, SpecFromJson));
-  TRY(ReadEach(members.OptionalArray("sort-orders"), table.sort_orders, SortOrderFromJson));
+  TRY(ReadEach(list("schemas"), table.schemas, SchemaFromJson));
+  TRY(ReadEach(list("partition-specs"), table.specs, SpecFromJson));
+  TRY(ReadEach(list("sort-orders"), table.sort_orders, SortOrderFromJson));
+  const std::optional<int> schema_id = id("current-schema-id");
+  const std::optional<int> spec_id = id("default-spec-id");
+  table.last_partition_id = id("last-partition-id").value_or(table.last_partition_id);
   TRY(members.status());
 
-  const bool lists_schemas = !is_v1 || !table.schemas.empty();
-  if (!lists_schemas) table.schemas.push_back(TRY(WithParsed(only_schema, SchemaFromJson)));
-  const std::optional<int> schema_id = members.OptionalInt("current-schema-id");
-  table.current_schema_id =
-      lists_schemas ? members.Int("current-schema-id") : schema_id.value_or(table.schemas[0].id);
+  if (is_v1 && (table.schemas.empty() || !schema_id)) {
+    if (only_schema.is_null()) return Corrupt("the table metadata has neither schema nor current-schema-id");
+    const Schema only = TRY(WithParsed(only_schema, SchemaFromJson));
+    std::erase_if(table.schemas, [&](const Schema& other) { return other.id == only.id; });
+    table.schemas.push_back(only);
+  }
+  if (is_v1 && table.specs.empty()) table.specs.push_back(TRY(WithParsed(only_spec, SpecFromJson)));
+  table.current_schema_id = schema_id ? *schema_id : table.schemas.back().id;
+  table.default_spec_id = spec_id ? *spec_id : std::ranges::max(table.specs, {}, &PartitionSpec::id).id;
 
-  const bool lists_specs = !is_v1 || !table.specs.empty();
-  if (!lists_specs) table.specs.push_back(TRY(WithParsed(only_spec, SpecFromJson)));
-  table.default_spec_id =
-      lists_specs ? members.Int("default-spec-id") : members.OptionalInt("default-spec-id").value_or(0);
-  table.last_partition_id = members.OptionalInt("last-partition-id").value_or(table.last_partition_id);
   for (const PartitionSpec& spec : table.specs) {
     for (const PartitionField& field : spec.fields) {
       table.last_partition_id = std::max(table.last_partition_id, field.field_id);
@@ -100,7 +105,7 @@ Status ReadHistory(JsonMembers& members, TableMetadata& table) {
   for (size_t i = 0; i < refs.keys.size(); ++i)
     table.refs[refs.keys[i]] = TRY(WithParsed(refs.items[i], RefFromJson));
 
-  const int64_t current = members.OptionalLong("current-snapshot-id").value_or(-1);
+  const int64_t current = members.OptionalId("current-snapshot-id").value_or(-1);
   if (current == -1) return {};
   const SnapshotRef& main =
       table.refs.try_emplace(std::string(kMainBranch), SnapshotRef{current}).first->second;
@@ -108,6 +113,19 @@ Status ReadHistory(JsonMembers& members, TableMetadata& table) {
     return Corrupt("the current snapshot is {}, but branch main points at {}", current, main.snapshot_id);
   }
   return {};
+}
+
+// Tables from before row lineage became mandatory in format 3 do not say.
+Result<int64_t> RowIdsTaken(const TableMetadata& table) {
+  int64_t taken = 0;
+  for (const auto& snapshot : table.snapshots) {
+    const SnapshotDetails details = TRY(DetailsOf(*snapshot));
+    int64_t end = 0;
+    if (__builtin_add_overflow(details.first_row_id.value_or(0), details.added_rows.value_or(0), &end))
+      return Corrupt("snapshot {} has impossible row ids", snapshot->id);
+    taken = std::max(taken, end);
+  }
+  return taken;
 }
 
 Result<TableMetadata> ReadTable(std::string_view text) {
@@ -125,13 +143,14 @@ Result<TableMetadata> ReadTable(std::string_view text) {
   if (table.format_version > 1) table.last_sequence_number = members.Long("last-sequence-number");
   table.last_updated_ms = members.Long("last-updated-ms");
   table.last_column_id = members.Int("last-column-id");
-  if (table.format_version > 2) table.next_row_id = members.Long("next-row-id");
+
   table.properties = members.Strings("properties");
   TRY(ReadLayouts(members, table));
   TRY(ReadHistory(members, table));
+  const std::optional<int64_t> next_row_id = members.OptionalLong("next-row-id");
   TRY(members.status());
-  members.Any("last-sequence-number");  // Either would appear twice after an upgrade.
-  members.Any("next-row-id");
+  if (table.format_version > 2) table.next_row_id = next_row_id ? *next_row_id : TRY(RowIdsTaken(table));
+  members.Any("last-sequence-number");  // It would appear twice after an upgrade.
   table.other = members.Unread();
   TRY(CheckConsistency(table));
   return table;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "schema/name_mapping.h"
 
 namespace bergy {
 namespace {
@@ -67,6 +68,8 @@ constexpr auto kPropertyRules = std::to_array<PropertyRule>({
     {"write.object-storage.enabled", "false", kFlag},
     {"write.object-storage.partitioned-paths", "true", kFlag},
     {"write.orc.compression-codec", "zlib", "zstd lz4 lzo zlib snappy none"},
+    {"write.orc.compression-strategy", "speed", "speed compression"},
+    {"write.orc.stripe-size-bytes", "67108864", kPositive},
     {"write.parquet.bloom-filter-enabled.column.", "false", kFlag},
     {"write.parquet.bloom-filter-fpp.column.", "0.01", kProbability},
     {"write.parquet.bloom-filter-max-bytes", "1048576", kPositive},
@@ -127,6 +130,7 @@ Status ValidateProperty(std::string_view key, std::string_view value) {
   if (key.empty() || !IsValidUtf8(key) || !IsValidUtf8(value)) {
     return Invalid("property {} needs a key and a value in UTF-8", Excerpt(key));
   }
+  if (key == kNameMappingKey) TRY(ParseNameMapping(value));
   const PropertyRule* rule = RuleFor(key);
   if (rule == nullptr) return {};
   if (const std::optional<bool> fits = IsOfKind(rule->allowed, value)) {

@@ -64,11 +64,13 @@ Commit MakeCommit(const TableMetadata* base, std::vector<Update> updates) {
     if (kinds.insert(wanted.index()).second) requirements.push_back(std::move(wanted));
   };
   std::set<std::string> refs;
+  const auto pin_ref = [&](const std::string& name) {
+    if (refs.insert(name).second)
+      requirements.emplace_back(requirement::Ref{name, SnapshotIdOf(*base, name)});
+  };
   const Overloaded require{
-      [&](const update::SetSnapshotRef& u) {
-        if (refs.insert(u.name).second)
-          requirements.emplace_back(requirement::Ref{u.name, SnapshotIdOf(*base, u.name)});
-      },
+      [&](const update::SetSnapshotRef& u) { pin_ref(u.name); },
+      [&](const update::RemoveSnapshotRef& u) { pin_ref(u.name); },
       [&](const update::AddSchema&) { once(requirement::LastColumnId{base->last_column_id}); },
       [&](const update::SetCurrentSchema&) { once(requirement::CurrentSchema{base->current_schema_id}); },
       [&](const update::AddSpec&) { once(requirement::LastPartitionId{base->last_partition_id}); },

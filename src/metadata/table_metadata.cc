@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 namespace bergy {
 namespace {
@@ -10,14 +11,6 @@ template <typename Item>
 const Item* FindById(const std::vector<Item>& items, int id) {
   const auto found = std::ranges::find(items, id, &Item::id);
   return found == items.end() ? nullptr : &*found;
-}
-
-Type SourceType(const TableMetadata& table, int source_id) {
-  if (const auto path = FindField(table.schema().fields, source_id)) return path->field->type;
-  for (const Schema& schema : std::views::reverse(table.schemas)) {
-    if (const auto path = FindField(schema.fields, source_id)) return path->field->type;
-  }
-  return PrimitiveType(TypeId::kUnknown);
 }
 
 }  // namespace
@@ -57,11 +50,23 @@ Status CheckConsistency(const TableMetadata& table) {
   return {};
 }
 
-std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec) {
+const Schema* SchemaWithField(const TableMetadata& table, int field_id) {
+  if (FindField(table.schema().fields, field_id)) return &table.schema();
+  for (const Schema& schema : std::views::reverse(table.schemas)) {
+    if (FindField(schema.fields, field_id)) return &schema;
+  }
+  return nullptr;
+}
+
+std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec,
+                                   const Schema* schema) {
   std::vector<Field> fields;
   for (const PartitionField& field : spec.fields) {
-    fields.push_back(
-        {field.field_id, field.name, ResultType(field.transform, SourceType(table, field.source_id))});
+    const Schema* owner = schema != nullptr && FindField(schema->fields, field.source_id)
+                              ? schema
+                              : SchemaWithField(table, field.source_id);
+    const Type source = owner != nullptr ? FindField(owner->fields, field.source_id)->field->type : Type();
+    fields.push_back({field.field_id, field.name, ResultType(field.transform, source)});
   }
   return fields;
 }
@@ -75,6 +80,11 @@ std::vector<Field> AllPartitionFields(const TableMetadata& table) {
       const bool is_void = spec.fields[i].transform.kind == Transform::Kind::kVoid;
       if (!is_void || !by_id.contains(fields[i].id)) by_id[fields[i].id] = fields[i];
     }
+  }
+  // A name may have passed from one field to another. The newest keeps it.
+  std::set<std::string> names;
+  for (auto& [id, field] : std::views::reverse(by_id)) {
+    if (!names.insert(field.name).second) field.name += std::format("_{}", id);
   }
   return std::ranges::to<std::vector>(std::views::values(by_id));
 }

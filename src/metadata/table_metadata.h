@@ -95,8 +95,12 @@ struct TableMetadata {
 
 Status CheckConsistency(const TableMetadata& table);
 
-// The fields of a spec's partition tuples. A source column that was dropped is found in older schemas.
-std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec);
+// The newest schema that has a field, which may have been dropped since. Null if none has.
+const Schema* SchemaWithField(const TableMetadata& table, int field_id);
+
+// The fields of a spec's partition tuples. Source columns are looked for in `schema` first, if it is given.
+std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec,
+                                   const Schema* schema = nullptr);
 // Those of all specs together, by field id.
 std::vector<Field> AllPartitionFields(const TableMetadata& table);
 

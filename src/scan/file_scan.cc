@@ -1,16 +1,10 @@
 #include "scan/file_scan.h"
 
-#include <arrow/buffer.h>
-
-#include <algorithm>
-#include <numeric>
-
-#include "base/text.h"
-#include "columns/arrow_types.h"
-#include "columns/cells.h"
-#include "columns/conform.h"
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <ranges>
 #include "columns/row_filter.h"
-#include "datafile/parquet_statistics.h"
+#include "scan/table_file.h"
 
 namespace bergy {
 namespace {
@@ -18,152 +12,146 @@ namespace {
 constexpr int64_t kSplitBytes = 1 << 20;
 constexpr int64_t kMostSplits = 4096;
 
-bool IsHidden(const Field& field) { return field.id >= kSpecIdColumnId; }
-
-Result<std::shared_ptr<ParquetFile>> OpenDataFile(Storage& storage, const DataFile& file) {
-  if (!EqualsIgnoreCase(file.format, "PARQUET"))
-    return Unsupported("{} data files are not supported yet", file.format);
-  std::shared_ptr<ParquetFile> parquet = TRY(ParquetFile::Open(TRY(storage.Open(file.path)), file.seal));
-  if (std::ranges::all_of(parquet->schema().fields(),
-                          [](const auto& field) { return FieldIdOf(*field) < 0; })) {
-    return Unsupported("the file has no field ids, and name mappings are not supported yet");
+std::map<int, Datum> ConstantsOf(const DataFile& file, const ScanSpec& spec) {
+  std::map<int, Datum> constants = IdentityValues(file, *spec.table);
+  for (const Field& column : spec.columns) {
+    if (column.id == kFileColumnId) constants[column.id] = file.path;
+    if (column.id == kSpecIdColumnId) constants[column.id] = file.spec_id;
+    if (column.id != kPartitionColumnId) continue;
+    const PartitionValues values = InAllSpecs(file, *spec.table, column.type.fields);
+    constants[column.id] = Datum::Nested({values.begin(), values.end()});
   }
-  return parquet;
+  return constants;
 }
 
-ArrayPtr Positions(int64_t first, int64_t count) {
-  const BufferPtr buffer = Allocate(count * 8);
-  std::iota(buffer->mutable_data_as<int64_t>(), buffer->mutable_data_as<int64_t>() + count, first);
-  return std::make_shared<arrow::Int64Array>(count, buffer);
+// Row i of the result is first + i * step, where `stored` is null.
+ArrayPtr FilledIn(const arrow::Int64Array& stored, int64_t first, int64_t step) {
+  const BufferPtr buffer = Allocate(stored.length() * 8);
+  auto* const out = buffer->mutable_data_as<int64_t>();
+  for (int64_t row = 0; row < stored.length(); ++row)
+    out[row] = stored.IsNull(row) ? first + (row * step) : stored.Value(row);
+  return std::make_shared<arrow::Int64Array>(stored.length(), buffer);
 }
 
-int64_t CompressedBytes(const parquet::RowGroupMetaData& row_group) {
-  int64_t bytes = 0;
-  for (int i = 0; i < row_group.num_columns(); ++i)
-    bytes += row_group.ColumnChunk(i)->total_compressed_size();
-  return bytes;
+BatchPtr SomeColumns(const arrow::RecordBatch& batch, size_t first, size_t count) {
+  return MakeBatch(batch.num_rows(),
+                   std::ranges::to<std::vector>(std::span(batch.columns()).subspan(first, count)));
 }
 
 }  // namespace
 
 FileScan::FileScan(std::shared_ptr<const ScanSpec> spec, ScanTask task)
-    : spec_(std::move(spec)), task_(std::move(task)), fields_(spec_->columns) {
+    : spec_(std::move(spec)),
+      task_(std::move(task)),
+      projection_{spec_->columns, spec_->raw ? spec_->columns.size() : 0, ConstantsOf(task_.file, *spec_)} {
+  std::vector<Field>& fields = projection_.fields;
   const std::vector<Field>& schema = spec_->version.schema->fields;
   for (const int id : must_filter() ? FieldIdsOf(spec_->filter) : std::vector<int>()) {
-    const std::optional<FieldPath> path = FindField(fields_, id) ? std::nullopt : FindField(schema, id);
-    if (path) fields_.push_back(schema[path->positions[0]]);
+    const std::optional<FieldPath> path = FindField(fields, id) ? std::nullopt : FindField(schema, id);
+    if (path) fields.push_back(schema[path->positions[0]]);
   }
-  needs_file_ = !task_.all_match || !std::ranges::all_of(fields_, IsHidden);
+  first_key_ = fields.size();
+  for (const auto& deletes : task_.deletes.equalities) fields.append_range(deletes->columns());
+  needs_file_ = !task_.all_match ||
+                std::ranges::any_of(fields, [](const Field& field) { return field.id < kPartitionColumnId; });
   if (needs_file_)
     split_count_ = static_cast<int>(std::clamp<int64_t>(task_.file.size / kSplitBytes, 1, kMostSplits));
 }
 
-Result<std::shared_ptr<const ParquetFile>> FileScan::File() {
-  const std::scoped_lock lock(mutex_);
-  if (!file_) file_ = TRY(At(task_.file.path, OpenDataFile(*spec_->storage, task_.file)));
-  return file_;
+Result<std::shared_ptr<const FileReader>> FileScan::File() {
+  return *TRY(file_.Get([&] { return OpenTableFile(*spec_, task_.file, projection_.fields); }));
 }
 
 Result<std::vector<int>> FileScan::RowGroupsToRead(int split, PlanSummary& summary) {
-  const std::shared_ptr<const ParquetFile> file = TRY(File());
+  const std::shared_ptr<const FileReader> file = TRY(File());
   const int64_t split_bytes = std::max<int64_t>(task_.file.size / split_count_, 1);
-  return At(task_.file.path, Catching(ErrorKind::kCorrupt, [&]() -> Result<std::vector<int>> {
-              std::vector<int> kept;
-              for (int index = 0; index < file->metadata().num_row_groups(); ++index) {
-                const auto row_group = file->metadata().RowGroup(index);
-                if (std::clamp<int64_t>(StartOf(*row_group) / split_bytes, 0, split_count_ - 1) != split)
-                  continue;
-                ++summary.total_row_groups;
-                const Match match =
-                    task_.all_match ? Match::kAll : EvaluateRowGroup(spec_->filter, *file, index);
-                if (match == Match::kAll ||
-                    (match == Match::kSome && !TRY(BloomFiltersExclude(spec_->filter, *file, index)))) {
-                  kept.push_back(index);
-                  continue;
-                }
-                Skipped& level =
-                    match == Match::kNone ? summary.row_groups_by_bounds : summary.row_groups_by_bloom_filter;
-                level = {level.count + 1, level.bytes + CompressedBytes(*row_group)};
-              }
-              return kept;
-            }));
+  std::vector<int> kept;
+  for (int index = 0; index < std::ssize(file->row_groups()); ++index) {
+    const RowGroup& row_group = file->row_groups()[index];
+    if (std::clamp<int64_t>(row_group.offset / split_bytes, 0, split_count_ - 1) != split) continue;
+    ++summary.total_row_groups;
+    const Pruning pruning =
+        task_.all_match ? Pruning::kMustRead : TRY(At(task_.file.path, file->Prune(spec_->filter, index)));
+    if (pruning == Pruning::kMustRead) {
+      kept.push_back(index);
+      continue;
+    }
+    Skipped& level =
+        pruning == Pruning::kByBounds ? summary.row_groups_by_bounds : summary.row_groups_by_bloom_filter;
+    level = {level.count + 1, level.bytes + row_group.bytes};
+  }
+  return kept;
 }
 
 Result<BatchStream> FileScan::Read(int split, PlanSummary& summary) {
-  if (needs_file_) {
-    return Concatenated([self = shared_from_this(), groups = TRY(RowGroupsToRead(split, summary)),
-                         next = size_t{0}]() mutable {
-      return next < groups.size() ? At(self->task_.file.path, self->ReadRowGroup(groups[next++]))
-                                  : BatchStream();
-    });
-  }
-  return [self = shared_from_this(), done = int64_t{0}]() mutable -> Result<BatchPtr> {
-    constexpr int64_t kBatchRows = 32 << 10;
-    const int64_t rows = std::min(self->task_.file.record_count - done, kBatchRows);
-    if (rows <= 0) return nullptr;
-    return self->Assemble(*MakeBatch(rows, {}), {}, std::vector(self->fields_.size(), -1),
-                          std::exchange(done, done + rows));
-  };
+  if (!needs_file_) return Finished(ProjectConstants(task_.file.record_count, projection_), 0);
+  return Concatenated([self = shared_from_this(), file = TRY(File()),
+                       groups = TRY(RowGroupsToRead(split, summary)),
+                       next = size_t{0}]() mutable -> Result<BatchStream> {
+    if (next == groups.size()) return BatchStream();
+    const int row_group = groups[next++];
+    return self->Finished(TRY(At(self->task_.file.path, ReadProjected(file, row_group, self->projection_))),
+                          file->row_groups()[row_group].first_row);
+  });
 }
 
-Result<BatchStream> FileScan::ReadRowGroup(int row_group) {
-  const arrow::FieldVector& in_file = file_->schema().fields();
-  std::vector<int> columns;
-  std::vector<int> sources;
-  for (const Field& field : fields_) {
-    const auto found =
-        std::ranges::find(in_file, field.id, [](const auto& stored) { return FieldIdOf(*stored); });
-    const bool is_stored = found != in_file.end() && !IsHidden(field);
-    sources.push_back(is_stored ? static_cast<int>(columns.size()) : -1);
-    if (is_stored) columns.push_back(static_cast<int>(found - in_file.begin()));
-  }
-  int64_t first_row = 0;
-  for (int earlier = 0; earlier < row_group; ++earlier)
-    first_row += file_->metadata().RowGroup(earlier)->num_rows();
-
-  return [self = shared_from_this(), stream = TRY(file_->ReadRowGroup(row_group, columns)), columns, sources,
-          first_row]() mutable {
-    return At(self->task_.file.path, [&]() -> Result<BatchPtr> {
-      TRY(self->spec_->context.CheckCancelled());
-      const BatchPtr stored = TRY(stream());
-      if (!stored) return nullptr;
-      return self->Assemble(*stored, columns, sources,
-                            std::exchange(first_row, first_row + stored->num_rows()));
-    }());
-  };
+BatchStream FileScan::Finished(BatchStream projected, int64_t first_row) {
+  return
+      [self = shared_from_this(), projected = std::move(projected), first_row]() mutable -> Result<BatchPtr> {
+        TRY(self->spec_->context.CheckCancelled());
+        const BatchPtr batch = TRY(At(self->task_.file.path, projected()));
+        return batch ? self->Finish(batch, std::exchange(first_row, first_row + batch->num_rows())) : nullptr;
+      };
 }
 
-Result<BatchPtr> FileScan::Assemble(const arrow::RecordBatch& stored, const std::vector<int>& columns,
-                                    const std::vector<int>& sources, int64_t first_row) const {
-  static const ConformRules kRules{ConformRules::Purpose::kReading};
+Result<BatchPtr> FileScan::Finish(const BatchPtr& projected, int64_t first_row) const {
   std::vector<ArrayPtr> arrays;
-  for (size_t i = 0; i < fields_.size(); ++i) {
-    ArrayPtr array = sources[i] < 0 ? TRY(ColumnNotInFile(fields_[i], first_row, stored.num_rows()))
-                                    : stored.column(sources[i]);
-    if (sources[i] >= 0 && !(spec_->raw && IsCompactFormOf(*array->type(), fields_[i].type))) {
-      array = TRY(ConformColumn(array, *file_->schema().field(columns[sources[i]]), fields_[i], kRules));
-    }
-    arrays.push_back(std::move(array));
-  }
-  const BatchPtr batch = MakeBatch(stored.num_rows(), std::move(arrays));
+  for (size_t i = 0; i < first_key_; ++i)
+    arrays.push_back(WithInherited(projection_.fields[i], projected->columns()[i], first_row));
+  BatchPtr batch = MakeBatch(projected->num_rows(), std::move(arrays));
+  if (const auto live = TRY(LiveRows(*projected, first_row)))
+    batch = TRY(BatchGatherer({&batch, 1}).Gather(*live));
   if (!must_filter()) return batch;
-  const BatchPtr kept = TRY(FilterRows(batch, fields_, spec_->filter));
-  return MakeBatch(kept->num_rows(),
-                   {kept->columns().begin(), kept->columns().begin() + std::ssize(spec_->columns)});
+  return SomeColumns(*TRY(FilterRows(batch, std::span(projection_.fields).first(first_key_), spec_->filter)),
+                     0, spec_->columns.size());
 }
 
-Result<ArrayPtr> FileScan::ColumnNotInFile(const Field& field, int64_t first_row, int64_t rows) const {
-  const DataFile& file = task_.file;
-  if (field.id == kPositionColumnId) return Positions(first_row, rows);
-  if (field.id == kFileColumnId) return RepeatValue(file.path, field.type, rows);
-  if (field.id == kSpecIdColumnId) return RepeatValue(int64_t{file.spec_id}, field.type, rows);
-  const std::vector<PartitionField>& partition = spec_->table->FindSpec(file.spec_id)->fields;
-  for (size_t i = 0; i < partition.size(); ++i) {
-    if (partition[i].source_id == field.id && partition[i].transform.kind == Transform::Kind::kIdentity) {
-      return RepeatValue(file.partition[i], field.type, rows);
-    }
+ArrayPtr FileScan::WithInherited(const Field& field, const ArrayPtr& stored, int64_t first_row) const {
+  const auto filled_in = [&](int64_t first, int64_t step) {
+    return FilledIn(static_cast<const arrow::Int64Array&>(*stored), first, step);
+  };
+  if (field.id == kPositionColumnId) return filled_in(first_row, 1);
+  // A file from before the table had row lineage has none until the next commit.
+  if (!task_.file.first_row_id) return stored;
+  if (field.id == kRowIdColumnId) return filled_in(*task_.file.first_row_id + first_row, 1);
+  return field.id == kLastUpdatedColumnId ? filled_in(task_.sequence_number, 0) : stored;
+}
+
+Result<std::optional<std::vector<RowRef>>> FileScan::LiveRows(const arrow::RecordBatch& projected,
+                                                              int64_t first_row) const {
+  const FileDeletes& deletes = task_.deletes;
+  if (deletes.positions.empty() && deletes.equalities.empty()) return std::nullopt;
+  const Positions& deleted = *TRY(deleted_.Get([&]() -> Result<Positions> {
+    Positions all;
+    for (const auto& file : deletes.positions) TRY(file->AddTo(all, task_.file.path, *spec_));
+    return all;
+  }));
+  std::vector<int64_t> gaps = deleted.Between(first_row, first_row + projected.num_rows());
+  std::vector<RowRef> rows(projected.num_rows() - gaps.size());
+  gaps.push_back(first_row + projected.num_rows());
+  RowRef* out = rows.data();
+  uint32_t row = 0;
+  for (const int64_t gap : gaps) {
+    for (; row < gap - first_row; ++row) out++->row = row;
+    ++row;
   }
-  return RepeatValue(TRY(DefaultValue(field, field.initial_default)), field.type, rows);
+  size_t first = first_key_;
+  for (const auto& keyed : deletes.equalities) {
+    const size_t count = keyed->columns().size();
+    TRY(keyed->RemoveDeleted(rows, *SomeColumns(projected, std::exchange(first, first + count), count),
+                             task_.sequence_number, *spec_));
+  }
+  return std::ssize(rows) == projected.num_rows() ? std::nullopt : std::optional(std::move(rows));
 }
 
 }  // namespace bergy

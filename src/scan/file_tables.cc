@@ -25,18 +25,6 @@ Result<std::vector<ManifestFile>> SelectedManifests(const ScanSpec& spec, EntryS
   return manifests;
 }
 
-// These tables have one partition column for all specs.
-PartitionValues InAllSpecs(const DataFile& file, const TableMetadata& table,
-                           std::span<const Field> all_fields) {
-  PartitionValues values(all_fields.size());
-  const PartitionSpec& spec = *table.FindSpec(file.spec_id);
-  for (size_t i = 0; i < spec.fields.size(); ++i) {
-    values[std::ranges::find(all_fields, spec.fields[i].field_id, &Field::id) - all_fields.begin()] =
-        file.partition[i];
-  }
-  return values;
-}
-
 Result<Pages<ManifestEntry>> EntryPages(const ScanSpec& spec, EntrySelection selection, bool only_live) {
   using Page = std::optional<std::vector<ManifestEntry>>;
   return [spec, only_live, manifests = TRY(SelectedManifests(spec, selection)),
@@ -175,26 +163,6 @@ MetadataTable PartitionsTable(const ScanSpec& spec) {
        [](Row row) { return row.last_update ? row.last_update->id : Datum(); }}};
   if (partition.empty()) columns.erase(columns.begin(), columns.begin() + 2);
   return TableOfRows(std::move(columns), [spec] { return PartitionPages(spec); });
-}
-
-MetadataTable PositionDeletesTable(const ScanSpec& spec) {
-  using enum TypeId;
-  MetadataTable table{{Named("file_path", kString), Named("pos", kLong),
-                       Named("row", StructType(spec.table->schema().fields))}};
-  if (const auto partition = AllPartitionFields(*spec.table); !partition.empty())
-    table.fields.push_back(Named("partition", StructType(partition)));
-  table.fields.insert(table.fields.end(), {Named("spec_id", kInt), Named("delete_file_path", kString)});
-  if (spec.table->format_version > 2)
-    table.fields.insert(table.fields.end(),
-                        {Named("content_offset", kLong), Named("content_size_in_bytes", kLong)});
-  table.read = [spec](const std::vector<size_t>&) -> Result<BatchStream> {
-    if (std::ranges::any_of(TRY(SelectedManifests(spec, {.data = false})),
-                            &ManifestFile::may_have_live_files)) {
-      return Unsupported("reading delete files is not supported yet");
-    }
-    return StreamOf({});
-  };
-  return table;
 }
 
 }  // namespace bergy

@@ -17,6 +17,10 @@ void Count(Skipped& level, const Skipped& more) {
   level.bytes += more.bytes;
 }
 
+Match EvaluateOnFilePartition(const Filter& predicate, const PartitionSpec& spec, const DataFile& file) {
+  return EvaluateOnPartitions(predicate, spec, [&](size_t i) { return RangeOf(file.partition[i]); });
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Planner>> Planner::Open(const ScanSpec& spec) {
@@ -28,20 +32,49 @@ Result<std::unique_ptr<Planner>> Planner::Open(const ScanSpec& spec) {
 Status Planner::PruneManifests() {
   const Snapshot* snapshot = spec_.version.snapshot;
   if (snapshot != nullptr) summary_.snapshot_id = snapshot->id;
+  std::vector<ManifestFile> of_deletes;
   for (ManifestFile& manifest : TRY(ReadManifestList(*spec_.storage, snapshot))) {
     if (!manifest.may_have_live_files()) continue;
-    if (manifest.holds_deletes)
-      return Unsupported("snapshot {} has delete files, which are not supported yet", snapshot->id);
     ++summary_.total_manifests;
     const Match match = EvaluateManifest(manifest);
-    if (match != Match::kNone) {
+    if (match == Match::kNone) {
+      Count(summary_.manifests_by_partition, {1, manifest.length});
+      summary_.files_in_skipped_manifests += manifest.live_files();
+    } else if (manifest.holds_deletes) {
+      of_deletes.push_back(std::move(manifest));
+    } else {
       manifests_.emplace_back(std::move(manifest), match);
-      continue;
     }
-    Count(summary_.manifests_by_partition, {1, manifest.length});
-    summary_.files_in_skipped_manifests += manifest.live_files();
   }
-  return {};
+  return IndexDeletes(of_deletes);
+}
+
+Status Planner::IndexDeletes(std::span<const ManifestFile> manifests) {
+  return ParallelFor(manifests.size(), spec_.context.ThreadsWithin(kBytesPerPiece), [&](size_t i) {
+    return ReadManifest(*spec_.storage, manifests[i], *spec_.table, [&](const EntryView& view) -> Status {
+      if (!view.is_live()) return {};
+      if (view.entry.file.content == FileContent::kData)
+        return Corrupt("{} lists a data file among delete files", manifests[i].path);
+      const bool is_needed = MayDeleteMatches(view);
+      const std::scoped_lock lock(summary_mutex_);
+      Count(is_needed ? summary_.delete_files : summary_.delete_files_skipped,
+            {1, view.entry.file.content_size.value_or(view.entry.file.size)});
+      return is_needed ? deletes_.Add(view) : spec_.context.CheckCancelled();
+    });
+  });
+}
+
+bool Planner::MayDeleteMatches(const EntryView& view) const {
+  const DataFile& file = view.entry.file;
+  return Match::kNone != EvaluateWith(spec_.filter, [&](const Filter& predicate) {
+           const Match known = EvaluateOnFilePartition(predicate, *spec_.table->FindSpec(file.spec_id), file);
+           // The other columns of a delete say nothing of the rows that it removes.
+           const bool is_key = file.content == FileContent::kEqualityDeletes &&
+                               std::ranges::contains(file.equality_ids, predicate.field_id);
+           return known != Match::kSome || !is_key
+                      ? known
+                      : Evaluate(predicate, view.Range(predicate.field_id, predicate.type));
+         });
 }
 
 Match Planner::EvaluateManifest(const ManifestFile& manifest) const {
@@ -67,16 +100,20 @@ Result<Planner::Piece> Planner::NextPiece() {
   return Piece{reader_, TRY(reader_->NextChunk()), manifests_[next_manifest_ - 1].second == Match::kAll};
 }
 
-Status Planner::Decode(const Piece& piece, const FileVisitor& visit) {
+Result<int64_t> Planner::Decode(const Piece& piece, const EntrySink& visit) {
   PlanSummary found;
+  int64_t inheriting_rows = 0;
   TRY(piece.reader->Decode(piece.chunk, [&](const EntryView& view) -> Status {
     if (!view.is_live()) return {};
     const DataFile& file = view.entry.file;
     if (file.content != FileContent::kData)
       return Corrupt("{} lists a delete file among data files", piece.reader->manifest().path);
+    if (file.record_count < 0)
+      return Corrupt("{} gives {} a negative record count", piece.reader->manifest().path, file.path);
+    const int64_t rows_before = inheriting_rows;
+    if (!file.first_row_id) inheriting_rows += file.record_count;
     const auto by_partition = [&](const Filter& predicate) {
-      return EvaluateOnPartitions(predicate, piece.reader->spec(),
-                                  [&](size_t i) { return RangeOf(file.partition[i]); });
+      return EvaluateOnFilePartition(predicate, piece.reader->spec(), file);
     };
     const auto by_both = [&](const Filter& predicate) {
       const Match known = by_partition(predicate);
@@ -93,10 +130,35 @@ Status Planner::Decode(const Piece& piece, const FileVisitor& visit) {
     ++found.files;
     found.records += file.record_count;
     found.bytes += file.size;
-    return visit(file, match == Match::kAll);
+    return visit(view.entry, match == Match::kAll, rows_before);
   }));
   AddToSummary(found);
-  return {};
+  return inheriting_rows;
+}
+
+Result<std::vector<ScanTask>> Planner::TasksOf(std::span<const Piece> pieces, int threads) {
+  std::vector<std::vector<std::pair<ScanTask, int64_t>>> found(pieces.size());
+  std::vector<int64_t> inheriting_rows(pieces.size());
+  TRY(ParallelFor(pieces.size(), threads, [&](size_t i) -> Status {
+    inheriting_rows[i] =
+        TRY(Decode(pieces[i], [&](const ManifestEntry& entry, bool all_match, int64_t rows_before) {
+          found[i].emplace_back(ScanTask{entry.file, all_match, *entry.sequence_number, deletes_.For(entry)},
+                                rows_before);
+          return Status();
+        }));
+    return {};
+  }));
+  std::vector<ScanTask> tasks;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (std::exchange(numbering_, pieces[i].reader) != pieces[i].reader)
+      next_row_id_ = numbering_->manifest().first_row_id;
+    for (auto& [task, rows_before] : found[i]) {
+      if (next_row_id_ && !task.file.first_row_id) task.file.first_row_id = *next_row_id_ + rows_before;
+      tasks.push_back(std::move(task));
+    }
+    if (next_row_id_) *next_row_id_ += inheriting_rows[i];
+  }
+  return tasks;
 }
 
 Result<std::vector<ScanTask>> Planner::NextTasks() {
@@ -110,14 +172,7 @@ Result<std::vector<ScanTask>> Planner::NextTasks() {
       pieces.push_back(std::move(piece));
     }
     if (pieces.empty()) break;
-    std::vector<std::vector<ScanTask>> found(pieces.size());
-    TRY(ParallelFor(pieces.size(), threads, [&](size_t i) {
-      return Decode(pieces[i], [&](const DataFile& file, bool all_match) {
-        found[i].push_back({file, all_match});
-        return Status();
-      });
-    }));
-    for (std::vector<ScanTask>& part : found) std::ranges::move(part, std::back_inserter(tasks));
+    tasks = TRY(TasksOf(pieces, threads));
   }
   return tasks;
 }
@@ -127,7 +182,9 @@ Status Planner::VisitAll(const FileVisitor& visit) {
   std::atomic<bool> failed = false;
   const auto drain = [&]() -> Status {
     for (Piece piece = TRY(NextPiece()); piece.reader && !failed; piece = TRY(NextPiece()))
-      TRY(Decode(piece, visit));
+      TRY(Decode(piece, [&](const ManifestEntry& entry, bool all_match, int64_t) {
+        return visit(entry.file, all_match);
+      }));
     return {};
   };
   return ParallelFor(threads, threads, [&](size_t) {
@@ -143,7 +200,8 @@ PlanSummary Planner::summary() const {
   if (summary.manifests_by_partition.count == 0) return summary;
   // A list does not say how large a manifest's files are, but the snapshot says it of all together.
   const int64_t total = SummaryCount(*spec_.version.snapshot, "total-files-size").value_or(0);
-  const int64_t seen = summary.bytes + summary.files_by_partition.bytes + summary.files_by_bounds.bytes;
+  const int64_t seen = summary.bytes + summary.files_by_partition.bytes + summary.files_by_bounds.bytes +
+                       summary.delete_files.bytes + summary.delete_files_skipped.bytes;
   summary.bytes_in_skipped_manifests = std::max<int64_t>(total - seen, 0);
   return summary;
 }
@@ -178,6 +236,9 @@ std::vector<std::string> DescribePlan(const PlanSummary& plan) {
     if (plan.bytes_in_skipped_manifests > 0)
       lines[0] += std::format(" ({})", FormatByteSize(plan.bytes_in_skipped_manifests));
   }
+  const Skipped& deletes = plan.delete_files_skipped;
+  if (const int64_t all = deletes.count + plan.delete_files.count; all > 0)
+    lines.push_back(line("deletes", deletes.count, all, "delete file", deletes.bytes));
   lines.push_back(std::format("{:<22}{}, {}, {}", "left to read", Counted(plan.files, "file"),
                               Counted(plan.records, "row"), FormatByteSize(plan.bytes)));
   if (plan.total_row_groups == 0) return lines;

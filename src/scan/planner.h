@@ -5,6 +5,7 @@
 
 #include "bergy/scan.h"
 #include "manifest/manifest_reader.h"
+#include "scan/delete_index.h"
 #include "scan/scan_spec.h"
 
 namespace bergy {
@@ -12,6 +13,8 @@ namespace bergy {
 struct ScanTask {
   DataFile file;           // Without its metrics.
   bool all_match = false;  // Every row passes the filter.
+  int64_t sequence_number = 0;
+  FileDeletes deletes;
 };
 
 // Holds only a few pieces of manifests at a time, however large the table. For one thread at a time,
@@ -21,7 +24,7 @@ class Planner {
   // Called from many threads at once.
   using FileVisitor = std::function<Status(const DataFile& file, bool all_match)>;
 
-  // Reads the manifest list. The spec must outlive the planner.
+  // Reads the manifest list and the manifests of deletes. The spec must outlive the planner.
   static Result<std::unique_ptr<Planner>> Open(const ScanSpec& spec);
 
   // The next files, in the manifests' order; none at the end. Decodes on all cores.
@@ -39,14 +42,24 @@ class Planner {
     AvroChunk chunk;
     bool all_match = false;
   };
+  // `rows_before` counts those in the piece whose row ids are inherited, in files that are pruned too.
+  using EntrySink = std::function<Status(const ManifestEntry& entry, bool all_match, int64_t rows_before)>;
 
-  explicit Planner(const ScanSpec& spec) : spec_(spec) {}
+  explicit Planner(const ScanSpec& spec) : spec_(spec), deletes_(spec) {}
+  Status IndexDeletes(std::span<const ManifestFile> manifests);
+  bool MayDeleteMatches(const EntryView& view) const;
+  Result<std::vector<ScanTask>> TasksOf(std::span<const Piece> pieces, int threads);
   Status PruneManifests();
   Match EvaluateManifest(const ManifestFile& manifest) const;
   Result<Piece> NextPiece();
-  Status Decode(const Piece& piece, const FileVisitor& visit);
+  // Returns the count of all such rows in the piece.
+  Result<int64_t> Decode(const Piece& piece, const EntrySink& visit);
 
   const ScanSpec& spec_;
+  DeleteIndex deletes_;
+  // For NextTasks: the manifest that its last piece was of, and the row id that comes next there.
+  std::shared_ptr<const ManifestReader> numbering_;
+  std::optional<int64_t> next_row_id_;
 
   std::mutex pieces_mutex_;
   std::vector<std::pair<ManifestFile, Match>> manifests_;

@@ -1,8 +1,10 @@
 // Everything that decides a scan's rows.
 #pragma once
 
+#include <atomic>
 #include "base/context.h"
 #include "expr/expr.h"
+#include "metadata/data_file.h"
 #include "metadata/history.h"
 #include "storage/storage.h"
 
@@ -12,7 +14,10 @@ namespace bergy {
 inline constexpr int kFileColumnId = 2147483646;
 inline constexpr int kPositionColumnId = 2147483645;
 inline constexpr int kSpecIdColumnId = 2147483643;
-std::vector<Field> HiddenColumns();
+inline constexpr int kPartitionColumnId = 2147483642;
+inline constexpr int kRowIdColumnId = 2147483540;
+inline constexpr int kLastUpdatedColumnId = 2147483539;
+std::vector<Field> HiddenColumns(const TableMetadata& table);
 
 struct ScanSpec {
   std::shared_ptr<const TableMetadata> table;
@@ -24,6 +29,13 @@ struct ScanSpec {
   // For an engine that filters rows itself and understands compact columns. The filter then only prunes.
   bool raw = false;
   Context context;
+  // So that a scan of many files without field ids warns once.
+  std::shared_ptr<std::atomic_flag> warned_of_names = std::make_shared<std::atomic_flag>();
 };
+
+// The metadata tables and `_partition` have one struct for the partitions of all specs. `all_fields` are
+// from AllPartitionFields.
+PartitionValues InAllSpecs(const DataFile& file, const TableMetadata& table,
+                           std::span<const Field> all_fields);
 
 }  // namespace bergy

@@ -6,7 +6,6 @@
 namespace bergy {
 
 Result<std::shared_ptr<TableScan>> TableScan::Open(ScanSpec spec) {
-  TRY(CheckSupported(spec.columns));
   auto scan = std::make_shared<TableScan>();
   scan->spec_ = std::make_shared<const ScanSpec>(std::move(spec));
   scan->planner_ = TRY(Planner::Open(*scan->spec_));

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/world.h"
+#include "schema/wkb.h"
 
 namespace bergy {
 namespace {
@@ -74,6 +75,9 @@ Result<Value> ParseUuid(std::string_view text) {
 Result<Value> BytesAs(std::string_view bytes, const Type& type) {
   if (type.id == TypeId::kString && !IsValidUtf8(bytes))
     return Invalid("{} is not UTF-8 text", Excerpt(bytes));
+  if (IsGeospatial(type.id) && !IsWellKnownBinary(bytes))
+    return Invalid("{} is not well-known binary (ISO WKB), which a {} must be", Excerpt(ToHex(bytes)),
+                   ToString(type));
   const size_t length = type.id == TypeId::kUuid ? 16 : type.length;
   if ((type.id == TypeId::kUuid || type.id == TypeId::kFixed) && bytes.size() != length) {
     return Invalid("{} has {} bytes, and {} needs {}", Excerpt(bytes), bytes.size(), ToString(type), length);
@@ -113,11 +117,11 @@ Result<Value> ParseValue(std::string_view text, const Type& type, const Conversi
   if (IsDateOrTimestamp(type.id) || type.id == TypeId::kTime) return ParseTemporal(Trim(text), type, rules);
   if (type.id == TypeId::kBoolean) return ParseBoolean(Trim(text));
   if (type.id == TypeId::kUuid) return ParseUuid(Trim(text));
-  if (IsBytes(type.id) && rules.text_is_hex) {
+  if ((IsBytes(type.id) && rules.text_is_hex) || IsGeospatial(type.id)) {
     const std::optional<std::string> bytes = FromHex(Trim(text));
-    return bytes ? BytesAs(*bytes, type)
-                 : Invalid("{} is not hexadecimal, which is how a text file holds {}", Excerpt(text),
-                           ToString(type));
+    return bytes
+               ? BytesAs(*bytes, type)
+               : Invalid("{} is not hexadecimal, which is how text holds {}", Excerpt(text), ToString(type));
   }
   if (type.id == TypeId::kString || IsBytes(type.id)) return BytesAs(text, type);
   return Invalid("text such as {} cannot be a {}", Excerpt(text), ToString(type));
@@ -140,6 +144,8 @@ std::string FormatValue(const Value& value, const Type& type, const TimeZone& zo
 }
 
 bool IsConvertible(TypeId from, TypeId to) {
+  if (IsGeospatial(to)) return from == to || from == TypeId::kBinary || from == TypeId::kString;
+  if (IsGeospatial(from)) return to == TypeId::kBinary;
   if (from >= TypeId::kUnknown || to >= TypeId::kUnknown) return false;
   return from == to || from == TypeId::kString || to == TypeId::kString || (IsNumber(from) && IsNumber(to)) ||
          (IsDateOrTimestamp(from) && IsDateOrTimestamp(to)) || (IsBytes(from) && IsBytes(to));
@@ -152,7 +158,7 @@ Result<Value> ConvertValue(const Value& value, const Type& from, const Type& to,
   if (to.id == TypeId::kString && from.id != TypeId::kBinary && from.id != TypeId::kFixed) {
     return FormatValue(value, from, rules.zone);
   }
-  if (IsBytes(from.id)) return BytesAs(std::get<std::string>(value), to);
+  if (IsBytes(from.id) || IsGeospatial(from.id)) return BytesAs(std::get<std::string>(value), to);
   if (IsNumber(from.id)) return ConvertNumber(value, from, to, rules.rounding);
   if (!IsDateOrTimestamp(from.id)) return value;
   Result<Value> converted =

@@ -52,15 +52,6 @@ Result<Term> ParseTerm(TokenCursor& cursor, const Schema& schema) {
   return term;
 }
 
-std::string DefaultPartitionName(const Transform& transform, const std::string& column) {
-  switch (transform.kind) {
-    case Transform::Kind::kIdentity: return column;
-    case Transform::Kind::kTruncate: return column + "_trunc";
-    case Transform::Kind::kVoid: return column + "_null";
-    default: return std::format("{}_{}", column, KindName(transform));
-  }
-}
-
 Status CheckAgainstEarlier(const PartitionField& field, std::span<const PartitionField> earlier,
                            const Schema& schema) {
   for (const PartitionField& other : earlier) {
@@ -72,12 +63,7 @@ Status CheckAgainstEarlier(const PartitionField& field, std::span<const Partitio
     if (other.name == field.name)
       return Invalid("two partition fields are named {}; rename one with AS", field.name);
   }
-  const auto namesake = std::ranges::find(schema.fields, field.name, &Field::name);
-  const bool is_identity = field.transform.kind == Transform::Kind::kIdentity;
-  if (namesake != schema.fields.end() && !(is_identity && namesake->id == field.source_id)) {
-    return Invalid("partition field {} has the name of a column; rename it with AS", field.name);
-  }
-  return {};
+  return CheckPartitionName(field, schema);
 }
 
 std::string FormatTerm(const Transform& transform, int source_id, const Schema& schema) {
@@ -95,19 +81,45 @@ std::string FormatTerm(const Transform& transform, int source_id, const Schema& 
 
 }  // namespace
 
+bool PartitionSpec::is_unpartitioned() const {
+  return std::ranges::all_of(
+      fields, [](const PartitionField& field) { return field.transform.kind == Transform::Kind::kVoid; });
+}
+
+std::string DefaultPartitionName(const Transform& transform, const std::string& column, bool with_width) {
+  const std::string width = with_width && transform.width > 0 ? std::format("_{}", transform.width) : "";
+  switch (transform.kind) {
+    case Transform::Kind::kIdentity: return column;
+    case Transform::Kind::kTruncate: return column + "_trunc" + width;
+    case Transform::Kind::kVoid: return column + "_null";
+    default: return std::format("{}_{}{}", column, KindName(transform), width);
+  }
+}
+
+Status CheckPartitionName(const PartitionField& field, const Schema& schema) {
+  const auto namesake = std::ranges::find(schema.fields, field.name, &Field::name);
+  const bool is_identity = field.transform.kind == Transform::Kind::kIdentity;
+  if (namesake == schema.fields.end() || (is_identity && namesake->id == field.source_id)) return {};
+  return Invalid("partition field {} has the name of a column; rename it with AS", field.name);
+}
+
+Result<PartitionField> ParsePartitionField(std::string_view text, const Schema& schema) {
+  const std::vector<Token> tokens = Tokenize(text);
+  TokenCursor cursor(tokens);
+  const Term term = TRY(ParseTerm(cursor, schema));
+  const std::string name = cursor.Accept("AS") ? TRY(cursor.Name("a name")) : "";
+  TRY(cursor.ExpectEnd());
+  return PartitionField{.source_id = term.column.field->id, .name = name, .transform = term.transform};
+}
+
 Result<std::vector<PartitionField>> ParsePartitioning(std::string_view text, const Schema& schema) {
   const std::vector<Token> tokens = Tokenize(text);
   std::vector<PartitionField> fields;
   for (const std::span<const Token> part : SplitAtCommas(tokens)) {
-    TokenCursor cursor(part);
-    const Term term = TRY(ParseTerm(cursor, schema));
-    const PartitionField field{.source_id = term.column.field->id,
-                               .field_id = kFirstPartitionFieldId + static_cast<int>(fields.size()),
-                               .name = cursor.Accept("AS")
-                                           ? TRY(cursor.Name("a name"))
-                                           : DefaultPartitionName(term.transform, term.column.name),
-                               .transform = term.transform};
-    TRY(cursor.ExpectEnd());
+    PartitionField field = TRY(ParsePartitionField(SourceOf(part), schema));
+    field.field_id = kFirstPartitionFieldId + static_cast<int>(fields.size());
+    if (field.name.empty())
+      field.name = DefaultPartitionName(field.transform, FindField(schema.fields, field.source_id)->name);
     TRY(CheckAgainstEarlier(field, fields, schema));
     fields.push_back(field);
   }
@@ -133,7 +145,9 @@ std::string FormatPartitioning(std::span<const PartitionField> fields, const Sch
   std::vector<std::string> terms;
   for (const PartitionField& field : fields) {
     const std::optional<FieldPath> column = FindField(schema.fields, field.source_id);
-    const bool usual_name = column && field.name == DefaultPartitionName(field.transform, column->name);
+    const bool usual_name =
+        column && (field.name == DefaultPartitionName(field.transform, column->name) ||
+                   field.name == DefaultPartitionName(field.transform, column->name, true));
     terms.push_back(FormatTerm(field.transform, field.source_id, schema) +
                     (usual_name ? "" : " AS " + QuoteNameIfNeeded(field.name)));
   }

@@ -24,6 +24,8 @@ struct PartitionField {
 struct PartitionSpec {
   int id = 0;
   std::vector<PartitionField> fields;
+
+  bool is_unpartitioned() const;  // Void fields do not count.
 };
 
 // A value for each field of a spec.
@@ -45,6 +47,13 @@ struct SortOrder {
 
 // "day(ts), bucket(16, id) AS shard, region". Field ids count from 1000.
 Result<std::vector<PartitionField>> ParsePartitioning(std::string_view text, const Schema& schema);
+// One of those, without its id. It has a name only if it was given one.
+Result<PartitionField> ParsePartitionField(std::string_view text, const Schema& schema);
+// "ts_day", "id_bucket". A field that is added later has its width too: "id_bucket_16".
+std::string DefaultPartitionName(const Transform& transform, const std::string& column,
+                                 bool with_width = false);
+// A field may have a column's name only if it is that column.
+Status CheckPartitionName(const PartitionField& field, const Schema& schema);
 // "ts DESC NULLS LAST, truncate(4, name)".
 Result<std::vector<SortField>> ParseSortFields(std::string_view text, const Schema& schema);
 

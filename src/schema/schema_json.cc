@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <algorithm>
 #include "base/json_members.h"
 #include "base/text.h"
 #include "schema/convert.h"
@@ -80,11 +81,48 @@ Result<Type> TypeFromJson(const Json& json) {
   return type;
 }
 
-// Format 3 allows a list of sources, though no transform takes more than one.
-Result<int> SourceIdOf(JsonMembers& members) {
+// Format 3 allows several sources, though no known transform takes more than one.
+template <typename LayoutField>
+LayoutField ReadTerm(JsonMembers& members) {
   const std::vector<int> sources = members.Ints("source-ids");
-  if (sources.size() > 1) return Unsupported("transforms of several columns are not supported");
-  return sources.empty() ? members.Int("source-id") : sources[0];
+  const std::string name = members.String("transform");
+  if (sources.size() > 1)
+    return {.source_id = sources[0], .transform = {Transform::Kind::kUnknown, 0, name, sources}};
+  return {.source_id = sources.empty() ? members.Int("source-id") : sources[0],
+          .transform = ParseTransform(name)};
+}
+
+Json& WriteTerm(Json& json, const Transform& transform, int source_id) {
+  json.Set("transform", ToString(transform));
+  if (transform.unknown_sources.empty()) return json.Set("source-id", source_id);
+  Json ids = Json::Array();
+  for (const int id : transform.unknown_sources) ids.Push(Json::Number(id));
+  return json.Set("source-ids", std::move(ids));
+}
+
+Result<Datum> DatumFromJson(const Json& json, const Type& type, std::string Field::* which) {
+  if (json.is_null() || !IsNested(type.id)) return TRY(ValueFromJson(json, type));
+  const bool is_list = type.id == TypeId::kList;
+  if (json.kind != (is_list ? Json::Kind::kArray : Json::Kind::kObject) ||
+      json["keys"].items.size() != json["values"].items.size())
+    return Corrupt("{} is not a {}", Excerpt(ToString(json)), ToString(type));
+  Datum datum = Datum::Nested();
+  if (type.id == TypeId::kStruct) {
+    for (const Field& member : type.fields) {
+      const std::string key = std::to_string(member.id);
+      datum.children.push_back(TRY(std::ranges::contains(json.keys, key)
+                                       ? DatumFromJson(json[key], member.type, which)
+                                       : DefaultOf(member, which)));
+    }
+    return datum;
+  }
+  const std::vector<Json>& items = is_list ? json.items : json["values"].items;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (!is_list)
+      datum.children.push_back(TRY(DatumFromJson(json["keys"].items[i], type.fields[0].type, which)));
+    datum.children.push_back(TRY(DatumFromJson(items[i], type.fields.back().type, which)));
+  }
+  return datum;
 }
 
 }  // namespace
@@ -104,8 +142,8 @@ Json ToJson(const PartitionSpec& spec) {
   Json fields = Json::Array();
   for (const PartitionField& field : spec.fields) {
     Json json = Json::Object();
-    json.Set("name", field.name).Set("transform", ToString(field.transform));
-    fields.Push(json.Set("source-id", field.source_id).Set("field-id", field.field_id));
+    fields.Push(WriteTerm(json.Set("name", field.name), field.transform, field.source_id)
+                    .Set("field-id", field.field_id));
   }
   return Json::Object().Set("spec-id", spec.id).Set("fields", std::move(fields));
 }
@@ -114,8 +152,7 @@ Json ToJson(const SortOrder& order) {
   Json fields = Json::Array();
   for (const SortField& field : order.fields) {
     Json json = Json::Object();
-    json.Set("transform", ToString(field.transform)).Set("source-id", field.source_id);
-    json.Set("direction", field.descending ? "desc" : "asc");
+    WriteTerm(json, field.transform, field.source_id).Set("direction", field.descending ? "desc" : "asc");
     fields.Push(json.Set("null-order", field.nulls_first ? "nulls-first" : "nulls-last"));
   }
   return Json::Object().Set("order-id", order.id).Set("fields", std::move(fields));
@@ -126,7 +163,13 @@ Result<Schema> SchemaFromJson(const Json& json) {
   Schema schema{.id = members.OptionalInt("schema-id").value_or(0),
                 .identifier_field_ids = members.Ints("identifier-field-ids")};
   schema.fields = TRY(FieldsFromJson(members.Array("fields")));
+  const std::string kind = members.String("type");
   TRY(members.status());
+  if (kind != "struct") return Corrupt("a schema must be a struct, not {}", Excerpt(kind));
+  for (const FieldPath& path : AllFields(schema.fields)) {
+    if (path.positions.size() > kMaxTypeDepth)
+      return Unsupported("types nest deeper than {} levels", kMaxTypeDepth);
+  }
   return schema;
 }
 
@@ -141,10 +184,10 @@ Result<PartitionSpec> SpecFromJson(const Json& json) {
   }
   for (const Json& field : fields) {
     JsonMembers members(field, "a partition field");
-    const int source_id = TRY(SourceIdOf(members));
     const int implied_id = kFirstPartitionFieldId + static_cast<int>(spec.fields.size());
-    spec.fields.push_back({source_id, members.OptionalInt("field-id").value_or(implied_id),
-                           members.String("name"), ParseTransform(members.String("transform"))});
+    PartitionField& added = spec.fields.emplace_back(ReadTerm<PartitionField>(members));
+    added.field_id = members.OptionalInt("field-id").value_or(implied_id);
+    added.name = members.String("name");
     TRY(members.status());
   }
   return spec;
@@ -155,10 +198,9 @@ Result<SortOrder> SortOrderFromJson(const Json& json) {
   SortOrder order{.id = order_members.Int("order-id")};
   for (const Json& field : order_members.Array("fields")) {
     JsonMembers members(field, "a sort field");
-    const int source_id = TRY(SourceIdOf(members));
-    order.fields.push_back({source_id, ParseTransform(members.String("transform")),
-                            Lower(members.String("direction")) == "desc",
-                            Lower(members.String("null-order")) == "nulls-first"});
+    SortField& added = order.fields.emplace_back(ReadTerm<SortField>(members));
+    added.descending = Lower(members.String("direction")) == "desc";
+    added.nulls_first = Lower(members.String("null-order")) == "nulls-first";
     TRY(members.status());
   }
   TRY(order_members.status());
@@ -167,7 +209,7 @@ Result<SortOrder> SortOrderFromJson(const Json& json) {
 
 Json ValueToJson(const Value& value, const Type& type) {
   if (IsNull(value)) return {};
-  const std::string text = FormatValue(value, type);
+  const std::string text = IsBytes(type.id) ? Lower(FormatValue(value, type)) : FormatValue(value, type);
   const bool is_finite = IsFloating(type.id) && std::isfinite(std::get<double>(value));
   return type.id == TypeId::kBoolean || IsInteger(type.id) || is_finite ? Json::Raw(text)
                                                                         : Json::String(text);
@@ -178,6 +220,12 @@ Result<Value> ValueFromJson(const Json& json, const Type& type) {
   return ParseValue(
       json.text, type,
       {.rounding = IsFloating(type.id) ? Rounding::kNearest : Rounding::kRefuse, .text_is_hex = true});
+}
+
+Result<Datum> DefaultOf(const Field& field, std::string Field::* which) {
+  if ((field.*which).empty()) return Datum();
+  return At("the default of column " + field.name,
+            DatumFromJson(TRY(ParseJson(field.*which)), field.type, which));
 }
 
 }  // namespace bergy

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "schema/datum.h"
 #include "schema/layout.h"
 
 namespace bergy {
@@ -18,5 +19,9 @@ Result<SortOrder> SortOrderFromJson(const Json& json);
 // For primitive types.
 Json ValueToJson(const Value& value, const Type& type);
 Result<Value> ValueFromJson(const Json& json, const Type& type);
+
+// What a field holds where a file or a writer gives it nothing. `which` is &Field::initial_default or
+// &Field::write_default.
+Result<Datum> DefaultOf(const Field& field, std::string Field::* which);
 
 }  // namespace bergy

@@ -13,8 +13,10 @@ struct Transform {
   enum class Kind : uint8_t { kIdentity, kBucket, kTruncate, kYear, kMonth, kDay, kHour, kVoid, kUnknown };
 
   Kind kind = Kind::kIdentity;
-  int width = 0;             // Of a bucket or truncate.
-  std::string unknown_name;  // Kept so that it can be written back.
+  int width = 0;  // Of a bucket or truncate.
+  // Kept so that an unknown transform can be written back.
+  std::string unknown_name;
+  std::vector<int> unknown_sources;  // If it has several.
 
   bool is_temporal() const { return kind >= Kind::kYear && kind <= Kind::kHour; }
   bool operator==(const Transform&) const = default;

@@ -23,6 +23,7 @@ void CollectFields(std::span<const Field> fields, const FieldPath& parent, std::
     path.positions.push_back(static_cast<int>(&field - fields.data()));
     path.name += (parent.field != nullptr ? "." : "") + field.name;
     path.repeated |= parent.field != nullptr && parent.field->type.id != TypeId::kStruct;
+    path.below_optional |= parent.field != nullptr && !parent.field->required;
     paths.push_back(path);
     CollectFields(field.type.fields, path, paths);
   }
@@ -49,6 +50,11 @@ Status ValidateField(const Field& field, int format_version) {
   if (format_version < 3 && !field.initial_default.empty()) {
     return Invalid("a default for existing rows needs 'format-version'='3'");
   }
+  if (type.id >= TypeId::kUnknown && !IsNested(type.id) &&
+      !(field.initial_default + field.write_default).empty())
+    return Invalid("the default of a {} can only be null", ToString(type));
+  if (type.id == TypeId::kUnknown && field.required)
+    return Invalid("an unknown is always null, so it cannot be required");
   if (type.id == TypeId::kDecimal && (type.precision < 1 || type.precision > kMaxDecimalPrecision ||
                                       type.scale < 0 || type.scale > type.precision)) {
     return Invalid("{} is not a type: a decimal has 1 to 38 digits and no more after the point",
@@ -100,6 +106,17 @@ int FirstFormatVersion(TypeId id) {
   return IsNanos(id) || (id >= TypeId::kUnknown && id <= TypeId::kGeography) ? 3 : 1;
 }
 
+bool CanPromote(const Type& from, const Type& to, int format_version) {
+  switch (from.id) {
+    case TypeId::kInt: return to.id == TypeId::kLong;
+    case TypeId::kFloat: return to.id == TypeId::kDouble;
+    case TypeId::kDecimal: return to.id == from.id && to.scale == from.scale && to.precision > from.precision;
+    case TypeId::kDate: return format_version > 2 && IsTimestamp(to.id) && !HasZone(to.id);
+    case TypeId::kUnknown: return to.id != from.id;
+    default: return false;
+  }
+}
+
 Result<Type> ParsePrimitiveType(std::string_view name) {
   const size_t open = std::min(name.find_first_of("(["), name.size());
   const bool has_arguments = open + 1 < name.size() && (name.ends_with(')') || name.ends_with(']'));
@@ -129,6 +146,11 @@ std::vector<FieldPath> AllFields(std::span<const Field> fields) {
   return paths;
 }
 
+bool HasType(const Type& type, TypeId id) {
+  return type.id == id ||
+         std::ranges::any_of(type.fields, [&](const Field& field) { return HasType(field.type, id); });
+}
+
 std::optional<FieldPath> FindField(std::span<const Field> fields, int id) {
   for (const Field& field : fields) {
     std::optional<FieldPath> path = FieldPath{.field = &field};
@@ -137,9 +159,20 @@ std::optional<FieldPath> FindField(std::span<const Field> fields, int id) {
     path->positions.insert(path->positions.begin(), static_cast<int>(&field - fields.data()));
     path->name = field.id == id ? field.name : field.name + "." + path->name;
     path->repeated |= field.id != id && field.type.id != TypeId::kStruct;
+    path->below_optional |= field.id != id && !field.required;
     return path;
   }
   return std::nullopt;
+}
+
+Field OnlyPathTo(std::span<const Field> fields, const FieldPath& path) {
+  Field top = fields[path.positions[0]];
+  Field* level = &top;
+  for (const int position : std::span(path.positions).subspan(1)) {
+    level->type.fields = std::vector{level->type.fields[position]};
+    level = level->type.fields.data();
+  }
+  return top;
 }
 
 std::optional<size_t> FindByName(std::span<const Field> fields, std::string_view name) {
@@ -197,9 +230,12 @@ Status ValidateSchema(const Schema& schema, int format_version) {
     const std::optional<FieldPath> path = FindField(schema.fields, id);
     if (!path) return Invalid("identifier field {} is not in the schema", id);
     const Field& field = *path->field;
-    if (path->repeated || !field.required || IsNested(field.type.id) || IsFloating(field.type.id)) {
-      return Invalid("identifier column {} must be required, primitive, not floating, and in no list or map",
-                     path->name);
+    if (path->repeated || path->below_optional || !field.required || field.type.id >= TypeId::kUnknown ||
+        IsFloating(field.type.id)) {
+      return Invalid(
+          "identifier column {} must be required (NOT NULL), primitive, not floating, and in no list, map or "
+          "optional struct",
+          path->name);
     }
   }
   return {};

@@ -28,11 +28,16 @@ inline bool IsBytes(TypeId id) {
   return id == TypeId::kUuid || id == TypeId::kFixed || id == TypeId::kBinary;
 }
 inline int64_t TicksPerSecond(TypeId id) { return IsNanos(id) ? 1'000'000'000 : 1'000'000; }
+inline bool IsGeospatial(TypeId id) { return id == TypeId::kGeometry || id == TypeId::kGeography; }
+inline bool IsRepeated(TypeId id) { return id == TypeId::kList || id == TypeId::kMap; }
 
 // The fewest bytes that hold any decimal of this precision.
 int DecimalBytes(int precision);
 // The first format version that has this type.
 int FirstFormatVersion(TypeId id);
+
+// Whether the spec lets a column of the one type become the other, with its files left as they are.
+bool CanPromote(const Type& from, const Type& to, int format_version);
 
 // Reads what ToString writes for a type that is not nested.
 Result<Type> ParsePrimitiveType(std::string_view name);
@@ -43,11 +48,16 @@ struct FieldPath {
   std::vector<int> positions;  // Of each step down from the schema's fields.
   std::string name;            // Dotted.
   bool repeated = false;       // Within a list or map.
+  bool below_optional = false;
 };
 
 // Every field, parents before their children.
 std::vector<FieldPath> AllFields(std::span<const Field> fields);
+// Whether the type, or one within it, is this one.
+bool HasType(const Type& type, TypeId id);
 std::optional<FieldPath> FindField(std::span<const Field> fields, int id);
+// The top-level field, with no member but those on the way to this one. It must be in no list or map.
+Field OnlyPathTo(std::span<const Field> fields, const FieldPath& path);
 // An exact match wins over one that ignores case.
 std::optional<size_t> FindByName(std::span<const Field> fields, std::string_view name);
 // Goes down through structs. Suggests the nearest name if there is no such column.

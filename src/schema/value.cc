@@ -95,7 +95,7 @@ std::string ValueToBytes(const Value& value, const Type& type) {
 }
 
 std::optional<Value> ValueFromBytes(std::string_view bytes, const Type& type) {
-  if (type.id == TypeId::kString || IsBytes(type.id)) return std::string(bytes);
+  if (type.id == TypeId::kString || IsBytes(type.id) || IsGeospatial(type.id)) return std::string(bytes);
   if (type.id == TypeId::kBoolean && bytes.size() == 1) return bytes[0] != 0;
   if (type.id == TypeId::kDecimal && !bytes.empty() && bytes.size() <= 16) return DecimalFromBytes(bytes);
   if (IsFloating(type.id) && bytes.size() == 4) return double{FromLittleEndian<float>(bytes)};

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "sql/alter_columns.h"
 #include "sql/statements.h"
 
 namespace bergy {
@@ -21,18 +22,39 @@ Status ParseWriteClause(TokenCursor& cursor, Transaction& transaction) {
   return transaction.SetProperties({{"write.distribution-mode", distributed ? "hash" : undistributed}});
 }
 
-Status ParseAlteration(TokenCursor& cursor, Transaction& transaction) {
+// Up to WITH or the end.
+Result<std::string_view> ParsePartitionTerm(TokenCursor& cursor) {
+  const size_t start = cursor.position();
+  while (!cursor.AtEnd() && !cursor.Sees("WITH")) cursor.Next();
+  if (cursor.position() == start) return cursor.Unexpected("a partition field such as day(ts)");
+  return SourceOf(cursor.Since(start));
+}
+
+Status ParseAlteration(Session& session, TokenCursor& cursor, Transaction& transaction) {
   if (cursor.Accept("SET TBLPROPERTIES")) return transaction.SetProperties(TRY(ParseProperties(cursor)));
   if (cursor.Accept("UNSET TBLPROPERTIES")) {
     cursor.Accept("IF EXISTS");
     return transaction.RemoveProperties(TRY(ParsePropertyKeys(cursor)));
   }
   if (cursor.Accept("WRITE")) return ParseWriteClause(cursor, transaction);
-  if (cursor.Peek().IsAnyOf({"ADD", "DROP", "ALTER", "CHANGE", "RENAME", "REPLACE", "CREATE", "SET"})) {
-    return Unsupported("ALTER TABLE … {} {} is not supported yet", Upper(cursor.Peek().text),
-                       cursor.Peek(1).text);
+  if (cursor.Accept("ADD PARTITION FIELD"))
+    return transaction.AddPartitionField(TRY(ParsePartitionTerm(cursor)));
+  if (cursor.Accept("DROP PARTITION FIELD"))
+    return transaction.DropPartitionField(TRY(ParsePartitionTerm(cursor)));
+  if (cursor.Accept("REPLACE PARTITION FIELD")) {
+    const std::string_view old_field = TRY(ParsePartitionTerm(cursor));
+    TRY(cursor.Expect("WITH"));
+    return transaction.ReplacePartitionField(old_field, TRY(ParsePartitionTerm(cursor)));
   }
-  return cursor.Unexpected("RENAME TO, SET TBLPROPERTIES, UNSET TBLPROPERTIES or WRITE ORDERED BY");
+  const size_t start = cursor.position();
+  const std::vector<SchemaChange> changes = TRY(ParseSchemaChanges(session, cursor, transaction.schema()));
+  if (cursor.position() > start) return transaction.ChangeSchema(changes);
+  if (cursor.Peek(1).IsAnyOf({"BRANCH", "TAG", "OR", "LOCATION"}))
+    return Unsupported("ALTER TABLE … {} {} is not supported yet", Upper(cursor.Peek().text),
+                       Upper(cursor.Peek(1).text));
+  return cursor.Unexpected(
+      "ADD, DROP, RENAME or ALTER COLUMN; ADD, DROP or REPLACE PARTITION FIELD; SET or DROP IDENTIFIER "
+      "FIELDS; SET or UNSET TBLPROPERTIES; WRITE ORDERED BY; or RENAME TO");
 }
 
 Outcome RenameTable(Session& session, const Table& table, TokenCursor& cursor) {
@@ -49,7 +71,7 @@ Outcome AlterTable(Session& session, TokenCursor& cursor) {
   const Table table = TRY(session.warehouse.LoadTable(TRY(ParseTableName(session, cursor))));
   if (cursor.Accept("RENAME TO")) return RenameTable(session, table, cursor);
   Transaction transaction = TRY(table.NewTransaction());
-  TRY(ParseAlteration(cursor, transaction));
+  TRY(ParseAlteration(session, cursor, transaction));
   TRY(cursor.ExpectEnd());
   const bool changed = TRY(transaction.Commit()).metadata_location() != table.metadata_location();
   return SqlResult{.committed = changed ? "altered table " + table.name() : ""};

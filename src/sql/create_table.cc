@@ -1,36 +1,10 @@
 #include "base/text.h"
-#include "columns/arrow_types.h"
-#include "schema/schema_json.h"
+#include "sql/column_definition.h"
 #include "sql/query.h"
-#include "sql/sql_types.h"
 #include "sql/statements.h"
 
 namespace bergy {
 namespace {
-
-Result<std::string> ParseDefault(Session& session, TokenCursor& cursor, const Field& column) {
-  const std::span<const Token> expression = TRY(ParseSimpleExpression(cursor));
-  for (TokenCursor scan(expression); !scan.AtEnd(); scan.Next()) {
-    // Iceberg stores a value, not an expression, so every row would get the same.
-    if (scan.Sees("uuid (") || scan.Peek().IsAnyOf({"now", "current_timestamp", "current_date",
-                                                    "current_time", "today", "random", "gen_random_uuid"})) {
-      return Invalid("a default must be a constant, and {} is not", scan.Peek().text);
-    }
-  }
-  if (IsNested(column.type.id) && !expression[0].Is("NULL"))
-    return Unsupported("a nested default is not supported yet");
-  const Value value = TRY(EvaluateAs(session, expression, column));
-  return IsNull(value) ? "" : ToString(ValueToJson(value, column.type));
-}
-
-Status ParseColumnDefinition(Session& session, TokenCursor& cursor, Field& column) {
-  column.type = TRY(ParseSqlType(cursor));
-  TRY(ParseFieldOptions(cursor, column));
-  if (cursor.Accept("DEFAULT")) column.write_default = TRY(ParseDefault(session, cursor, column));
-  TRY(ParseFieldOptions(cursor, column));
-  return cursor.AtEnd() || cursor.Sees(",") ? Status()
-                                            : cursor.Unexpected("NOT NULL, DEFAULT, COMMENT or a comma");
-}
 
 Result<std::vector<Field>> ParseColumns(Session& session, TokenCursor& cursor) {
   std::vector<Field> columns;
@@ -42,6 +16,9 @@ Result<std::vector<Field>> ParseColumns(Session& session, TokenCursor& cursor) {
     }
     Field& column = columns.emplace_back(0, TRY(inner.Name("a column's name")));
     TRY(At("column " + column.name, ParseColumnDefinition(session, inner, column)));
+    if (!inner.AtEnd() && !inner.Sees(","))
+      return At("column " + column.name,
+                Result<std::vector<Field>>(inner.Unexpected("NOT NULL, DEFAULT, COMMENT or a comma")));
   }
   return columns;
 }
@@ -81,21 +58,50 @@ Status ParseTableClause(TokenCursor& cursor, TableDefinition& table) {
   return {};
 }
 
-Outcome CreateAndFill(Session& session, const std::string& name, TableDefinition table,
-                      std::span<const Token> query) {
-  QueryRows result;
-  if (!query.empty()) {
-    result = TRY(RunQuery(session, query));
-    if (table.schema.fields.empty()) table.schema = TRY(result.schema());
+Result<TableDefinition> ParseDefinition(Session& session, TokenCursor& cursor) {
+  TableDefinition table;
+  if (cursor.Sees("(")) table.schema.fields = TRY(ParseColumns(session, cursor));
+  while (!cursor.AtEnd() && !cursor.Sees("AS")) TRY(ParseTableClause(cursor, table));
+  if (cursor.Accept("AS") && !SeesQuery(cursor)) return cursor.Unexpected("a query");
+  return table;
+}
+
+// A query's JSON is a variant where the format has those, and else text.
+void VariantsAsStrings(std::vector<Field>& fields) {
+  for (Field& field : fields) {
+    if (field.type.id == TypeId::kVariant) field.type = {TypeId::kString};
+    VariantsAsStrings(field.type.fields);
   }
-  TRY(CheckSupported(table.schema.fields));
-  Transaction transaction = TRY(session.warehouse.StageTable(name, table));
+}
+
+// `replaced` is null for a new table.
+Outcome DefineAndFill(Session& session, const std::string& name, TableDefinition table,
+                      std::span<const Token> query, const Table* replaced) {
+  const QueryRows result = query.empty() ? QueryRows() : TRY(RunQueryToStore(session, query));
+  if (result.rows && table.schema.fields.empty()) {
+    table.schema = TRY(result.schema());
+    const auto version = table.properties.find("format-version");
+    const bool has_variants = version != table.properties.end()
+                                  ? version->second == "3"
+                                  : replaced != nullptr && replaced->format_version() > 2;
+    if (!has_variants) VariantsAsStrings(table.schema.fields);
+  }
+  Transaction transaction = TRY(replaced != nullptr ? session.warehouse.StageReplacement(name, table)
+                                                    : session.warehouse.StageTable(name, table));
   const int64_t rows =
       result.rows ? TRY(AppendQueryRows(session, transaction, result.rows, FieldNames(table.schema.fields)))
                   : 0;
-  const std::string created = "created table " + TRY(transaction.Commit()).name();
-  return SqlResult{.committed =
-                       result.rows ? std::format("{} with {}", created, Counted(rows, "row")) : created};
+  const std::string done =
+      (replaced != nullptr ? "replaced table " : "created table ") + TRY(transaction.Commit()).name();
+  return SqlResult{.committed = result.rows ? std::format("{} with {}", done, Counted(rows, "row")) : done};
+}
+
+Outcome Replace(Session& session, TokenCursor& cursor, bool may_be_absent) {
+  const std::string name = TRY(ParseTableName(session, cursor));
+  TableDefinition table = TRY(ParseDefinition(session, cursor));
+  const Result<Table> old = TableForStatement(session, name);
+  if (!may_be_absent || !FailedWith(old, ErrorKind::kNotFound)) TRY(old);
+  return DefineAndFill(session, name, std::move(table), cursor.TakeRest(), old ? &*old : nullptr);
 }
 
 }  // namespace
@@ -103,13 +109,13 @@ Outcome CreateAndFill(Session& session, const std::string& name, TableDefinition
 Outcome CreateTable(Session& session, TokenCursor& cursor) {
   const bool may_exist = cursor.Accept("IF NOT EXISTS");
   const std::string name = TRY(ParseTableName(session, cursor));
-  TableDefinition table;
-  if (cursor.Sees("(")) table.schema.fields = TRY(ParseColumns(session, cursor));
-  while (!cursor.AtEnd() && !cursor.Sees("AS")) TRY(ParseTableClause(cursor, table));
-  if (cursor.Accept("AS") && !SeesQuery(cursor)) return cursor.Unexpected("a query");
+  TableDefinition table = TRY(ParseDefinition(session, cursor));
   if (may_exist && session.warehouse.LoadTable(name)) return SqlResult{};
-  Outcome outcome = CreateAndFill(session, name, std::move(table), cursor.TakeRest());
+  Outcome outcome = DefineAndFill(session, name, std::move(table), cursor.TakeRest(), nullptr);
   return may_exist && FailedWith(outcome, ErrorKind::kAlreadyExists) ? SqlResult{} : std::move(outcome);
 }
+
+Outcome ReplaceTable(Session& session, TokenCursor& cursor) { return Replace(session, cursor, false); }
+Outcome CreateOrReplaceTable(Session& session, TokenCursor& cursor) { return Replace(session, cursor, true); }
 
 }  // namespace bergy

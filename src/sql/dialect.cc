@@ -118,6 +118,26 @@ Status BridgeCast(Rewrite& query, const Call& call) {
   return {};
 }
 
+// variant_get(v, '$.a', 'int').
+Status BridgeVariantGet(Rewrite& query, const Call& call) {
+  if (call.arguments.size() == 2) {
+    query.Replace(call.name, "json_extract");
+    return {};
+  }
+  if (call.arguments.size() != 3 || call.arguments[2].size() != 1 ||
+      call.arguments[2][0].kind != Token::Kind::kString)
+    return Invalid("variant_get takes a variant, a path, and perhaps a type in single quotes");
+  const std::string spelling = call.arguments[2][0].value();
+  const std::vector<Token> tokens = Tokenize(spelling);
+  TokenCursor cursor(tokens);
+  const Type type = TRY(ParseSqlType(cursor));
+  TRY(cursor.ExpectEnd());
+  query.Replace(call.name, std::format("{}({}", query[call.name].Is("variant_get") ? "CAST" : "TRY_CAST",
+                                       type.id >= TypeId::kVariant ? "json_extract" : "json_extract_string"));
+  query.Replace(call.close - 2, call.close + 1, std::format(") AS {})", DuckTypeName(type)));
+  return {};
+}
+
 // system.bucket(16, id), perhaps with the catalog's name in front.
 Status BridgeTransform(Rewrite& query, const Call& call) {
   std::string name = Lower(query[call.name].text);
@@ -144,8 +164,9 @@ Status BridgeCall(Rewrite& query, size_t at) {
   if (close == query.tokens().size()) return {};
   const Token& name = query[at];
   const bool is_transform = query[at - 1].Is(".") && query[at - 2].Is("system");
-  const bool is_bridged = name.IsAnyOf({"CAST", "TRY_CAST", "named_struct", "map", "to_date", "nvl", "array",
-                                        "struct", "current_timestamp", "current_date"});
+  const bool is_bridged =
+      name.IsAnyOf({"CAST", "TRY_CAST", "named_struct", "map", "to_date", "nvl", "array", "struct",
+                    "current_timestamp", "current_date", "parse_json", "variant_get", "try_variant_get"});
   if (!is_transform && (!is_bridged || query[at - 1].IsAnyOf({".", "::", "AS"}))) return {};
   const Call call{at, close, SplitAtCommas(query.tokens().subspan(at + 2, close - at - 2))};
   if (std::ranges::any_of(call.arguments, &std::span<const Token>::empty)) return {};
@@ -154,6 +175,8 @@ Status BridgeCall(Rewrite& query, size_t at) {
   if (name.Is("named_struct")) return BridgeNamedStruct(query, call);
   if (name.Is("map")) return BridgeMap(query, call);
   if (name.Is("to_date")) return BridgeToDate(query, call);
+  if (name.IsAnyOf({"variant_get", "try_variant_get"})) return BridgeVariantGet(query, call);
+  if (name.Is("parse_json")) query.Replace(at, "json");
   // As a type, STRUCT(a INT) is also ROW(a INT).
   if (name.Is("struct")) query.Replace(at, "row");
   if (name.Is("nvl")) query.Replace(at, "ifnull");

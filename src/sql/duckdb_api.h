@@ -111,6 +111,8 @@ LogicalType* duckdb_create_map_type(LogicalType* key, LogicalType* value);
 LogicalType* duckdb_create_struct_type(LogicalType** types, const char** names, Index count);
 void duckdb_destroy_logical_type(LogicalType**);
 TypeCode duckdb_get_type_id(LogicalType*);
+void duckdb_logical_type_set_alias(LogicalType*, const char*);
+char* duckdb_logical_type_get_alias(LogicalType*);
 std::uint8_t duckdb_decimal_width(LogicalType*);
 std::uint8_t duckdb_decimal_scale(LogicalType*);
 LogicalType* duckdb_list_type_child_type(LogicalType*);

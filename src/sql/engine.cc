@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/world.h"
+#include "columns/arrow_types.h"
 #include "sql/transform_function.h"
 #include "sql/vectors.h"
 #include "storage/location.h"
@@ -60,6 +61,7 @@ Result<std::shared_ptr<Engine>> Engine::Open(const Context& context, const TimeZ
   auto engine = std::make_shared<Engine>();
   engine->context_ = context;
   engine->zone_name_ = zone.name();
+  engine->scans_.zone = zone;
   TRY(engine->Start(zone));
   return engine;
 }
@@ -177,9 +179,12 @@ Result<QueryRows> Engine::Stream(const std::string& sql) {
   const auto options = Own(duck::duckdb_result_get_arrow_options(running_.get()));
   TRY(FromDuck(duck::duckdb_to_arrow_schema(options.get(), borrowed_types.data(), names.data(), names.size(),
                                             &exported)));
+  arrow::FieldVector fields = TRY(FromArrow(arrow::ImportSchema(&exported)))->fields();
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (IsJson(borrowed_types[i])) fields[i] = MarkedAs(*fields[i], kJsonExtension);
+  }
   const std::shared_ptr<arrow::Schema> schema =
-      TRY(FromArrow(arrow::ImportSchema(&exported)))
-          ->WithMetadata(arrow::key_value_metadata({std::string(kTimeZoneKey)}, {zone_name_}));
+      arrow::schema(std::move(fields), arrow::key_value_metadata({std::string(kTimeZoneKey)}, {zone_name_}));
 
   BatchStream rows = [engine = weak_from_this(), schema, query, sql]() -> Result<BatchPtr> {
     const std::shared_ptr<Engine> alive = engine.lock();
@@ -191,7 +196,7 @@ Result<QueryRows> Engine::Stream(const std::string& sql) {
   return QueryRows{MakeReader(schema, std::move(rows)), [schema, types]() -> Result<Schema> {
                      Schema table = TRY(SchemaFromArrow(*schema));
                      for (size_t i = 0; i < types->size(); ++i)
-                       RestoreUuids(table.fields[i].type, (*types)[i].get());
+                       RestoreStringTypes(table.fields[i].type, (*types)[i].get());
                      return table;
                    }};
 }

@@ -31,7 +31,8 @@ Status SkipOperand(TokenCursor& cursor) {
 
 Result<Value> EvaluateNotNull(Session& session, std::span<const Token> expression, TypeId type) {
   Value value =
-      TRY(EvaluateAs(session, expression, {.name = std::string(SourceOf(expression)), .type = {type}}));
+      TRY(EvaluateDatum(session, expression, {.name = std::string(SourceOf(expression)), .type = {type}}))
+          .value;
   if (IsNull(value)) return Invalid("{} is null", Excerpt(SourceOf(expression)));
   return value;
 }
@@ -48,14 +49,14 @@ Result<std::span<const Token>> ParseSimpleExpression(TokenCursor& cursor) {
   return cursor.Since(start);
 }
 
-Result<Value> EvaluateAs(Session& session, std::span<const Token> expression, const Field& column) {
+Result<Datum> EvaluateDatum(Session& session, std::span<const Token> expression, const Field& column) {
   const std::string query = std::format("SELECT ({})", SourceOf(expression));
   const ReaderPtr rows = TRY(RunQuery(session, Tokenize(query))).rows;
   const BatchPtr batch = TRY(FromArrow(rows->Next()));
   if (!batch || batch->num_rows() != 1 || batch->num_columns() != 1)
     return Invalid("{} is not one value", Excerpt(SourceOf(expression)));
   const ConformRules rules{.conversion = {Rounding::kNearest, TRY(ZoneOf(session))}};
-  return ValueAt(*TRY(ConformColumn(batch->column(0), *rows->schema()->field(0), column, rules)), 0);
+  return DatumAt(*TRY(ConformColumn(batch->column(0), *rows->schema()->field(0), column, rules)), 0);
 }
 
 Result<std::string> EvaluateText(Session& session, std::span<const Token> expression) {

@@ -1,5 +1,6 @@
+#include <arrow/record_batch.h>
 #include "base/text.h"
-#include "columns/cells.h"
+#include "schema/schema_json.h"
 #include "sql/query.h"
 #include "sql/statements.h"
 
@@ -18,12 +19,18 @@ Result<std::string> CellFor(const Field& column, std::span<const Token> cell, bo
   const Token& first = cell[0];
   const std::string text(SourceOf(cell));
   if (cell.size() == 1 && first.Is("DEFAULT")) {
-    const Value value = TRY(DefaultValue(column, column.write_default));
+    const auto [value, members, is_nested] = TRY(DefaultOf(column, &Field::write_default));
+    if (is_nested)
+      return Unsupported("DEFAULT cannot stand for the nested column {}; leave it out of the column list",
+                         column.name);
     const bool is_bytes = IsBytes(column.type.id) && column.type.id != TypeId::kUuid;
     return IsNull(value) ? "NULL" : (is_bytes ? "X" : "") + Quote(FormatValue(value, column.type), '\'');
   }
-  const bool stays =
-      IsNested(column.type.id) || column.type.id == TypeId::kBinary || column.type.id == TypeId::kFixed;
+  // Text is JSON to a variant, and any other value can be made that.
+  if (as_text && column.type.id == TypeId::kVariant && first.kind != Token::Kind::kString)
+    return std::format("CAST(CAST(({}) AS JSON) AS VARCHAR)", text);
+  const bool stays = column.type.id >= TypeId::kUnknown || column.type.id == TypeId::kBinary ||
+                     column.type.id == TypeId::kFixed;
   if (!as_text || stays || (cell.size() == 1 && (first.kind == Token::Kind::kString || first.Is("NULL"))))
     return text;
   return IsNumber(column.type.id) && ScanNumber(text) ? Quote(text, '\'')
@@ -81,7 +88,7 @@ Outcome Insert(Session& session, TokenCursor& cursor) {
   if (!SeesQuery(cursor)) return cursor.Unexpected("VALUES or a query");
 
   const std::string query = TRY(WithCellsKeptApart(cursor.TakeRest(), table.schema(), names));
-  const ReaderPtr rows = TRY(RunQuery(session, Tokenize(query))).rows;
+  const ReaderPtr rows = TRY(RunQueryToStore(session, Tokenize(query))).rows;
   if (by_name) names = rows->schema()->field_names();
   Transaction transaction = TRY(table.NewTransaction());
   const int64_t count = TRY(AppendQueryRows(session, transaction, rows, names));

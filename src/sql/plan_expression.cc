@@ -145,6 +145,8 @@ class Translator {
   Expr Predicate(Op op, const Json& subject, std::span<const Json> constants) const {
     const std::optional<Operand> operand = OperandOf(subject, inputs_);
     if (!operand) return {};
+    // SQL sees such a column on the session's clock.
+    if (operand->column.type.id == TypeId::kTimestampTzNs && !is_utc_) return {};
     Expr expr{op, operand->column.path};
     for (const Json& constant : constants) {
       std::optional<Literal> literal = LiteralOf(constant);

@@ -13,14 +13,7 @@ namespace {
 
 class QueryBinder {
  public:
-  QueryBinder(Session& session, std::span<const Token> tokens) : session_(session), query_(tokens) {
-    for (const Field& column : HiddenColumns()) {
-      const auto names_it = [&](const Token& token) {
-        return token.is_name() && EqualsIgnoreCase(token.value(), column.name);
-      };
-      if (std::ranges::any_of(tokens, names_it)) hidden_.push_back(column);
-    }
-  }
+  QueryBinder(Session& session, std::span<const Token> tokens) : session_(session), query_(tokens) {}
 
   Result<BoundQuery> Bind() && {
     std::vector<SelectScope> scopes = FindSelectScopes(query_);
@@ -63,8 +56,8 @@ class QueryBinder {
     }
     const std::optional<std::string> alias = AliasAt(query_, cursor.position());
     std::vector<Field>& columns = table->source.spec.columns;
-    for (const Field& column : hidden_) {
-      if (table->source.metadata_table || FindByName(columns, column.name)) continue;
+    for (const Field& column : HiddenColumns(*table->source.spec.table)) {
+      if (table->source.metadata_table || !Names(column) || FindByName(columns, column.name)) continue;
       columns.push_back(column);
       offered.push_back({alias.value_or(table->name.back()), column.name});
     }
@@ -79,6 +72,12 @@ class QueryBinder {
     query_.Replace(at, cursor.position(), std::move(text));
     sources.push_back(std::move(table->source));
     return {};
+  }
+
+  bool Names(const Field& column) const {
+    return std::ranges::any_of(query_.tokens(), [&](const Token& token) {
+      return token.is_name() && token.text.contains('_') && EqualsIgnoreCase(token.value(), column.name);
+    });
   }
 
   // Spark calls it id.
@@ -135,7 +134,7 @@ class QueryBinder {
 
   Session& session_;
   Rewrite query_;
-  std::vector<Field> hidden_;  // Those that the query names.
+
   std::vector<std::vector<std::string>> unaliased_;
   std::optional<Error> unknown_;
 };
@@ -170,6 +169,12 @@ Result<QueryRows> RunBoundQuery(Session& session, const BoundQuery& query, std::
 
 Result<QueryRows> RunQuery(Session& session, std::span<const Token> tokens) {
   return RunBoundQuery(session, TRY(BindQuery(session, tokens)));
+}
+
+Result<QueryRows> RunQueryToStore(Session& session, std::span<const Token> tokens) {
+  const BoundQuery query = TRY(BindQuery(session, tokens));
+  for (ScanSource& source : session.engine->scans().sources) source.is_stored_again = true;
+  return RunBoundQuery(session, query);
 }
 
 bool SeesQuery(const TokenCursor& cursor) {

@@ -1,6 +1,7 @@
 // Queries: their tables bound to scans, their Spark expressions bridged, and their filters pushed down.
 #pragma once
 
+#include "schema/datum.h"
 #include "sql/session.h"
 
 namespace bergy {
@@ -15,6 +16,8 @@ Result<BoundQuery> BindQuery(Session& session, std::span<const Token> tokens);
 // `prefix` goes before the query, as "EXPLAIN " does.
 Result<QueryRows> RunBoundQuery(Session& session, const BoundQuery& query, std::string_view prefix = "");
 Result<QueryRows> RunQuery(Session& session, std::span<const Token> tokens);
+// The same for rows that are to go into a table.
+Result<QueryRows> RunQueryToStore(Session& session, std::span<const Token> tokens);
 
 // Whether a query starts here.
 bool SeesQuery(const TokenCursor& cursor);
@@ -27,6 +30,6 @@ Result<std::string> EvaluateText(Session& session, std::span<const Token> expres
 // The same for a time; a number counts seconds since 1970, as in Spark.
 Result<int64_t> EvaluateMillis(Session& session, std::span<const Token> expression);
 // The same for a value of a column. Null is allowed.
-Result<Value> EvaluateAs(Session& session, std::span<const Token> expression, const Field& column);
+Result<Datum> EvaluateDatum(Session& session, std::span<const Token> expression, const Field& column);
 
 }  // namespace bergy

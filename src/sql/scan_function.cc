@@ -2,7 +2,10 @@
 
 #include <cstring>
 
+#include <set>
+#include "base/text.h"
 #include "metadata/metadata_json.h"
+#include "sql/engine_forms.h"
 #include "sql/vectors.h"
 
 namespace bergy {
@@ -12,6 +15,8 @@ namespace {
 struct SharedScan {
   std::function<Result<BatchStream>()> next_split;
   std::vector<std::optional<Type>> outputs;  // Nothing for the row column.
+  std::vector<Field> columns;                // Of the batches.
+  std::optional<EngineForms> forms;
 };
 
 struct ThreadScan {
@@ -47,8 +52,13 @@ void BindScan(duck::BindInfo* info) {
     ScanSource& source = sources[index];
     duck::duckdb_bind_add_result_column(info, std::string(kRowColumn).c_str(),
                                         LogicalTypeOf({TypeId::kBoolean}).get());
+    std::set<std::string> taken = {std::string(kRowColumn)};
     for (const Field& field : source.spec.columns) {
-      duck::duckdb_bind_add_result_column(info, field.name.c_str(), LogicalTypeOf(field.type).get());
+      // Iceberg's names may differ in case alone, and SQL's may not.
+      std::string name = field.name;
+      for (int twin = 1; !taken.insert(Lower(name)).second; ++twin)
+        name = std::format("{}_{}", field.name, twin);
+      duck::duckdb_bind_add_result_column(info, name.c_str(), LogicalTypeOf(field.type).get());
     }
     const Snapshot* snapshot = source.metadata_table ? nullptr : source.spec.version.snapshot;
     const std::optional<int64_t> rows =
@@ -85,6 +95,9 @@ void InitScan(duck::InitInfo* info) {
       shared->outputs.push_back(is_real ? std::optional(source.spec.columns[column].type) : std::nullopt);
       if (is_real) columns.push_back(column);
     }
+    for (const size_t column : columns) shared->columns.push_back(source.spec.columns[column]);
+    shared->forms.emplace(static_cast<ScanSources*>(duck::duckdb_init_get_extra_info(info))->zone,
+                          source.is_stored_again, source.spec.context);
     TRY(At(source.label, OpenSource(source, columns, *shared)));
     duck::duckdb_init_set_max_threads(info, source.metadata_table ? 1 : source.spec.context.threads);
     duck::duckdb_init_set_init_data(info, shared.release(), DeleteState<SharedScan>);
@@ -96,12 +109,20 @@ void InitThread(duck::InitInfo* info) {
   duck::duckdb_init_set_init_data(info, new ThreadScan, DeleteState<ThreadScan>);
 }
 
+Result<BatchPtr> InEngineForms(const SharedScan& shared, const BatchPtr& batch) {
+  if (!batch) return nullptr;
+  std::vector<ArrayPtr> arrays = batch->columns();
+  for (size_t i = 0; i < arrays.size(); ++i)
+    arrays[i] = TRY(shared.forms->Convert(arrays[i], shared.columns[i]));
+  return arrays == batch->columns() ? batch : MakeBatch(batch->num_rows(), std::move(arrays));
+}
+
 // False at the end.
 Result<bool> HasRows(const SharedScan& shared, ThreadScan& thread) {
   while (!thread.batch || thread.next_row == thread.batch->num_rows()) {
     if (!thread.split) thread.split = TRY(shared.next_split());
     if (!thread.split) return false;
-    thread.batch = TRY(thread.split());
+    thread.batch = TRY(InEngineForms(shared, TRY(thread.split())));
     thread.next_row = 0;
     if (!thread.batch) thread.split = nullptr;
   }

@@ -20,12 +20,14 @@ struct ScanSource {
   std::string label;
   ScanSpec spec;  // Its columns are those on offer.
   std::optional<MetadataTable> metadata_table;
+  bool is_stored_again = false;          // The query's rows go into a table.
   std::shared_ptr<TableScan> last_scan;  // For EXPLAIN ANALYZE.
 };
 
 // What the statement that is running reads.
 struct ScanSources {
   std::deque<ScanSource> sources;
+  TimeZone zone;
 
   // DuckDB passes on only an error's text, so the first is kept whole here.
   std::mutex mutex;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "columns/cells.h"
+#include "schema/evolve.h"
 #include "sql/query.h"
 #include "sql/sql_types.h"
 #include "sql/statements.h"
@@ -26,6 +27,11 @@ Properties ShownProperties(const Table& table) {
   const std::optional<SnapshotInfo> current = table.CurrentSnapshot();
   properties["current-snapshot-id"] = current ? std::to_string(current->id) : "none";
   properties["format-version"] = std::to_string(table.format_version());
+  std::vector<std::string> identifiers;
+  for (const int id : table.schema().identifier_field_ids) {
+    if (FindField(table.schema().fields, id)) identifiers.push_back(QuotedPathOf(table.schema(), id));
+  }
+  if (!identifiers.empty()) properties["identifier-fields"] = "[" + Join(identifiers, ",") + "]";
   if (!table.sort_order().empty()) properties["sort-order"] = table.sort_order();
   return properties;
 }

@@ -32,7 +32,7 @@ constexpr auto kSqlTypeNames = std::to_array<TypeNames>({
     {TypeId::kFixed, "BLOB", "fixed"},
     {TypeId::kBinary, "BLOB", "binary blob varbinary bytea"},
     {TypeId::kUnknown, "INTEGER", "void unknown"},
-    {TypeId::kVariant, "VARIANT", "variant"},
+    {TypeId::kVariant, "JSON", "variant"},
     {TypeId::kGeometry, "GEOMETRY", "geometry"},
     {TypeId::kGeography, "GEOMETRY", "geography"},
     {TypeId::kStruct, "STRUCT", "struct row"},
@@ -71,7 +71,28 @@ Result<Type> ParseNested(TokenCursor& cursor, TypeId id, int depth) {
   return Invalid("an ARRAY has one type, and a MAP two");
 }
 
+// GEOMETRY(3857), GEOMETRY('srid:3857'), GEOGRAPHY('OGC:CRS84', 'karney').
+Result<Type> ParseGeospatial(std::span<const Token> tokens, TypeId id) {
+  std::vector<std::string> parameters;
+  for (const std::span<const Token> part : SplitAtCommas(tokens))
+    parameters.push_back(part.size() == 1 ? part[0].value() : std::string(SourceOf(part)));
+  const auto is_odd = [](const std::string& text) {
+    return text.empty() || text.find_first_of("(),") != std::string::npos;
+  };
+  if (parameters.empty() || parameters.size() > (id == TypeId::kGeography ? 2 : 1) ||
+      std::ranges::any_of(parameters, is_odd))
+    return Invalid("a geometry takes a coordinate system, and a geography that and an edge algorithm");
+  if (ParseNumber<int>(parameters[0]))
+    parameters[0] = parameters[0] == "4326" ? "OGC:CRS84" : "srid:" + parameters[0];
+  const std::vector<std::string> algorithms = {"spherical", "vincenty", "thomas", "andoyer", "karney"};
+  if (parameters.size() == 2 && !std::ranges::contains(algorithms, parameters[1]))
+    return Invalid("the edge algorithm must be one of {}, not {}", Join(algorithms, ", "),
+                   Excerpt(parameters[1]));
+  return Type{.id = id, .parameters = Join(parameters, ", ")};
+}
+
 Result<Type> ParseFlat(TokenCursor& cursor, const std::string& name, TypeId id) {
+  if (IsGeospatial(id) && cursor.Sees("(")) return ParseGeospatial(TRY(cursor.Parenthesized()), id);
   std::vector<int> numbers;
   if (cursor.Accept("(") || (id == TypeId::kFixed && cursor.Accept("["))) {
     for (bool more = true; more; more = cursor.Accept(",")) {

@@ -17,6 +17,8 @@ Outcome ShowCurrentNamespace(Session& session, TokenCursor& cursor);
 Outcome Use(Session& session, TokenCursor& cursor);
 
 Outcome CreateTable(Session& session, TokenCursor& cursor);
+Outcome ReplaceTable(Session& session, TokenCursor& cursor);
+Outcome CreateOrReplaceTable(Session& session, TokenCursor& cursor);
 Outcome AlterTable(Session& session, TokenCursor& cursor);
 Outcome DropTable(Session& session, TokenCursor& cursor);
 Outcome Insert(Session& session, TokenCursor& cursor);

@@ -114,6 +114,12 @@ duck::Owned<duck::LogicalType> LogicalTypeOf(const Type& type) {
       return Own(duck::duckdb_create_decimal_type(std::max(type.precision, type.scale), type.scale));
     case TypeId::kStruct:
       return Own(duck::duckdb_create_struct_type(children.data(), names.data(), children.size()));
+    case TypeId::kUnknown: return LogicalTypeOf({TypeId::kInt});
+    case TypeId::kVariant: {
+      auto json = LogicalTypeOf({TypeId::kString});
+      duck::duckdb_logical_type_set_alias(json.get(), "JSON");
+      return json;
+    }
     case TypeId::kList: return Own(duck::duckdb_create_list_type(children[0]));
     case TypeId::kMap: return Own(duck::duckdb_create_map_type(children[0], children[1]));
     default: break;
@@ -146,10 +152,17 @@ std::string_view UnexportableTypeIn(duck::LogicalType* type) {
   return {};
 }
 
-void RestoreUuids(Type& type, duck::LogicalType* logical) {
+bool IsJson(duck::LogicalType* type) {
+  const std::unique_ptr<char, void (*)(void*)> alias(duck::duckdb_logical_type_get_alias(type),
+                                                     duck::duckdb_free);
+  return alias && std::string_view(alias.get()) == "JSON";
+}
+
+void RestoreStringTypes(Type& type, duck::LogicalType* logical) {
+  if (IsJson(logical)) type = {TypeId::kVariant};
   if (duck::duckdb_get_type_id(logical) == TypeCode::kUuid) type = {TypeId::kUuid};
   const auto children = ChildrenOf(logical);
-  for (size_t i = 0; i < children.size(); ++i) RestoreUuids(type.fields.at(i).type, children[i].get());
+  for (size_t i = 0; i < children.size(); ++i) RestoreStringTypes(type.fields.at(i).type, children[i].get());
 }
 
 VectorFiller::VectorFiller(Type type) : type_(std::move(type)) {

@@ -14,8 +14,10 @@ duck::Owned<duck::LogicalType> LogicalTypeOf(const Type& type);
 Type FlatTypeOf(duck::LogicalType* type);
 // The name of a type within this one that would not survive the way to Arrow; empty if there is none.
 std::string_view UnexportableTypeIn(duck::LogicalType* type);
-// DuckDB hands uuids to Arrow as strings. Puts them back into a type that was read from there.
-void RestoreUuids(Type& type, duck::LogicalType* logical);
+bool IsJson(duck::LogicalType* type);
+// DuckDB hands uuids and JSON to Arrow as strings. Puts them back, JSON as variant, into a type that was
+// read from there.
+void RestoreStringTypes(Type& type, duck::LogicalType* logical);
 
 // DuckDB's string: a short one in place, or a prefix and the address of a long one.
 struct DuckString {

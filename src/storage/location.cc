@@ -13,6 +13,15 @@ std::string_view WithoutEndSlashes(std::string_view location) {
   return location;
 }
 
+// Hadoop drops a leading "./" from the paths of files but not from the table's location, and S3 has three
+// schemes.
+std::string Comparable(std::string_view location) {
+  while (location.starts_with("./")) location.remove_prefix(2);
+  if (location.starts_with("s3a://") || location.starts_with("s3n://"))
+    return "s3" + std::string(location.substr(3));
+  return LocalPath(location).value_or(std::string(location));
+}
+
 }  // namespace
 
 std::string_view SchemeOf(std::string_view location) {
@@ -55,8 +64,8 @@ std::string_view ParentOf(std::string_view location) {
 std::string_view FileNameOf(std::string_view location) { return location.substr(location.rfind('/') + 1); }
 
 std::optional<std::string> PathWithin(std::string_view location, std::string_view folder) {
-  const std::string whole = LocalPath(location).value_or(std::string(location));
-  const std::string start(WithoutEndSlashes(LocalPath(folder).value_or(std::string(folder))));
+  const std::string whole = Comparable(location);
+  const std::string start(WithoutEndSlashes(Comparable(folder)));
   if (!whole.starts_with(start) || (whole.size() > start.size() && whole[start.size()] != '/'))
     return std::nullopt;
   return whole.substr(start.size());

@@ -17,7 +17,7 @@ std::string CanonicalLocation(std::string_view location);
 std::string JoinPath(std::string_view folder, std::string_view name);
 std::string_view ParentOf(std::string_view location);
 std::string_view FileNameOf(std::string_view location);
-// What follows `folder` in `location`, from its slash on, however either spells file:.
+// What follows `folder` in `location`, from its slash on, however either is spelt.
 std::optional<std::string> PathWithin(std::string_view location, std::string_view folder);
 
 }  // namespace bergy

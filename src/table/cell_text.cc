@@ -8,6 +8,7 @@
 #include "columns/arrow_types.h"
 #include "columns/cells.h"
 #include "columns/plain.h"
+#include "columns/variant_columns.h"
 #include "schema/convert.h"
 
 namespace bergy {
@@ -38,6 +39,16 @@ Result<ArrayPtr> AsStrings(const arrow::Array& array) {
   return builder.Finish();
 }
 
+Result<ArrayPtr> VariantsAsJson(const ArrayPtr& array, const arrow::Field& field) {
+  if (!HoldsVariants(*array->type()))
+    return Invalid("column {} is marked as variant, but is not laid out as one", field.name());
+  const VariantSource variants = TRY(StoredVariants(array, field));
+  ColumnBuilder builder = TRY(ColumnBuilder::Make({TypeId::kString}));
+  for (int64_t row = 0; row < array->length(); ++row)
+    TRY(builder.Append(array->IsNull(row) ? Datum() : ToString(ToJson(TRY(variants(row))))));
+  return builder.Finish();
+}
+
 }  // namespace
 
 Result<PrintableColumn> PrintableColumn::Make(const ArrayPtr& array, const arrow::Field& field,
@@ -48,6 +59,11 @@ Result<PrintableColumn> PrintableColumn::Make(const ArrayPtr& array, const arrow
   column.zone_ = zone;
   const arrow::Type::type id = column.array_->type_id();
   ArrayPtr members = column.array_;
+  column.is_json_ = ExtensionOf(field) == kJsonExtension;
+  if (TypeFromArrow(field) == Type{TypeId::kVariant}) {
+    return Make(TRY(VariantsAsJson(column.array_, field)),
+                *MarkedAs(*field.WithType(arrow::utf8()), kJsonExtension), zone);
+  }
   if (arrow::is_list(id) || arrow::is_list_view(id) || id == arrow::Type::MAP) {
     const PackedList list = TRY(Pack(*column.array_));
     column.offsets_ = list.offsets;
@@ -84,6 +100,8 @@ void PrintableColumn::AppendJson(int64_t row, std::string& out) const {
     out += "null";
   } else if (IsNested(type_.id)) {
     AppendNested(row, out);
+  } else if (const Result<Json> json = is_json_ ? ParseJson(Text(row)) : Failure(Error())) {
+    bergy::AppendJson(out, *json);
   } else if (const std::string text = Text(row);
              type_.id == TypeId::kBoolean || (is_number() && IsDigit(text.back()))) {
     out += text;

@@ -26,6 +26,7 @@ class PrintableColumn {
   Type type_;  // Of a nested column, only its kind.
   std::string name_;
   TimeZone zone_;
+  bool is_json_ = false;  // The strings are JSON already.
   BufferPtr offsets_;
   std::vector<PrintableColumn> children_;
 };

@@ -31,6 +31,12 @@ struct TransactionState {
 // A scan of all the table's columns and rows.
 ScanSpec WholeScan(const Table& table, TableVersion version);
 
+// The same for a table as a transaction has it so far.
+ScanSpec StagedScan(const TableMetadata& table, const Snapshot* snapshot, const PendingCommit& pending);
+
+// Fails once the transaction has ended.
+Result<PendingCommit*> StillOpen(const TransactionState& state);
+
 void WarnOfMisspeltKeys(const Properties& properties, const Context& context);
 
 // Transaction::Append for rows that are the table's plain columns already.

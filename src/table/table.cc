@@ -36,7 +36,7 @@ Result<ScanSpec> SpecOf(const Table& table, const ScanOptions& options) {
   if (options.limit && *options.limit < 0) return Invalid("a limit cannot be negative");
   if (options.columns.empty()) return spec;
   std::vector<Field> offered = std::exchange(spec.columns, {});
-  offered.append_range(HiddenColumns());
+  offered.append_range(HiddenColumns(*spec.table));
   for (const std::string& name : options.columns) {
     const Field& field = *TRY(At(table.name(), ResolveColumn(offered, {&name, 1}))).field;
     if (std::ranges::contains(spec.columns, field.id, &Field::id))

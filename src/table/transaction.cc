@@ -3,20 +3,24 @@
 #include "columns/conform.h"
 #include "commit/append.h"
 #include "commit/intents.h"
+#include "metadata/evolution.h"
 #include "metadata/properties.h"
+#include "table/required_columns.h"
 #include "table/state.h"
 #include "write/table_writer.h"
 
 namespace bergy {
 namespace {
 
-Result<PendingCommit*> StillOpen(const TransactionState& state) {
-  if (!state.pending) return Invalid("the transaction on {} has ended", state.table.display_name);
-  return state.pending.get();
-}
-
 Status AddStep(const TransactionState& state, Intent intent) {
   return At(state.table.display_name, TRY(StillOpen(state))->Add(std::move(intent)));
+}
+
+// `make` gives the updates for a state of the table.
+template <typename Make>
+Status AddLayoutStep(const TransactionState& state, const Make& make) {
+  const TableMetadata& table = TRY(StillOpen(state))->staged();
+  return AddStep(state, LayoutIntent(table, TRY(At(state.table.display_name, make(table)))));
 }
 
 Status MoveHead(const TransactionState& state, const VersionName& version, bool must_be_ancestor) {
@@ -28,6 +32,19 @@ Status MoveHead(const TransactionState& state, const VersionName& version, bool 
 }
 
 }  // namespace
+
+Result<PendingCommit*> StillOpen(const TransactionState& state) {
+  if (!state.pending) return Invalid("the transaction on {} has ended", state.table.display_name);
+  return state.pending.get();
+}
+
+ScanSpec StagedScan(const TableMetadata& table, const Snapshot* snapshot, const PendingCommit& pending) {
+  const auto copy = std::make_shared<const TableMetadata>(table);
+  return {.table = copy,
+          .storage = pending.storage(),
+          .version = {snapshot, &copy->schema()},
+          .context = pending.context()};
+}
 
 void WarnOfMisspeltKeys(const Properties& properties, const Context& context) {
   for (const auto& [key, value] : properties) {
@@ -89,7 +106,30 @@ Status Transaction::RemoveProperties(const std::vector<std::string>& keys) {
   return AddStep(*state_, RemovePropertiesIntent(keys));
 }
 Status Transaction::SetSortOrder(std::string_view order) {
-  return AddStep(*state_, SetSortOrderIntent(std::string(order)));
+  return AddLayoutStep(*state_, [&](const TableMetadata& table) { return SortOrderUpdates(table, order); });
+}
+
+Status Transaction::ChangeSchema(const std::vector<SchemaChange>& changes) {
+  const PendingCommit& pending = *TRY(StillOpen(*state_));
+  const TableMetadata& base = pending.staged();
+  Intent change = LayoutIntent(base, TRY(At(state_->table.display_name, SchemaUpdates(base, changes))));
+  return AddStep(*state_,
+                 [change = std::move(change), &pending](const TableMetadata& table,
+                                                        Attempt& attempt) -> Result<std::vector<Update>> {
+                   std::vector<Update> updates = TRY(change(table, attempt));
+                   if (!updates.empty())
+                     TRY(CheckNewlyRequired(table, std::get<update::AddSchema>(updates[0]).schema, pending));
+                   return updates;
+                 });
+}
+
+Status Transaction::AddPartitionField(std::string_view field) { return ReplacePartitionField("", field); }
+Status Transaction::DropPartitionField(std::string_view field) { return ReplacePartitionField(field, ""); }
+
+Status Transaction::ReplacePartitionField(std::string_view old_field, std::string_view new_field) {
+  return AddLayoutStep(*state_, [&](const TableMetadata& table) {
+    return PartitionFieldUpdates(table, old_field, new_field);
+  });
 }
 Status Transaction::RollbackTo(const VersionName& version) { return MoveHead(*state_, version, true); }
 Status Transaction::SetCurrentSnapshot(const VersionName& version) {

@@ -108,6 +108,32 @@ Result<Transaction> Warehouse::StageTable(std::string_view name, const TableDefi
       TRY(PendingCommit::Start(state_->catalog, table, base, std::move(creation), state_->context))));
 }
 
+Result<Transaction> Warehouse::StageReplacement(std::string_view name,
+                                                const TableDefinition& definition) const {
+  Transaction transaction = TRY(TRY(LoadTable(name)).NewTransaction());
+  PendingCommit& pending = *transaction.state().pending;
+  const std::string location = definition.location.empty() ? "" : CanonicalLocation(definition.location);
+  std::vector<Update> updates =
+      TRY(ReplacementUpdates(pending.staged(), definition.schema, definition.partition_by, definition.sort_by,
+                             definition.properties, location));
+  WarnOfMisspeltKeys(definition.properties, state_->context);
+  TRY(pending.Add(LayoutIntent(pending.staged(), std::move(updates))));
+  return transaction;
+}
+
+Result<Table> Warehouse::RegisterTable(std::string_view name, const std::string& path) const {
+  const TableName table = TRY(CatalogName(*state_, name));
+  const LoadedTable found = TRY(LoadTableAt(state_->storage, path));
+  const LoadedTable registered = TRY(state_->catalog->RegisterTable(table, found.metadata_location));
+  if (registered.metadata->location != found.metadata->location) {
+    state_->context.Warn(
+        std::format("{} was moved from {}. bergy reads its files from the new place, but other engines will "
+                    "look for the older ones there",
+                    ToString(table), found.metadata->location));
+  }
+  return Table(std::make_shared<const TableState>(state_, table, ToString(table), registered));
+}
+
 Status Warehouse::RenameTable(std::string_view from, std::string_view to) const {
   const TableName source = TRY(CatalogName(*state_, from));
   TableName target = TRY(CatalogName(*state_, to));

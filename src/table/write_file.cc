@@ -1,10 +1,11 @@
 #include <cstdio>
 
+#include <arrow/record_batch.h>
 #include "base/text.h"
 #include "base/world.h"
 #include "bergy/rows.h"
 #include "columns/conform.h"
-#include "datafile/parquet_writer.h"
+#include "datafile/file_writer.h"
 #include "storage/descriptor.h"
 #include "storage/ledger.h"
 #include "storage/location.h"
@@ -16,14 +17,12 @@ Result<int64_t> WriteParquet(arrow::RecordBatchReader& rows, std::unique_ptr<Out
   Schema schema = TRY(SchemaFromArrow(*rows.schema()));
   int last_id = 0;
   AssignFieldIds(schema.fields, last_id);
-  const auto layout =
-      TRY(MakeParquetLayout(schema.fields, {{"write.parquet.compression-codec", "zstd"}}, nullptr));
-  const std::unique_ptr<ParquetWriter> writer = TRY(ParquetWriter::Open(std::move(output), layout));
+  const std::unique_ptr<FileWriter> writer = TRY(TRY(WritersFor(
+      "parquet", schema.fields, {{"write.parquet.compression-codec", "zstd"}}, nullptr))(std::move(output)));
   while (const BatchPtr batch = TRY(FromArrow(rows.Next()))) {
-    if (batch->num_rows() > 0)
-      TRY(writer->Write(*TRY(ConformBatch(*batch, *rows.schema(), schema.fields, {})), 1));
-    if (writer->row_group_rows() >= layout->row_group_rows || writer->memory() >= layout->row_group_bytes)
-      TRY(writer->EndRowGroup());
+    constexpr int64_t kMostMemory = 128 << 20;
+    TRY(writer->Write(*TRY(ConformBatch(*batch, *rows.schema(), schema.fields, {})), 1));
+    if (writer->memory() >= kMostMemory) TRY(writer->FreeMemory());
   }
   return TRY(writer->Close()).record_count;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <arrow/record_batch.h>
 #include "base/hash.h"
 #include "base/world.h"
 #include "metadata/folders.h"
@@ -11,12 +12,10 @@ namespace bergy {
 
 Result<std::unique_ptr<FileFactory>> FileFactory::Make(const TableMetadata& table, Ledger& ledger,
                                                        const BatchPtr& sample) {
-  const std::string format = TRY(WordProperty(table.properties, "write.format.default"));
-  if (format != "parquet")
-    return Unsupported("writing {} data files (write.format.default) is not supported yet", format);
   std::unique_ptr<FileFactory> factory(new FileFactory(table, ledger));
   factory->partition_fields_ = PartitionFields(table, table.spec());
-  factory->layout_ = TRY(MakeParquetLayout(table.schema().fields, table.properties, sample));
+  factory->format_ = TRY(WordProperty(table.properties, "write.format.default"));
+  factory->make_writer_ = TRY(WritersFor(factory->format_, table.schema().fields, table.properties, sample));
   factory->metrics_ = TRY(MetricsModes::Of(table));
   factory->target_bytes_ = TRY(LongProperty(table.properties, "write.target-file-size-bytes"));
   factory->hashed_paths_ = TRY(BoolProperty(table.properties, "write.object-storage.enabled"));
@@ -27,7 +26,7 @@ Result<std::unique_ptr<FileFactory>> FileFactory::Make(const TableMetadata& tabl
 }
 
 std::string FileFactory::NextPath(const PartitionValues& partition) {
-  std::string path = std::format("{}-{:05}.parquet", write_id_, ++file_count_);
+  std::string path = std::format("{}-{:05}.{}", write_id_, ++file_count_, format_);
   if (partitioned_paths_ && !partition.empty())
     path = JoinPath(PartitionFolder(table_.spec(), partition_fields_, partition), path);
   if (hashed_paths_) {
@@ -40,26 +39,18 @@ std::string FileFactory::NextPath(const PartitionValues& partition) {
 }
 
 Status PartitionWriter::Write(const arrow::RecordBatch& batch, int threads, int64_t memory_limit) {
-  constexpr int64_t kLeastRows = 100;
-  const ParquetLayout& layout = *factory_.layout_;
-  const int64_t row_bytes = (BytesOf(batch) / std::max<int64_t>(batch.num_rows(), 1)) + 1;
   for (int64_t done = 0; done < batch.num_rows();) {
     if (!file_) {
       path_ = factory_.NextPath(partition_);
-      file_ = TRY(ParquetWriter::Open(TRY(factory_.ledger_.Create(path_)), factory_.layout_));
+      file_ = TRY(factory_.make_writer_(TRY(factory_.ledger_.Create(path_))));
     }
-    // Rows only shrink as they are encoded, so this many cannot overshoot by much.
-    const int64_t room =
-        std::min(factory_.target_bytes_ - file_->size(), layout.row_group_bytes - file_->row_group_bytes());
-    const int64_t rows = std::min({std::max(room / row_bytes, kLeastRows),
-                                   layout.row_group_rows - file_->row_group_rows(), batch.num_rows() - done});
-    TRY(file_->Write(*batch.Slice(done, rows), threads));
-    done += rows;
+    const BatchPtr slice = batch.Slice(done, RowsThatFit(batch, factory_.target_bytes_ - file_->size()));
+    TRY(file_->Write(*slice, threads));
+    done += slice->num_rows();
     if (file_->size() >= factory_.target_bytes_) {
       TRY(CloseFile());
-    } else if (file_->row_group_bytes() >= layout.row_group_bytes ||
-               file_->row_group_rows() >= layout.row_group_rows || file_->memory() >= memory_limit) {
-      TRY(file_->EndRowGroup());
+    } else if (file_->memory() >= memory_limit) {
+      TRY(file_->FreeMemory());
     }
   }
   return {};

@@ -3,8 +3,8 @@
 
 #include <atomic>
 
+#include "datafile/file_writer.h"
 #include "datafile/metrics_modes.h"
-#include "datafile/parquet_writer.h"
 #include "storage/ledger.h"
 
 namespace bergy {
@@ -12,7 +12,7 @@ namespace bergy {
 // What all the partitions of one write share. Safe to use from several threads at once.
 class FileFactory {
  public:
-  // The table and the ledger must outlive the factory. `sample` is as for MakeParquetLayout.
+  // The table and the ledger must outlive the factory. `sample` is as for WritersFor.
   static Result<std::unique_ptr<FileFactory>> Make(const TableMetadata& table, Ledger& ledger,
                                                    const BatchPtr& sample);
 
@@ -25,7 +25,8 @@ class FileFactory {
   const TableMetadata& table_;
   Ledger& ledger_;
   std::vector<Field> partition_fields_;
-  std::shared_ptr<const ParquetLayout> layout_;
+  std::string format_;
+  FileWriterMaker make_writer_;
   MetricsModes metrics_;
   int64_t target_bytes_ = 0;
   bool hashed_paths_ = false;
@@ -42,7 +43,7 @@ class PartitionWriter {
 
   // A row group is ended early rather than take more than `memory_limit`.
   Status Write(const arrow::RecordBatch& batch, int threads, int64_t memory_limit);
-  Status FreeMemory() { return file_ ? file_->EndRowGroup() : Status(); }
+  Status FreeMemory() { return file_ ? file_->FreeMemory() : Status(); }
   int64_t memory() const { return file_ ? file_->memory() : 0; }
   Result<std::vector<DataFile>> Finish();
 
@@ -51,7 +52,7 @@ class PartitionWriter {
 
   FileFactory& factory_;
   PartitionValues partition_;
-  std::unique_ptr<ParquetWriter> file_;
+  std::unique_ptr<FileWriter> file_;
   std::string path_;
   std::vector<DataFile> finished_;
 };

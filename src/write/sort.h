@@ -2,7 +2,7 @@
 #pragma once
 
 #include "columns/gather.h"
-#include "write/row_keys.h"
+#include "columns/row_keys.h"
 
 namespace bergy {
 

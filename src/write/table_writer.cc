@@ -79,6 +79,7 @@ class TableWriter {
       const std::scoped_lock lock(mutex);
       for (DataFile& file : files) TRY(on_file(std::move(file)));
       context_.Report({"writing", ++finished, std::ssize(partitions_)});
+      if (finished % 16 == 0) context_.ReleaseFreedMemory();
       return {};
     });
   }
@@ -170,6 +171,7 @@ class TableWriter {
     buffer_.clear();
     buffered_keys_.clear();
     buffered_rows_ = buffered_bytes_ = 0;
+    context_.ReleaseFreedMemory();
     return {};
   }
 

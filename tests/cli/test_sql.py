@@ -153,7 +153,6 @@ def test_all_sixteen_metadata_tables(bergy):
         ),
         ("CREATE TABLE db.u (x INTT)", "did you mean int?"),
         ("CREATE TABLE db.u (x TIMESTAMP_NS)", "needs 'format-version'='3'"),
-        ("CREATE TABLE db.u TBLPROPERTIES ('write.format.default' = 'orc') AS SELECT 1 x", "orc data files"),
         ("DELETE FROM db.t", "DELETE is not supported"),
         ("SELEC 1", "did you mean SELECT?"),
         ("SELECT 'open", "unclosed quote"),

@@ -73,22 +73,3 @@ def test_gzip_metadata(writer, bergy, spark, pyiceberg, table):
     assert location.name.endswith(".gz.metadata.json")
     assert location.read_bytes().startswith(b"\x1f\x8b")
     assert ids(bergy, table) == ids(spark, table) == pyiceberg.ids(table) == list(range(1001))
-
-
-@pytest.mark.parametrize("version", [2, 3])
-def test_delete_files_are_refused(version, bergy, spark, table):
-    create(spark, table, {"format-version": version, "write.delete.mode": "merge-on-read"})
-    spark.sql(f"DELETE FROM {table} WHERE id = 5")
-    assert spark.value(f"SELECT count(*) FROM {table}.delete_files") == 1
-    queries = [("sql", "-c", f"SELECT {what} FROM {table}") for what in ("*", "count(*)")]
-    for command in [*queries, ("scan", table), ("plan", table)]:
-        message = bergy.refuses(*command)
-        assert "delete files" in message and "not supported" in message
-
-
-@pytest.mark.parametrize("file_format", ["orc", "avro"])
-def test_other_file_formats_are_refused(file_format, bergy, spark, table):
-    create(spark, table, {"write.format.default": file_format})
-    for statement in (f"SELECT * FROM {table}", f"INSERT INTO {table} VALUES (1, 'a')"):
-        message = bergy.refuses_sql(statement).lower()
-        assert f"{file_format} data files" in message and "not supported" in message

@@ -15,7 +15,7 @@ MAY_USE = {
     "manifest": ["metadata", "storage", "expr", "avro"],
     "catalog": ["metadata", "storage"],
     "columns": ["expr"],
-    "datafile": ["columns", "metadata", "storage"],
+    "datafile": ["columns", "metadata", "storage", "avro"],
     "scan": ["manifest", "datafile"],
     "write": ["datafile"],
     "commit": ["manifest", "catalog"],

@@ -1,4 +1,4 @@
-#include "write/row_keys.h"
+#include "columns/row_keys.h"
 
 #include <bit>
 #include <cmath>
@@ -90,6 +90,16 @@ PartitionValues RowKeys::OfBatch::Values(int64_t row) const {
   PartitionValues values;
   for (size_t part = 0; part < columns_.size(); ++part) values.push_back(Transformed(part, row));
   return values;
+}
+
+std::string PartitionKey(int spec_id, const PartitionValues& values) {
+  std::string key;
+  AppendBigEndian(spec_id, key);
+  for (const Value& value : values) {
+    key += IsNull(value) ? '\0' : '\1';
+    if (!IsNull(value)) AppendAscending(value, key);
+  }
+  return key;
 }
 
 }  // namespace bergy

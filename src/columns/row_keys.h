@@ -1,4 +1,4 @@
-// Rows as byte strings that compare as the rows sort, for grouping and sorting alike.
+// Rows as byte strings that compare as the rows sort, for grouping, sorting and looking up alike.
 #pragma once
 
 #include "columns/batches.h"
@@ -39,5 +39,8 @@ class RowKeys {
 
   std::vector<Part> parts_;
 };
+
+// Equal for two files only if they are in the same partition of the same spec.
+std::string PartitionKey(int spec_id, const PartitionValues& values);
 
 }  // namespace bergy

@@ -1,0 +1,40 @@
+#include "datafile/file_reader.h"
+
+#include <arrow/type.h>
+#include "base/compression.h"
+#include "base/text.h"
+#include "columns/arrow_types.h"
+#include "datafile/avro_reader.h"
+#include "datafile/orc_reader.h"
+#include "datafile/parquet_file.h"
+
+namespace bergy {
+
+bool FileReader::has_field_ids() const {
+  return std::ranges::any_of(schema_->fields(), [](const auto& field) { return FieldIdOf(*field) >= 0; });
+}
+
+Status FileReader::Identify(const NameMapping& mapping, std::span<const Field> /*fields*/) {
+  if (!mapping.empty()) schema_ = arrow::schema(WithMappedIds(schema_->fields(), mapping));
+  return {};
+}
+
+Result<std::shared_ptr<FileReader>> OpenFileReader(std::shared_ptr<InputFile> input, std::string_view format,
+                                                   const std::optional<FileSeal>& seal) {
+  if (EqualsIgnoreCase(format, "parquet")) return ParquetFile::Open(std::move(input), seal);
+  if (EqualsIgnoreCase(format, "orc")) return OpenOrcReader(std::move(input), seal);
+  if (EqualsIgnoreCase(format, "avro")) return OpenAvroReader(std::move(input), seal);
+  return Unsupported("the file format {} is not supported", Excerpt(format));
+}
+
+Result<std::string> FormatOfFile(const InputFile& input) {
+  const std::string magic = TRY(ReadRange(input, 0, std::min<int64_t>(input.size(), 4)));
+  if (magic == "PAR1") return "PARQUET";
+  if (magic.starts_with("ORC")) return "ORC";
+  if (magic == "Obj\x01") return "AVRO";
+  if (magic == "PARE" || magic == kEncryptedMagic)
+    return Unsupported("the file is encrypted, which is not supported");
+  return Invalid("it is not a Parquet, ORC or Avro file");
+}
+
+}  // namespace bergy

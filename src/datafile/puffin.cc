@@ -1,0 +1,76 @@
+#include "datafile/puffin.h"
+
+#include <cstring>
+#include "base/compression.h"
+#include "base/json_members.h"
+
+namespace bergy {
+namespace {
+
+constexpr std::string_view kPuffinMagic = "PFA1";
+
+bool IsWithin(const PuffinBlob& blob, int64_t end) {
+  return blob.offset >= 0 && blob.length >= 0 && blob.offset <= end && blob.length <= end - blob.offset;
+}
+
+Status RefuseEncrypted(const InputFile& input) {
+  if (TRY(ReadRange(input, 0, std::min<int64_t>(input.size(), 4))) != kEncryptedMagic) return {};
+  return Unsupported("the file is encrypted, which is not supported");
+}
+
+Result<PuffinBlob> FindVector(const InputFile& input, const DataFile& entry) {
+  if (entry.content_offset && entry.content_size)
+    return PuffinBlob{.offset = *entry.content_offset, .length = *entry.content_size};
+  for (PuffinBlob& blob : TRY(ReadPuffinFooter(input))) {
+    if (blob.type == "deletion-vector-v1" &&
+        blob.properties["referenced-data-file"] == entry.referenced_data_file)
+      return blob;
+  }
+  return Corrupt("it has no deletion vector for {}", entry.referenced_data_file.value_or("its data file"));
+}
+
+Result<Positions> ReadVectorAt(const InputFile& input, const PuffinBlob& blob) {
+  if (!IsWithin(blob, input.size()))
+    return Corrupt("a deletion vector lies outside the file; is it cut short?");
+  return Positions::FromDeletionVector(TRY(ReadRange(input, blob.offset, blob.length)));
+}
+
+}  // namespace
+
+Result<std::vector<PuffinBlob>> ReadPuffinFooter(const InputFile& input) {
+  constexpr int64_t kTrailerSize = 12;  // The footer's length, its flags, and the magic.
+  constexpr int64_t kMagicSize = kPuffinMagic.size();
+  TRY(RefuseEncrypted(input));
+  const int64_t end = input.size() - kTrailerSize;
+  const std::string trailer = end >= 2 * kMagicSize ? TRY(ReadRange(input, end, kTrailerSize)) : "";
+  uint32_t length = 0;
+  if (!trailer.empty()) std::memcpy(&length, trailer.data(), sizeof length);
+  const int64_t start = end - length - kMagicSize;
+  const std::string footer =
+      trailer.ends_with(kPuffinMagic) && start >= kMagicSize ? TRY(ReadRange(input, start, end - start)) : "";
+  if (!footer.starts_with(kPuffinMagic) || TRY(ReadRange(input, 0, kMagicSize)) != kPuffinMagic)
+    return Corrupt("the file does not end in a Puffin footer: it is truncated, or is not Puffin");
+  if ((trailer[4] & 1) != 0) return Unsupported("a compressed Puffin footer is not supported");
+
+  const Result<Json> json = ParseJson(footer.substr(kMagicSize));
+  if (!json) return Corrupt("the Puffin footer is {}", json.error().message);
+  JsonMembers members(*json, "a Puffin footer");
+  std::vector<PuffinBlob> blobs;
+  for (const Json& item : members.Array("blobs")) {
+    JsonMembers blob(item, "a Puffin blob");
+    blobs.push_back(
+        {blob.String("type"), blob.Long("offset"), blob.Long("length"), blob.Strings("properties")});
+    TRY(blob.status());
+    if (!IsWithin(blobs.back(), start)) return Corrupt("Puffin blob {} lies outside the file", blobs.size());
+  }
+  TRY(members.status());
+  return blobs;
+}
+
+Result<Positions> ReadDeletionVector(const InputFile& input, const DataFile& entry) {
+  Result<Positions> positions = ReadVectorAt(input, TRY(FindVector(input, entry)));
+  if (!positions) TRY(RefuseEncrypted(input));
+  return positions;
+}
+
+}  // namespace bergy

@@ -1,0 +1,83 @@
+#include "scan/equality_deletes.h"
+
+#include <arrow/record_batch.h>
+#include "columns/arrow_types.h"
+#include "scan/table_file.h"
+
+namespace bergy {
+
+Result<std::shared_ptr<EqualityDeletes>> EqualityDeletes::Make(const std::vector<int64_t>& key_ids,
+                                                               const ScanSpec& spec,
+                                                               std::shared_ptr<KeyTableSpace> space) {
+  if (key_ids.empty()) return Corrupt("the equality delete file has no key columns");
+  auto deletes = std::make_shared<EqualityDeletes>();
+  deletes->key_ids_ = key_ids;
+  deletes->space_ = std::move(space);
+  std::vector<SortField> parts;
+  for (const int64_t wide_id : key_ids) {
+    const auto id = static_cast<int>(wide_id);
+    const Schema* schema = SchemaWithField(*spec.table, id);
+    if (schema == nullptr) return Corrupt("it deletes by column {}, which the table never had", id);
+    const FieldPath path = *FindField(schema->fields, id);
+    if (path.repeated || path.field->type.id > TypeId::kUnknown)
+      return Unsupported("it deletes by column {}, which cannot be a key", path.name);
+    deletes->columns_.push_back(OnlyPathTo(schema->fields, path));
+    parts.push_back({id});
+  }
+  deletes->keys_ = TRY(RowKeys::Make(parts, {.fields = deletes->columns_}));
+  return deletes;
+}
+
+void EqualityDeletes::Add(DataFile file, int64_t sequence_number) {
+  files_.emplace_back(std::move(file), sequence_number);
+  newest_ = std::max(newest_, sequence_number);
+}
+
+Status EqualityDeletes::LoadFile(const DataFile& file, int64_t sequence_number, const ScanSpec& spec,
+                                 KeyTable& table) const {
+  const std::shared_ptr<const FileReader> reader = TRY(OpenTableFile(spec, file, columns_));
+  const Projection projection{.fields = columns_, .constants = IdentityValues(file, *spec.table)};
+  const std::vector<int> stored = LeafIdsOf(reader->schema().fields());
+  for (const int64_t id : key_ids_) {
+    // Read as null, it would delete the wrong rows.
+    if (!std::ranges::contains(stored, id) && !projection.constants.contains(static_cast<int>(id)))
+      return Corrupt("it lacks its key column {}", id);
+  }
+  BatchStream rows = ReadProjected(reader, projection);
+  std::string key;
+  while (const BatchPtr batch = TRY(rows())) {
+    TRY(spec.context.CheckCancelled());
+    const RowKeys::OfBatch keys = TRY(keys_.Over(*batch));
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      key.clear();
+      keys.Append(row, key);
+      TRY(table.Raise(key, sequence_number));
+    }
+  }
+  return {};
+}
+
+Result<KeyTable> EqualityDeletes::Load(const ScanSpec& spec) const {
+  KeyTable table(*space_);
+  for (const auto& [file, sequence_number] : files_)
+    TRY(At(file.path, LoadFile(file, sequence_number, spec, table)));
+  TRY(table.Finish());
+  return table;
+}
+
+Status EqualityDeletes::RemoveDeleted(std::vector<RowRef>& rows, const arrow::RecordBatch& keys,
+                                      int64_t sequence_number, const ScanSpec& spec) const {
+  const KeyTable& table = *TRY(table_.Get([&] { return Load(spec); }));
+  const RowKeys::OfBatch encoded = TRY(keys_.Over(keys));
+  std::string key;
+  size_t kept = 0;
+  for (const RowRef row : rows) {
+    key.clear();
+    encoded.Append(row.row, key);
+    if (TRY(table.Find(key)) <= sequence_number) rows[kept++] = row;
+  }
+  rows.resize(kept);
+  return {};
+}
+
+}  // namespace bergy

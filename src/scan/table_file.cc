@@ -1,0 +1,51 @@
+#include "scan/table_file.h"
+
+namespace bergy {
+namespace {
+
+void ForgetIds(NameMapping& mapping, const std::map<int, Datum>& ids) {
+  for (MappedField& field : mapping) {
+    if (field.id && ids.contains(*field.id)) field.id.reset();
+    ForgetIds(field.fields, ids);
+  }
+}
+
+Result<NameMapping> MappingFor(const ScanSpec& spec, const DataFile& file, bool has_field_ids) {
+  const TableMetadata& table = *spec.table;
+  NameMapping mapping;
+  if (const auto json = table.properties.find(kNameMappingKey); json != table.properties.end()) {
+    mapping = TRY(ParseNameMapping(json->second));
+  } else if (!has_field_ids) {
+    // By the spec every column would be null, which nobody wants.
+    for (const Schema& schema : table.schemas) ExtendMapping(mapping, schema.fields);
+    if (!spec.warned_of_names->test_and_set())
+      spec.context.Warn(
+          std::format("{} has no field ids and the table has no {}, so columns are matched by name",
+                      file.path, kNameMappingKey));
+  }
+  // The partition's value wins over a column that is known only by its name.
+  if (!mapping.empty()) ForgetIds(mapping, IdentityValues(file, table));
+  return mapping;
+}
+
+}  // namespace
+
+std::map<int, Datum> IdentityValues(const DataFile& file, const TableMetadata& table) {
+  std::map<int, Datum> values;
+  const std::vector<PartitionField>& fields = table.FindSpec(file.spec_id)->fields;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].transform.kind == Transform::Kind::kIdentity)
+      values[fields[i].source_id] = file.partition[i];
+  }
+  return values;
+}
+
+Result<std::shared_ptr<const FileReader>> OpenTableFile(const ScanSpec& spec, const DataFile& file,
+                                                        std::span<const Field> fields) {
+  const std::shared_ptr<FileReader> reader =
+      TRY(At(file.path, OpenFileReader(TRY(spec.storage->Open(file.path)), file.format, file.seal)));
+  TRY(At(file.path, reader->Identify(TRY(MappingFor(spec, file, reader->has_field_ids())), fields)));
+  return reader;
+}
+
+}  // namespace bergy

@@ -1,0 +1,146 @@
+// Transaction::AddFiles.
+#include <ranges>
+#include <set>
+#include "base/text.h"
+#include "columns/row_keys.h"
+#include "commit/append.h"
+#include "commit/intents.h"
+#include "scan/planner.h"
+#include "storage/location.h"
+#include "table/state.h"
+#include "write/adopt.h"
+
+namespace bergy {
+namespace {
+
+// Such as _SUCCESS, .part-0.crc and all in _temporary.
+bool IsHiddenFromHive(std::string_view relative_path) {
+  return std::ranges::any_of(Split(relative_path, '/'), [](const std::string& name) {
+    return name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
+  });
+}
+
+bool Passes(const FolderValues& folders, const Properties& filter) {
+  return std::ranges::all_of(filter, [&](const auto& wanted) {
+    return std::ranges::any_of(folders, [&](const auto& folder) {
+      return EqualsIgnoreCase(folder.first, wanted.first) && folder.second == wanted.second;
+    });
+  });
+}
+
+// With the values that the folders below `root` give each.
+Result<std::map<std::string, FolderValues>> FindFilesToAdd(Storage& storage, const std::string& root,
+                                                           const Properties& filter) {
+  std::map<std::string, FolderValues> files;
+  if (storage.Open(root)) {
+    files[root] = {};
+  } else {
+    for (const ListedFile& file : TRY(storage.List(root))) {
+      const std::string relative = PathWithin(file.location, storage.Resolve(root)).value_or("");
+      // Hive leaves empty files for empty buckets.
+      if (file.size > 0 && !IsHiddenFromHive(relative))
+        files[file.location] = ParseHiveFolders(ParentOf(relative));
+    }
+  }
+  std::erase_if(files, [&](const auto& file) { return !Passes(file.second, filter); });
+  if (files.empty())
+    return NotFound("no files in {}{}", root, filter.empty() ? "" : " match the partition filter");
+  return files;
+}
+
+// Checked again on each attempt to commit, so two runs at once cannot both add a file.
+Intent WithoutDuplicates(Intent append, std::set<std::string> paths, const PendingCommit& pending) {
+  return [append = std::move(append), paths = std::move(paths), &pending](
+             const TableMetadata& table, Attempt& attempt) -> Result<std::vector<Update>> {
+    const ScanSpec spec = StagedScan(table, table.Head(), pending);
+    TRY(TRY(Planner::Open(spec))->VisitAll([&](const DataFile& file, bool) {
+      const std::string path = spec.storage->Resolve(file.path);
+      return paths.contains(LocalPath(path).value_or(path))
+                 ? AlreadyExists("the table has {} already, and its rows would be there twice", path)
+                 : Status();
+    }));
+    return append(table, attempt);
+  };
+}
+
+// Each file may spell the names in its own way.
+void AddSpellings(NameMapping& mapping, const NameMapping& other) {
+  for (size_t i = 0; i < mapping.size(); ++i) {
+    for (const std::string& name : other[i].names) {
+      if (FindMapped(mapping, name) == nullptr) mapping[i].names.push_back(name);
+    }
+    AddSpellings(mapping[i].fields, other[i].fields);
+  }
+}
+
+Intent WithMapping(Intent append, const TableMetadata& base, const NameMapping& mapping) {
+  Intent set =
+      LayoutIntent(base, {update::SetProperties{{{std::string(kNameMappingKey), ToString(mapping)}}}});
+  const auto mapping_of = [](const TableMetadata& table) {
+    const auto found = table.properties.find(kNameMappingKey);
+    return found == table.properties.end() ? "" : found->second;
+  };
+  return [=, before = mapping_of(base), after = ToString(mapping)](
+             const TableMetadata& table, Attempt& attempt) -> Result<std::vector<Update>> {
+    if (mapping_of(table) != before && mapping_of(table) != after)
+      return Conflict("another writer changed the name mapping");
+    std::vector<Update> updates = TRY(set(table, attempt));
+    updates.append_range(TRY(append(table, attempt)));
+    return updates;
+  };
+}
+
+Result<AddedFiles> AddFilesTo(PendingCommit& pending, const std::string& root,
+                              const AddFilesOptions& options) {
+  const TableMetadata& table = pending.staged();
+  const auto files =
+      std::ranges::to<std::vector>(TRY(FindFilesToAdd(*pending.storage(), root, options.partition_filter)));
+  const auto json = table.properties.find(kNameMappingKey);
+  NameMapping known = json == table.properties.end() ? NameMapping() : TRY(ParseNameMapping(json->second));
+  ExtendMapping(known, table.schema().fields);
+
+  Ledger written(pending.storage());
+  AppendBuilder append = TRY(AppendBuilder::Make(table, written));
+  NameMapping mapping = known;
+  std::set<std::string> paths;
+  std::set<std::string> partitions;
+  std::set<std::string> left_out;
+  AddedFiles added;
+  std::mutex mutex;
+  TRY(ParallelFor(files.size(), pending.context().threads, [&](size_t i) -> Status {
+    const auto& [path, folders] = files[i];
+    TRY(pending.context().CheckCancelled());
+    AdoptedFile adopted = TRY(At(path, AdoptFile(table, TRY(pending.storage()->Open(path)), folders, known)));
+    if (!options.format.empty() && !EqualsIgnoreCase(options.format, adopted.file.format))
+      return Invalid("{} is {}, not {}", path, Lower(adopted.file.format), options.format);
+    if (adopted.file.record_count == 0) return {};
+    const std::scoped_lock lock(mutex);
+    adopted.file.path = *paths.insert(path).first;
+    AddSpellings(mapping, adopted.mapping);
+    left_out.insert_range(adopted.left_out);
+    partitions.insert(PartitionKey(0, adopted.file.partition));
+    added = {added.files + 1, added.rows + adopted.file.record_count, std::ssize(partitions)};
+    pending.context().Report({"adding files", added.files, std::ssize(files)});
+    return append.Add(std::move(adopted.file));
+  }));
+  if (added.files == 0) return added;
+  for (const std::string& column : left_out)
+    pending.context().Warn(
+        std::format("the files have a column {}, which the table does not have and will not show", column));
+  Intent intent =
+      WithMapping(SnapshotIntent(TRY(std::move(append).Finish()), pending.context()), table, mapping);
+  TRY(pending.Add(options.refuse_duplicates ? WithoutDuplicates(std::move(intent), std::move(paths), pending)
+                                            : std::move(intent),
+                  &written));
+  return added;
+}
+
+}  // namespace
+
+Result<AddedFiles> Transaction::AddFiles(const std::string& path, const AddFilesOptions& options) {
+  return Catching(ErrorKind::kInternal, [&]() -> Result<AddedFiles> {
+    return AddFilesTo(*TRY(StillOpen(*state_)), CanonicalLocation(path), options);
+  });
+}
+
+}  // namespace bergy
