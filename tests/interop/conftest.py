@@ -6,7 +6,7 @@ import time
 
 import pytest
 from harness import Bergy
-from interop.engines import PyIceberg, Spark
+from interop.engines import Java, PyIceberg, Spark
 from interop.spark_session import spark_session
 
 # PySpark gives instants in the process's zone.
@@ -27,6 +27,11 @@ def bergy(tmp_path_factory):
 def spark(bergy, tmp_path_factory):
     with spark_session(bergy.warehouse, tmp_path_factory.mktemp("spark")) as session:
         yield Spark(session)
+
+
+@pytest.fixture(scope="session")
+def java(spark):
+    return Java(spark.session)
 
 
 @pytest.fixture(scope="session")

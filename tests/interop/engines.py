@@ -1,11 +1,13 @@
-"""Spark and PyIceberg, giving rows in the form of `Bergy.rows`, so that `==` compares engines."""
+"""Spark, Java and PyIceberg, giving rows in the form of `Bergy.rows`, so that `==` compares engines."""
 
 import math
+from contextlib import contextmanager
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import pyarrow as pa
+from py4j.java_gateway import JavaObject
 from pyiceberg.catalog.sql import SqlCatalog
 from pyspark.sql import types
 
@@ -66,6 +68,13 @@ def properties(settings):
     return "TBLPROPERTIES (" + ", ".join(f"'{key}' = '{value}'" for key, value in settings.items()) + ")"
 
 
+def metrics(spark, table):
+    """Of the table's only file. An absent map and an empty one both say that nothing is known."""
+    counts = "record_count, value_counts, null_value_counts, nan_value_counts"
+    (row,) = spark.sql(f"SELECT {counts}, lower_bounds, upper_bounds FROM {table}.files")
+    return {name: {} if value is None else value for name, value in row.items()}
+
+
 class Spark:
     """Has the query methods of `Bergy`."""
 
@@ -82,6 +91,91 @@ class Spark:
     def value(self, query):
         (only,) = self.column(query)
         return only
+
+
+class Java:
+    """Iceberg's own library in Spark's JVM, for the types and files that Spark's SQL does not reach."""
+
+    def __init__(self, session):
+        self.session = session
+        self.jvm = session._jvm
+        self.iceberg = self.jvm.org.apache.iceberg
+
+    def table(self, name):
+        return self.iceberg.spark.Spark3Util.loadIcebergTable(self.session._jsparkSession, name)
+
+    def records(self, name, where=None):
+        scan = self.iceberg.data.IcebergGenerics.read(self.table(name))
+        return list((scan.where(where) if where else scan).build().iterator())
+
+    def contents(self, name, where=None):
+        """Values that Python has no type for come as Java prints them."""
+        columns = [field.name() for field in self.table(name).schema().columns()]
+        return by_id(
+            {key: self.plain(row.getField(key)) for key in columns} for row in self.records(name, where)
+        )
+
+    def plain(self, value):
+        if not isinstance(value, JavaObject):
+            return plain(value)
+        if "ByteBuffer" in value.getClass().getName():
+            return plain(self.iceberg.util.ByteBuffers.toByteArray(value))
+        return value.toString()
+
+    def rewrite(self, name, kind):
+        """Replaces the files of an unpartitioned table by one that Java wrote from what it read."""
+        table = self.table(name)
+        factory = self.factory(table).dataFileFormat(self.iceberg.FileFormat.fromString(kind)).build()
+        written = self.write(
+            factory.newDataWriter(self.output(table, kind), table.spec(), None), self.records(name)
+        )
+        everything = self.iceberg.expressions.Expressions.alwaysTrue()
+        table.newOverwrite().overwriteByRowFilter(everything).addFile(written.toDataFile()).commit()
+
+    def delete_equal(self, name, keys, kind="parquet", partition=None):
+        """Commits one equality delete file. Without a partition it is global: spec 0 must have no fields."""
+        table = self.table(name)
+        schema = table.schema().select(list(keys[0]))
+        field_ids = self.session.sparkContext._gateway.new_array(self.jvm.int, len(keys[0]))
+        for n, column in enumerate(keys[0]):
+            field_ids[n] = schema.findField(column).fieldId()
+        factory = self.factory(table).deleteFileFormat(self.iceberg.FileFormat.fromString(kind))
+        factory = factory.equalityFieldIds(field_ids).equalityDeleteRowSchema(schema).build()
+        spec = table.spec() if partition else table.specs()[0]
+        place = partition and self.record(spec.partitionType(), partition)
+        writer = factory.newEqualityDeleteWriter(self.output(table, kind), spec, place)
+        written = self.write(writer, [self.record(schema, key) for key in keys])
+        table.newRowDelta().addDeletes(written.toDeleteFile()).commit()
+
+    @contextmanager
+    def zone(self, name):
+        zones = self.jvm.java.util.TimeZone
+        before = zones.getDefault()
+        zones.setDefault(zones.getTimeZone(name))
+        try:
+            yield
+        finally:
+            zones.setDefault(before)
+
+    def record(self, schema, cells):
+        record = self.iceberg.data.GenericRecord.create(schema)
+        for column, value in cells.items():
+            record.setField(column, value)
+        return record
+
+    def factory(self, table):
+        return self.iceberg.data.GenericFileWriterFactory.Builder(table)
+
+    def output(self, table, kind):
+        file = table.io().newOutputFile(f"{table.location()}/data/{uuid4()}.{kind}")
+        return self.iceberg.encryption.EncryptedFiles.plainAsEncryptedOutput(file)
+
+    @staticmethod
+    def write(writer, records):
+        for record in records:
+            writer.write(record)
+        writer.close()
+        return writer
 
 
 class PyIceberg:
