@@ -1,0 +1,182 @@
+"""Files and tables that are taken over where they lie."""
+
+import shutil
+from datetime import date
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from harness import Bergy
+from pyarrow import orc
+
+
+@pytest.fixture
+def hive(tmp_path):
+    """Writes columns to a file below the folder hive.root."""
+
+    def write(name, schema=None, **columns):
+        path = write.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (orc if name.endswith(".orc") else pq).write_table(pa.table(columns, schema=schema), path)
+        return path
+
+    write.root = tmp_path / "hive"
+    return write
+
+
+def add_files(source, more=""):
+    return f"CALL system.add_files(table => 'db.t', source_table => '{source}'{more})"
+
+
+def tuples(bergy, query="FROM db.t ORDER BY 1"):
+    return [tuple(row.values()) for row in bergy.sql(query)]
+
+
+def bytes_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_hive_folder_is_adopted_without_a_copy(bergy, hive):
+    paths = [
+        hive("day=2024-01-15/city=a%2Fb%3Dc%25/0", id=[1, 2]),
+        hive("day=2024-01-15/city=a%2Fb%3Dc%25/1.orc", ID=pa.array([3], pa.int32())),
+        hive("day=2024-01-16/city=São Paulo+1/0.parquet", id=[4]),
+        hive("day=__HIVE_DEFAULT_PARTITION__/city=100%/0.parquet", id=[5]),
+    ]
+    hive("_temporary/0.parquet", id=[99])
+    for name, content in {"_SUCCESS": "{}", "day=2024-01-15/.0.crc": "crc", "empty": ""}.items():
+        (hive.root / name).write_text(content)
+    before = bytes_in(hive.root)
+    bergy.sql("CREATE TABLE db.t (id BIGINT, day DATE, city STRING) PARTITION BY (day, city)")
+    assert tuples(bergy, add_files(hive.root)) == [(4, 3)]
+    assert tuples(bergy) == [
+        *((id, "2024-01-15", "a/b=c%") for id in (1, 2, 3)),
+        (4, "2024-01-16", "São Paulo+1"),
+        (5, None, "100%"),
+    ]
+    assert sorted(bergy.column("SELECT file_path FROM db.t.files")) == sorted(map(str, paths))
+    assert [bergy.plan("db.t", where)["files"] for where in ("id = 3", "day = '2024-01-16'")] == [1, 1]
+    assert bytes_in(hive.root) == before
+
+
+def test_a_filter_picks_partitions_and_no_file_is_added_twice(bergy, hive):
+    first, _ = hive("p=1/f", id=[1]), hive("p=2/f", id=[2])
+    bergy.sql("CREATE TABLE db.t (id BIGINT, p INT) PARTITION BY (p)")
+    bergy.sql(add_files(f"`parquet`.`{hive.root}`", ", partition_filter => map('p', '1')"))
+    assert tuples(bergy) == [(1, 1)]
+    assert "partition filter" in bergy.refuses_sql(
+        add_files(hive.root, ", partition_filter => map('p', '3')")
+    )
+    for spelling in (hive.root, f"file://{hive.root}/", f"{hive.root}/../hive"):
+        assert f"has {first} already" in bergy.refuses_sql(add_files(spelling))
+    bergy.sql(add_files(hive.root, ", check_duplicate_files => false"))
+    assert tuples(bergy) == [(1, 1), (1, 1), (2, 2)]
+
+
+def test_adopted_files_follow_later_changes(bergy, hive):
+    path = hive("f", id=[1], a=["a"], b=["b"], unwanted=[0])
+    bergy.sql("CREATE TABLE db.t (id BIGINT, a STRING, b STRING)")
+    assert "column unwanted" in bergy.run("sql", "-c", add_files(path)).stderr
+    bergy.sql("""ALTER TABLE db.t RENAME COLUMN a TO c; ALTER TABLE db.t DROP COLUMN b;
+                 ALTER TABLE db.t ADD COLUMNS (a STRING, b STRING)""")
+    assert bergy.sql("FROM db.t WHERE c = 'a'") == [{"id": 1, "c": "a", "a": None, "b": None}]
+
+
+def test_a_files_partition_is_computed_from_its_rows(bergy, hive):
+    hive("a", id=[1, 2], day=[date(2024, 1, 1), date(2024, 1, 31)])
+    hive("b", id=[3], day=[date(1969, 12, 31)])
+    bergy.sql(f"CREATE TABLE db.t (id BIGINT, day DATE) PARTITION BY (month(day)); {add_files(hive.root)}")
+    assert tuples(bergy, "SELECT partition.day_month, record_count FROM db.t.files ORDER BY 1") == [
+        (-1, 1),
+        (648, 2),
+    ]
+
+
+NUMBERED = pa.schema([pa.field("id", pa.int32(), metadata={"PARQUET:field_id": "2"})])
+ONE = pa.array([1], pa.int32())
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "reason"),
+    [
+        ("p=1/bad", {"id": ["1"]}, "column id is string in the file, which cannot be read as int"),
+        ("p=1/bad", {"id": [1]}, "column id is long in the file, which cannot be read as int"),
+        ("p=1/bad", {"id": pa.array([None], pa.int32())}, "required"),
+        ("p=1/bad", {"q": ["x"]}, "required"),
+        ("p=1/bad", {"other": [1]}, "none of the table's columns"),
+        ("p=1/bad", {"id": [1], "schema": NUMBERED}, "field id 2 in the file but 1 in the table"),
+        ("p=one/bad", {"id": ONE}, "folder p="),
+        ("p=1/q=x/bad", {"id": ONE}, "must be partitioned by that column"),
+        ("p=2/bad", {"id": ONE, "p": ONE}, "its folder says otherwise"),
+        ("bad", dict.fromkeys(["id", "p"], pa.array([1, 2], pa.int32())), "rows of both p=1 and p=2"),
+        ("p=1/bad", None, "Parquet"),
+    ],
+)
+def test_one_unfit_file_is_named_and_nothing_is_added(bergy, hive, name, columns, reason):
+    hive("p=1/good", id=ONE)
+    path = hive(name, **(columns or {"id": ONE}))
+    if columns is None:
+        path.write_bytes(path.read_bytes()[:-9])
+    before = bytes_in(hive.root)
+    bergy.sql("CREATE TABLE db.t (id INT NOT NULL, p INT, q STRING) PARTITION BY (p)")
+    message = bergy.refuses_sql(add_files(hive.root))
+    assert str(path) in message
+    assert reason in message
+    assert bytes_in(hive.root) == before
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    other = Bergy(tmp_path / "theirs")
+    other.sql("CREATE TABLE db.t PARTITION BY (id) AS SELECT 1 AS id; INSERT INTO db.t VALUES (2)")
+    return other
+
+
+def register(path, name="db.t"):
+    return f"CALL system.register_table(table => '{name}', metadata_file => '{path}')"
+
+
+def test_a_registered_table_keeps_its_history_and_takes_writes(bergy, theirs):
+    newest = max(theirs.warehouse.glob("db/t/metadata/*.json"))
+    first, head = theirs.column("SELECT snapshot_id FROM db.t.snapshots ORDER BY committed_at")
+    bergy.sql("CREATE NAMESPACE db")
+    assert tuples(bergy, register(newest)) == [(head, 2, 2)]
+    assert "already exists" in bergy.refuses_sql(register(newest))
+    assert "missing.metadata.json" in bergy.refuses_sql(
+        register(newest.with_name("missing.metadata.json"), "db.u")
+    )
+    bergy.sql("INSERT INTO db.t VALUES (3)")
+    assert bergy.column("FROM db.t ORDER BY 1") == [1, 2, 3]
+    assert bergy.column(f"FROM db.t VERSION AS OF {first}") == [1]
+
+
+UNSEEN = pytest.mark.xfail(strict=True, reason="with this property a copy is not seen as one")
+
+
+@pytest.mark.parametrize(
+    "elsewhere", [None, "write.data.path", pytest.param("write.metadata.path", marks=UNSEEN)]
+)
+def test_a_registered_copy_never_touches_the_original(bergy, theirs, tmp_path, elsewhere):
+    original = theirs.warehouse / "db/t"
+    settings = {
+        "write.metadata.delete-after-commit.enabled": "true",
+        "write.metadata.previous-versions-max": 1,
+    }
+    if elsewhere:
+        settings[elsewhere] = original / elsewhere.split(".")[1]
+    theirs.sql(";".join(f"ALTER TABLE db.t SET TBLPROPERTIES ('{k}' = '{v}')" for k, v in settings.items()))
+    copy = shutil.copytree(original, tmp_path / "copy")
+    before = bytes_in(original)
+    bergy.sql("CREATE NAMESPACE db")
+    warning = bergy.run("sql", "-c", register(copy)).stderr
+    bergy.sql(
+        "INSERT INTO db.t VALUES (3); ALTER TABLE db.t ADD COLUMN s STRING; INSERT INTO db.t VALUES (4, 'x')"
+    )
+    assert bytes_in(original) == before
+    assert f"moved from {original}" in warning
+    original.rename(tmp_path / "away")
+    assert bergy.column("SELECT id FROM db.t ORDER BY 1") == [1, 2, 3, 4]
+    (tmp_path / "away").rename(original)
+    bergy.sql("DROP TABLE db.t PURGE")
+    assert bytes_in(original) == before
+    assert not list(copy.rglob("*.parquet"))
