@@ -2,6 +2,7 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "bergy/changes.h"
 #include "bergy/load.h"
 #include "bergy/options.h"
 #include "bergy/result.h"
@@ -13,5 +14,6 @@
 #include "bergy/sql.h"
 #include "bergy/table.h"
 #include "bergy/transaction.h"
+#include "bergy/view.h"
 #include "bergy/warehouse.h"
 // IWYU pragma: end_exports

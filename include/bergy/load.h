@@ -19,6 +19,8 @@ struct LoadOptions {
   std::string sort_by;
   Properties properties;  // Set on the table, new or not, in the same commit.
 
+  bool overwrite = false;        // The files replace all the rows.
+  std::vector<std::string> key;  // Upserts by these columns.
   // Adds the columns that an existing table lacks, and widens those that are too narrow, in the same commit.
   bool evolve = false;
 
@@ -37,6 +39,7 @@ struct LoadResult {
   bool created = false;
   std::int64_t rows = 0;
   std::int64_t data_files = 0;
+  std::int64_t rows_removed = 0;  // Overwritten, or replaced by key.
 };
 
 // `paths` are files, folders or wildcard patterns; "-" is standard input. A missing table is created

@@ -26,4 +26,18 @@ struct SnapshotInfo {
 // Empty means the current state.
 using VersionName = std::string;
 
+// How long expiry leaves a branch or tag, and a branch's snapshots. What is absent follows the table.
+struct Retention {
+  std::optional<std::int64_t> max_ref_age_ms;
+  std::optional<int> min_snapshots_to_keep;
+  std::optional<std::int64_t> max_snapshot_age_ms;
+};
+
+struct RefInfo {
+  std::string name;
+  bool is_branch = true;  // Else a tag.
+  std::int64_t snapshot_id = 0;
+  Retention retention;
+};
+
 }  // namespace bergy

@@ -37,6 +37,9 @@ class SqlSession {
   // Keywords, tables and columns that could finish the last word of `text`.
   std::vector<std::string> Complete(std::string_view text) const;
 
+  // Between BEGIN and its COMMIT or ROLLBACK. Ending the session rolls back.
+  bool in_transaction() const;
+
  private:
   std::unique_ptr<SqlSessionState> state_;
 };

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <functional>
+#include "bergy/changes.h"
 #include "bergy/options.h"
 #include "bergy/result.h"
 #include "bergy/scan.h"
@@ -40,6 +42,7 @@ class Table {
 
   std::optional<SnapshotInfo> CurrentSnapshot() const;
   std::vector<SnapshotInfo> Snapshots() const;  // Oldest first.
+  std::vector<RefInfo> Refs() const;            // Branches and tags, by name.
 
   // Streams rows, file by file, decoding ahead on all cores. The reader is for one thread at a time
   // and may outlive the table. Destroying it stops the scan.
@@ -49,10 +52,16 @@ class Table {
   // Streams the files that a scan would read: partition ("ts_hour=2024-01-15-10"), records, bytes, path.
   Result<std::shared_ptr<arrow::RecordBatchReader>> PlanFiles(const ScanOptions& options = {}) const;
 
+  // Streams the rows that were inserted and deleted, as Scan does.
+  Result<std::shared_ptr<arrow::RecordBatchReader>> Changes(const ChangesOptions& options = {}) const;
+
   // The table as it is now.
   Result<Table> Reload() const;
   // Fails for a table opened by path, which has no catalog to commit to.
   Result<Transaction> NewTransaction() const;
+  // Runs `work` on a transaction of the table as it is now, and commits. After a conflict it does so again,
+  // ten times at most. Calls on one machine take turns, so they do not conflict with each other.
+  Result<Table> Change(const std::function<Status(Transaction&)>& work) const;
 
   // For the library's own modules.
   const TableState& state() const { return *state_; }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "bergy/options.h"
 #include "bergy/result.h"
 #include "bergy/schema.h"
@@ -23,6 +24,18 @@ struct AppendOptions {
   std::string timezone = "UTC";
   // Whether a number or time may lose digits to fit its column. One too large never may.
   bool allow_rounding = false;
+};
+
+// An updated row counts as both.
+struct RowCounts {
+  std::int64_t added = 0;
+  std::int64_t removed = 0;
+};
+
+struct RefOptions {
+  VersionName at;        // Empty: the current snapshot.
+  bool replace = false;  // An existing ref is moved, and keeps the retention that is not given.
+  Retention retention;
 };
 
 struct AddFilesOptions {
@@ -48,12 +61,34 @@ class Transaction {
   Transaction& operator=(Transaction&&) noexcept;
   ~Transaction();
 
-  // The table's schema with the steps so far applied.
+  // The table, and its schema, with the steps so far applied.
+  Result<Table> table() const;
   Schema schema() const;
+
+  // The branch that later steps read and change. At first it is main.
+  Status UseBranch(std::string_view branch);
+  // Later snapshots are only staged under this id, for Publish. The table needs write.wap.enabled.
+  Status StageAs(std::string_view wap_id);
 
   // Reads `rows` to the end, writes them to data files, and returns how many there were. Columns are
   // matched by name; one left out takes its default or null. No rows make no snapshot.
   Result<std::int64_t> Append(arrow::RecordBatchReader& rows, const AppendOptions& options = {});
+
+  // The next four rewrite files or write deletes, as write.delete.mode says, or write.merge.mode for Upsert.
+  // Whole files go by metadata alone. A filter is as in ScanOptions, and an empty one takes every row.
+  Result<RowCounts> Delete(std::string_view filter);
+  // Replaces the rows that the filter keeps.
+  Result<RowCounts> Overwrite(arrow::RecordBatchReader& rows, std::string_view filter = "",
+                              const AppendOptions& options = {});
+  // Replaces the partitions that `rows` has rows of.
+  Result<RowCounts> OverwritePartitions(arrow::RecordBatchReader& rows, const AppendOptions& options = {});
+  // Replaces the rows that have the same key, and adds the others. An empty key means the identifier fields.
+  // Null equals null here. A key that is in `rows` twice is an error.
+  Result<RowCounts> Upsert(arrow::RecordBatchReader& rows, const std::vector<std::string>& key = {},
+                           const AppendOptions& options = {});
+  // Writes equality deletes, without reading the table: each earlier row goes that equals one of `keys` in
+  // its columns. Returns how many keys there were. Not every engine can read these.
+  Result<std::int64_t> DeleteKeys(arrow::RecordBatchReader& keys, const AppendOptions& options = {});
 
   // Makes a file, or all those under a folder, part of the table, and leaves them where they are. Folders
   // such as "year=2024" give the values of identity partitions. Columns are matched by name.
@@ -77,6 +112,17 @@ class Transaction {
   // Makes any snapshot current, which also undoes a rollback.
   Status SetCurrentSnapshot(const VersionName& version);
 
+  Status CreateBranch(std::string_view name, const RefOptions& options = {});
+  Status CreateTag(std::string_view name, const RefOptions& options = {});
+  Status DropBranch(std::string_view name);
+  Status DropTag(std::string_view name);
+  // Moves a branch, or makes it, to a version of which it is an ancestor.
+  Status FastForward(std::string_view branch, const VersionName& to);
+  // Does to main what one snapshot did. If main has moved on, that must be an append or a dynamic overwrite.
+  Status CherryPick(const VersionName& version);
+  // The same for the snapshot that was staged under this id.
+  Status Publish(std::string_view wap_id);
+
   // Tries again on top of other writers' commits. On success the change is on stable storage.
   // After any error but kCommitUnknown the table is unchanged. Ends the transaction either way.
   Result<Table> Commit();
@@ -87,5 +133,8 @@ class Transaction {
  private:
   std::unique_ptr<TransactionState> state_;
 };
+
+// Commits transactions on different tables of one warehouse, all or none, and returns the tables in turn.
+Result<std::vector<Table>> CommitTogether(std::span<Transaction> transactions);
 
 }  // namespace bergy

@@ -11,6 +11,7 @@
 #include "bergy/schema.h"
 #include "bergy/table.h"
 #include "bergy/transaction.h"
+#include "bergy/view.h"
 
 namespace bergy {
 
@@ -52,8 +53,18 @@ class Warehouse {
   Result<Table> RegisterTable(std::string_view name, const std::string& path) const;
 
   Status RenameTable(std::string_view from, std::string_view to) const;
-  // Files stay unless `purge`, which deletes all that the table refers to.
+  // Files stay unless `purge`, which deletes those that the table refers to in its own folders.
   Status DropTable(std::string_view name, bool purge = false) const;
+
+  Result<std::vector<std::string>> ListViews(std::string_view name_space) const;  // Full names, sorted.
+  // Of a view's texts, bergy's own, or else Spark's, or else the first.
+  Result<View> LoadView(std::string_view name) const;
+  // The query is not checked. A view that is replaced keeps its history and its other properties.
+  Status CreateView(std::string_view name, const View& view, bool or_replace = false) const;
+  Status UpdateViewProperties(std::string_view name, const Properties& set,
+                              const std::vector<std::string>& remove = {}) const;
+  Status RenameView(std::string_view from, std::string_view to) const;
+  Status DropView(std::string_view name) const;
 
   // For the library's own modules.
   const WarehouseState& state() const { return *state_; }

@@ -52,6 +52,18 @@ Result<std::string_view> InflateBlock(Codec codec, std::string_view bytes, std::
   return inflated;
 }
 
+// A table's manifests share a few schemas, and parsing one costs more than reading a small manifest.
+Result<std::shared_ptr<const AvroType>> RecentSchema(const std::string& json) {
+  constexpr size_t kMostSchemas = 8;
+  constexpr size_t kLongestText = 65'536;
+  thread_local std::map<std::string, std::shared_ptr<const AvroType>> recent;
+  if (const auto found = recent.find(json); found != recent.end()) return found->second;
+  auto schema = std::make_shared<const AvroType>(TRY(ParseAvroSchema(json)));
+  if (recent.size() == kMostSchemas) recent.clear();
+  if (json.size() <= kLongestText) recent.emplace(json, schema);
+  return schema;
+}
+
 }  // namespace
 
 AvroWriter::AvroWriter(Codec codec) : marker_(RandomBytes(kMarkerBytes)), codec_(codec) {}
@@ -115,7 +127,7 @@ Result<AvroReader> AvroReader::Open(int64_t size, ReadRangeFunction read) {
   TRY(reader.ReadHeader());
   TRY(reader.ReadSeal());
   TRY(reader.CheckComplete());
-  reader.schema_ = TRY(ParseAvroSchema(reader.header_["avro.schema"]));
+  reader.schema_ = TRY(RecentSchema(reader.header_["avro.schema"]));
   const std::string& name = reader.header_.try_emplace("avro.codec", "null").first->second;
   const auto* const codec =
       std::ranges::find(kAvroCodecs, name, [](const auto& pair) { return pair.second; });

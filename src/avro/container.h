@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "avro/avro_schema.h"
 #include "avro/binary.h"
 #include "base/compression.h"
@@ -59,7 +60,7 @@ class AvroReader {
 
   static Result<AvroReader> Open(int64_t size, ReadRangeFunction read);
 
-  const AvroType& schema() const { return schema_; }
+  const AvroType& schema() const { return *schema_; }
   const Properties& header() const { return header_; }
   bool is_sealed() const { return block_checksums_.has_value(); }
   int64_t records_seen() const { return next_record_; }
@@ -84,7 +85,7 @@ class AvroReader {
   int64_t next_record_ = 0;
 
   Properties header_;
-  AvroType schema_;
+  std::shared_ptr<const AvroType> schema_;
   Codec codec_ = Codec::kNone;
   std::string marker_;
   uint64_t seed_ = 0;

@@ -245,6 +245,19 @@ Result<std::span<const Token>> TokenCursor::Parenthesized() {
   return tokens_.subspan(first, position_ - first - 1);
 }
 
+std::span<const Token> TokenCursor::TakeUntil(std::initializer_list<std::string_view> stops) {
+  const size_t start = position_;
+  for (int depth = 0; !AtEnd(); Next()) {
+    const bool is_name = position_ > start && tokens_[position_ - 1].Is(".");
+    if (depth == 0 && !is_name &&
+        std::ranges::any_of(stops, [&](std::string_view words) { return Sees(words); }))
+      break;
+    if (Peek().IsAnyOf({"(", "[", "{"}) || (Peek().Is("CASE") && !is_name)) ++depth;
+    if (depth > 0 && (Peek().IsAnyOf({")", "]", "}"}) || (Peek().Is("END") && !is_name))) --depth;
+  }
+  return Since(start);
+}
+
 Failure TokenCursor::Unexpected(std::string_view expected) const {
   if (AtEnd()) {
     const std::string_view last = SourceOf(tokens_.last(std::min<size_t>(tokens_.size(), 4)));

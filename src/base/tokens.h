@@ -72,6 +72,8 @@ class TokenCursor {
   Result<int64_t> Integer(std::string_view what);
   // The tokens between "(" and its ")".
   Result<std::span<const Token>> Parenthesized();
+  // The tokens up to the end, or to the first of these that is outside all brackets and CASE.
+  std::span<const Token> TakeUntil(std::initializer_list<std::string_view> stops);
 
   Failure Unexpected(std::string_view expected) const;
 

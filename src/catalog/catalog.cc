@@ -8,4 +8,10 @@ std::string ToString(const TableName& table) {
   return DottedName(table.space) + "." + QuoteNameIfNeeded(table.name);
 }
 
+Result<LoadedTable> Catalog::CommitTable(const TableName& table, const Commit& commit,
+                                         const LoadedTable& known) {
+  const TableCommit only{table, commit, known};
+  return TRY(CommitTables({&only, 1})).front();
+}
+
 }  // namespace bergy

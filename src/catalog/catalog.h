@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "metadata/commit.h"
+#include "metadata/view_metadata.h"
 #include "storage/storage.h"
 
 namespace bergy {
@@ -26,6 +27,17 @@ struct LoadedTable {
   std::string metadata_location;
   std::shared_ptr<const TableMetadata> metadata;  // Null for a table that is yet to be created.
   std::shared_ptr<Storage> storage;               // Where this table's files are.
+};
+
+struct LoadedView {
+  std::string metadata_location;
+  ViewMetadata metadata;
+};
+
+struct TableCommit {
+  TableName table;
+  Commit commit;
+  LoadedTable known;  // As for LoadTable.
 };
 
 // Safe to use from several threads at once. Names are exact.
@@ -55,8 +67,16 @@ class Catalog {
 
   // Has three outcomes. Success: done. kCommitUnknown: it may have been. Any other error: refused, and
   // after kConflict it is worth trying again. Creating a table creates its namespace too.
-  virtual Result<LoadedTable> CommitTable(const TableName& table, const Commit& commit,
-                                          const LoadedTable& known) = 0;
+  // All the tables change, or none.
+  virtual Result<std::vector<LoadedTable>> CommitTables(std::span<const TableCommit> commits) = 0;
+  Result<LoadedTable> CommitTable(const TableName& table, const Commit& commit, const LoadedTable& known);
+
+  virtual Result<std::vector<std::string>> ListViews(const Namespace& space) = 0;
+  virtual Result<LoadedView> LoadView(const TableName& view) = 0;
+  // `view.metadata_location` is that of the state which is replaced, and is empty for a new view.
+  virtual Status StoreView(const TableName& name, const LoadedView& view) = 0;
+  virtual Status DropView(const TableName& view) = 0;
+  virtual Status RenameView(const TableName& from, const TableName& to) = 0;
 };
 
 }  // namespace bergy

@@ -26,13 +26,19 @@ std::optional<int64_t> VersionInName(std::string_view location) {
   return ParseNumber<uint32_t>(name.substr(start, name.find_first_of("-.") - start));
 }
 
-Result<TableMetadata> ParseMetadataFile(std::string_view bytes) {
+template <typename Metadata>
+Result<Metadata> ParseMetadataFile(std::string_view bytes, Result<Metadata> (*parse)(std::string_view)) {
   std::string scratch;
   if (bytes.starts_with(kEncryptedMagic)) return Unsupported("the file is encrypted, which is not supported");
   Codec codec = Codec::kNone;
   if (bytes.starts_with("\x1F\x8B")) codec = Codec::kGzip;
   if (bytes.starts_with("\x28\xB5\x2F\xFD")) codec = Codec::kZstd;
-  return ParseTableMetadata(TRY(Decompress(codec, bytes, scratch)));
+  return parse(TRY(Decompress(codec, bytes, scratch)));
+}
+
+std::string NextFileName(std::string_view previous_location, bool gzip) {
+  return std::format("{:05}-{}{}.metadata.json", VersionInName(previous_location).value_or(-1) + 1,
+                     RandomUuid(), gzip ? ".gz" : "");
 }
 
 std::vector<std::string> FormerLocations(const TableMetadata& table) {
@@ -73,7 +79,8 @@ Result<std::string> FindCurrentMetadata(Storage& storage, const std::string& tab
 }  // namespace
 
 Result<LoadedTable> ReadMetadataFile(const std::shared_ptr<Storage>& storage, const std::string& location) {
-  TableMetadata table = TRY(At(location, ParseMetadataFile(TRY(ReadWhole(*storage, location)))));
+  TableMetadata table =
+      TRY(At(location, ParseMetadataFile(TRY(ReadWhole(*storage, location)), ParseTableMetadata)));
   std::vector<Relocation> moves;
   for (const std::string& place : FormerLocations(table)) moves.push_back({place, table.location});
   return LoadedTable{location, std::make_shared<const TableMetadata>(std::move(table)),
@@ -83,13 +90,23 @@ Result<LoadedTable> ReadMetadataFile(const std::shared_ptr<Storage>& storage, co
 Result<std::string> WriteMetadataFile(Ledger& ledger, const TableMetadata& table,
                                       std::string_view previous_location) {
   const bool gzip = TRY(WordProperty(table.properties, "write.metadata.compression-codec")) == "gzip";
-  const std::string name =
-      std::format("{:05}-{}{}.metadata.json", VersionInName(previous_location).value_or(-1) + 1, RandomUuid(),
-                  gzip ? ".gz" : "");
-  const std::string location = ledger.storage().Resolve(JoinPath(MetadataFolder(table), name));
+  const std::string location =
+      ledger.storage().Resolve(JoinPath(MetadataFolder(table), NextFileName(previous_location, gzip)));
   std::string bytes = SerializeTableMetadata(table);
   if (gzip) bytes = TRY(Compress(Codec::kGzip, bytes));
   TRY(ledger.Write(location, bytes));
+  return location;
+}
+
+Result<ViewMetadata> ReadViewFile(Storage& storage, const std::string& location) {
+  return At(location, ParseMetadataFile(TRY(ReadWhole(storage, location)), ParseViewMetadata));
+}
+
+Result<std::string> WriteViewFile(Ledger& ledger, const ViewMetadata& view,
+                                  std::string_view previous_location) {
+  const std::string location = ledger.storage().Resolve(
+      JoinPath(JoinPath(view.location, "metadata"), NextFileName(previous_location, false)));
+  TRY(ledger.Write(location, SerializeViewMetadata(view)));
   return location;
 }
 
@@ -106,20 +123,23 @@ Result<LoadedTable> LoadTableAt(const std::shared_ptr<Storage>& storage, const s
 std::vector<Relocation> MovesOf(const LoadedTable& table) {
   const std::string_view folder = ParentOf(table.metadata_location);
   // A metadata file kept apart from its table says nothing of where the table is now.
-  if (FileNameOf(folder) != "metadata" || table.metadata->properties.contains("write.metadata.path"))
-    return {};
+  const std::optional<std::string> below =
+      PathWithin(MetadataFolder(*table.metadata), table.metadata->location);
+  if (!below || !folder.ends_with(*below)) return {};
+  const std::string home(folder.substr(0, folder.size() - below->size()));
   // A table that was copied and then written to has files recorded under each of its places.
   std::set<std::string> places(std::from_range, FormerLocations(*table.metadata));
   places.insert(table.metadata->location);
   for (const MetadataLogEntry& entry : table.metadata->metadata_log) {
-    const std::string place(ParentOf(ParentOf(entry.file)));
-    if (!places.contains(place) && FileNameOf(ParentOf(entry.file)) == "metadata" &&
-        table.storage->Open(JoinPath(folder, FileNameOf(entry.file))))
+    const std::string_view old_folder = ParentOf(entry.file);
+    if (!old_folder.ends_with(*below)) continue;
+    const std::string place(old_folder.substr(0, old_folder.size() - below->size()));
+    if (!places.contains(place) && table.storage->Open(JoinPath(folder, FileNameOf(entry.file))))
       places.insert(place);
   }
   std::vector<Relocation> moves;
   for (const std::string& place : places) {
-    if (PathWithin(ParentOf(folder), place) != "") moves.push_back({place, std::string(ParentOf(folder))});
+    if (PathWithin(home, place) != "") moves.push_back({place, home});
   }
   return moves;
 }

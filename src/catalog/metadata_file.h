@@ -17,6 +17,11 @@ Result<LoadedTable> ReadMetadataFile(const std::shared_ptr<Storage>& storage, co
 Result<std::string> WriteMetadataFile(Ledger& ledger, const TableMetadata& table,
                                       std::string_view previous_location);
 
+// The same two for a view.
+Result<ViewMetadata> ReadViewFile(Storage& storage, const std::string& location);
+Result<std::string> WriteViewFile(Ledger& ledger, const ViewMetadata& view,
+                                  std::string_view previous_location);
+
 // Opens a table by its folder or one metadata file. Its files are read from where it was found, wherever
 // it says it is.
 Result<LoadedTable> LoadTableAt(const std::shared_ptr<Storage>& storage, const std::string& path);

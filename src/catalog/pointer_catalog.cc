@@ -1,11 +1,14 @@
 #include <algorithm>
 
+#include <deque>
 #include "base/text.h"
 #include "base/tokens.h"
 #include "base/world.h"
 #include "catalog/metadata_file.h"
 #include "catalog/pointer_store.h"
+#include "metadata/folders.h"
 #include "metadata/properties.h"
+#include "metadata/requirements.h"
 #include "storage/location.h"
 
 namespace bergy {
@@ -51,15 +54,28 @@ void DeleteUnloggedMetadata(const LoadedTable& before, const TableMetadata& afte
 // writes the original's files.
 Result<std::string> SettleWhereFound(const LoadedTable& found, Ledger& ledger) {
   const std::vector<Relocation> moves = MovesOf(found);
+  const std::string recorded = found.storage->Resolve(MetadataFolder(*found.metadata));
+  if (moves.empty() && found.metadata->properties.contains("write.metadata.path") &&
+      !PathWithin(found.metadata_location, CanonicalLocation(recorded)))
+    return Invalid(
+        "{} is a copy of a file in {}, and does not show where the table's other files were copied to",
+        found.metadata_location, recorded);
   if (moves.empty()) return found.metadata_location;
   Json places = Json::Array();
   for (const Relocation& move : moves) places.Push(Json::String(move.from));
-  const Commit commit{{},
-                      {update::SetLocation{moves[0].to},
-                       update::SetProperties{{{std::string(kFormerLocationsKey), ToString(places)}}}}};
-  std::string location = TRY(WriteMetadataFile(
-      ledger, TRY(Apply(found.metadata.get(), found.metadata_location, commit, NowMillis())),
-      found.metadata_location));
+  Commit commit{{},
+                {update::SetLocation{moves[0].to},
+                 update::SetProperties{{{std::string(kFormerLocationsKey), ToString(places)}}}}};
+  for (const auto& [key, folder] : found.metadata->properties) {
+    if (key != "write.data.path" && key != "write.metadata.path") continue;
+    // One outside the table is still the original's.
+    const std::optional<std::string> below = PathWithin(folder, found.metadata->location);
+    commit.updates.push_back(below ? Update(update::SetProperties{{{key, moves[0].to + *below}}})
+                                   : update::RemoveProperties{{key}});
+  }
+  const TableMetadata settled =
+      TRY(Apply(found.metadata.get(), found.metadata_location, commit, NowMillis()));
+  std::string location = TRY(WriteMetadataFile(ledger, settled, found.metadata_location));
   TRY(ledger.Sync());
   return location;
 }
@@ -96,41 +112,42 @@ class PointerCatalog final : public Catalog {
 
   Result<std::vector<std::string>> ListTables(const Namespace& space) override {
     TRY(RequireNamespace(space));
-    return store_->ListTables(space);
+    return store_->List(space, PointerKind::kTable);
   }
 
   Result<LoadedTable> LoadTable(const TableName& table, const LoadedTable& known) override {
-    std::optional<std::string> pointer = TRY(store_->Get(table));
+    std::optional<std::string> pointer = TRY(store_->Get(table, PointerKind::kTable));
     while (pointer) {
       if (known.metadata && *pointer == known.metadata_location) return known;
       Result<LoadedTable> loaded = ReadMetadataFile(TRY(StorageFor(*pointer)), *pointer);
       if (!FailedWith(loaded, ErrorKind::kNotFound)) return loaded;
       // Later commits may have deleted the file since we read the pointer.
-      const std::optional<std::string> missing = std::exchange(pointer, TRY(store_->Get(table)));
+      const std::optional<std::string> missing =
+          std::exchange(pointer, TRY(store_->Get(table, PointerKind::kTable)));
       if (pointer == missing) return Corrupt("table {}: {}", ToString(table), loaded.error().message);
     }
     return NotFound("no table {}", ToString(table));
   }
 
   Status DropTable(const TableName& table) override {
-    return TRY(store_->Drop(table)) ? Status() : NotFound("no table {}", ToString(table));
+    return TRY(store_->Drop(table, PointerKind::kTable)) ? Status()
+                                                         : NotFound("no table {}", ToString(table));
   }
 
   Result<LoadedTable> RegisterTable(const TableName& table, const std::string& metadata_location) override {
     TRY(CheckTableName(table));
     const LoadedTable found = TRY(ReadMetadataFile(TRY(DefaultStorage()), metadata_location));
     Ledger ledger(found.storage);
-    const std::string location = TRY(SettleWhereFound(found, ledger));
-    const Result<bool> swapped = store_->Swap(table, "", location);
-    if (swapped == true || FailedWith(swapped, ErrorKind::kCommitUnknown)) ledger.Keep();
-    if (!TRY(swapped)) return AlreadyExists("table {} already exists", ToString(table));
+    const PointerSwap swap{table, "", TRY(SettleWhereFound(found, ledger))};
+    TRY(Swap({&swap, 1}, std::span(&ledger, 1)));
     return LoadTable(table, {});
   }
 
   Status RenameTable(const TableName& from, const TableName& to) override {
     TRY(CheckTableName(to));
     TRY(RequireNamespace(to.space));
-    return TRY(store_->Rename(from, to)) ? Status() : NotFound("no table {}", ToString(from));
+    return TRY(store_->Rename(from, to, PointerKind::kTable)) ? Status()
+                                                              : NotFound("no table {}", ToString(from));
   }
 
   Result<std::string> DefaultLocation(const TableName& table) override {
@@ -151,30 +168,102 @@ class PointerCatalog final : public Catalog {
 
   Result<std::shared_ptr<Storage>> DefaultStorage() override { return StorageFor(""); }
 
-  Result<LoadedTable> CommitTable(const TableName& table, const Commit& commit,
-                                  const LoadedTable& known) override {
-    const bool creates =
-        !commit.requirements.empty() && std::holds_alternative<requirement::Create>(commit.requirements[0]);
-    if (creates) TRY(CheckTableName(table));
-    const LoadedTable base =
-        creates ? LoadedTable{.storage = TRY(DefaultStorage())} : TRY(LoadTable(table, known));
-    TableMetadata next = TRY(Apply(base.metadata.get(), base.metadata_location, commit, NowMillis()));
-
-    if (!creates) TRY(SettleInCopy(base, next));
-    Ledger ledger(base.storage);
-    const std::string location = TRY(WriteMetadataFile(ledger, next, base.metadata_location));
-    TRY(ledger.Sync());
-    const Result<bool> swapped = store_->Swap(table, base.metadata_location, location);
-    if (swapped == true || FailedWith(swapped, ErrorKind::kCommitUnknown)) ledger.Keep();
-    if (!TRY(swapped)) {
-      if (creates) return AlreadyExists("table {} already exists", ToString(table));
-      return Conflict("another writer committed to {} first", ToString(table));
+  Result<std::vector<LoadedTable>> CommitTables(std::span<const TableCommit> commits) override {
+    std::deque<Ledger> ledgers;
+    std::vector<PointerSwap> swaps;
+    std::vector<LoadedTable> bases;
+    std::vector<LoadedTable> results;
+    for (const auto& [table, commit, known] : commits) {
+      const bool creates =
+          !commit.requirements.empty() && std::holds_alternative<requirement::Create>(commit.requirements[0]);
+      if (creates) TRY(CheckTableName(table));
+      const LoadedTable& base = bases.emplace_back(creates ? LoadedTable{.storage = TRY(DefaultStorage())}
+                                                           : TRY(LoadTable(table, known)));
+      if (commit.updates.empty()) {
+        TRY(CheckRequirements(base.metadata.get(), commit.requirements));
+        swaps.push_back({table, base.metadata_location, base.metadata_location});
+        results.push_back(base);
+        continue;
+      }
+      TableMetadata next = TRY(Apply(base.metadata.get(), base.metadata_location, commit, NowMillis()));
+      if (!creates) TRY(SettleInCopy(base, next));
+      Ledger& ledger = ledgers.emplace_back(base.storage);
+      swaps.push_back(
+          {table, base.metadata_location, TRY(WriteMetadataFile(ledger, next, base.metadata_location))});
+      TRY(ledger.Sync());
+      results.push_back(
+          {swaps.back().next, std::make_shared<const TableMetadata>(std::move(next)), base.storage});
     }
-    DeleteUnloggedMetadata(base, next);
-    return LoadedTable{location, std::make_shared<const TableMetadata>(std::move(next)), base.storage};
+    TRY(Swap(swaps, ledgers));
+    for (size_t i = 0; i < bases.size(); ++i) DeleteUnloggedMetadata(bases[i], *results[i].metadata);
+    return results;
+  }
+
+  Result<std::vector<std::string>> ListViews(const Namespace& space) override {
+    TRY(RequireNamespace(space));
+    return store_->List(space, PointerKind::kView);
+  }
+
+  Result<LoadedView> LoadView(const TableName& view) override {
+    const std::optional<std::string> pointer = TRY(store_->Get(view, PointerKind::kView));
+    if (!pointer) return NotFound("no view {}", ToString(view));
+    Result<ViewMetadata> metadata = ReadViewFile(*TRY(StorageFor(*pointer)), *pointer);
+    if (FailedWith(metadata, ErrorKind::kNotFound)) metadata.error().kind = ErrorKind::kCorrupt;
+    return LoadedView{*pointer, TRY(std::move(metadata))};
+  }
+
+  Status StoreView(const TableName& name, const LoadedView& view) override {
+    TRY(CheckTableName(name));
+    Ledger ledger(TRY(StorageFor(view.metadata_location)));
+    const PointerSwap swap{name, view.metadata_location,
+                           TRY(WriteViewFile(ledger, view.metadata, view.metadata_location)),
+                           PointerKind::kView};
+    TRY(ledger.Sync());
+    return Swap({&swap, 1}, std::span(&ledger, 1));
+  }
+
+  Status DropView(const TableName& view) override {
+    return TRY(store_->Drop(view, PointerKind::kView)) ? Status() : NotFound("no view {}", ToString(view));
+  }
+
+  Status RenameView(const TableName& from, const TableName& to) override {
+    TRY(CheckTableName(to));
+    TRY(RequireNamespace(to.space));
+    return TRY(store_->Rename(from, to, PointerKind::kView)) ? Status()
+                                                             : NotFound("no view {}", ToString(from));
   }
 
  private:
+  // The ledgers hold the files that the pointers are to lead to.
+  template <typename Ledgers>
+  Status Swap(std::span<const PointerSwap> swaps, Ledgers&& ledgers) {
+    Result<bool> swapped = store_->Swap(swaps);
+    if (swapped == false) swapped = IsSwapped(swaps);
+    for (Ledger& ledger : ledgers) {
+      if (swapped == true || FailedWith(swapped, ErrorKind::kCommitUnknown)) ledger.Keep();
+    }
+    if (TRY(swapped)) return {};
+    for (const PointerSwap& swap : swaps) {
+      if (!swap.expected.empty()) continue;
+      if (TRY(store_->Get(swap.name, PointerKind::kView)))
+        return AlreadyExists("view {} already exists", ToString(swap.name));
+      if (TRY(store_->Get(swap.name, PointerKind::kTable)))
+        return AlreadyExists("table {} already exists", ToString(swap.name));
+    }
+    return Conflict("another writer committed to {}{} first", ToString(swaps[0].name),
+                    swaps.size() > 1 ? " or another of the tables" : "");
+  }
+
+  // A store that got the request twice refuses the second, and the table then stands on our file.
+  Result<bool> IsSwapped(std::span<const PointerSwap> swaps) {
+    for (const PointerSwap& swap : swaps) {
+      const Result<std::optional<std::string>> pointer = store_->Get(swap.name, swap.kind);
+      if (!pointer) return CommitUnknown("{}", pointer.error().message);
+      if (swap.moves() && *pointer == swap.next) return true;
+    }
+    return false;
+  }
+
   Status RequireNamespace(const Namespace& space) {
     if (std::ranges::contains(TRY(store_->ListNamespaces()), space)) return {};
     return NotFound("no namespace {}", DottedName(space));

@@ -5,6 +5,19 @@
 
 namespace bergy {
 
+// Tables and views share their names.
+enum class PointerKind : uint8_t { kTable, kView };
+
+struct PointerSwap {
+  TableName name;
+  std::string expected;  // Empty to create it.
+  std::string next;
+  PointerKind kind = PointerKind::kTable;
+
+  // One that does not only requires the pointer to stand where it is.
+  bool moves() const { return next != expected; }
+};
+
 // Safe to use from several threads at once. Each call is atomic.
 class PointerStore {
  public:
@@ -20,15 +33,15 @@ class PointerStore {
   virtual Status UpdateNamespaceProperties(const Namespace& space, const Properties& set,
                                            const std::vector<std::string>& remove) = 0;
 
-  virtual Result<std::vector<std::string>> ListTables(const Namespace& space) = 0;
-  virtual Result<std::optional<std::string>> Get(const TableName& table) = 0;
-  // Points the table at `next` if it points at `expected`; an empty `expected` creates it. False if it
-  // pointed elsewhere. An error is kCommitUnknown unless the pointer surely did not move.
-  virtual Result<bool> Swap(const TableName& table, const std::string& expected, const std::string& next) = 0;
-  // False if there is no such table.
-  virtual Result<bool> Drop(const TableName& table) = 0;
-  // False if there is no such table; kAlreadyExists if the new name is taken.
-  virtual Result<bool> Rename(const TableName& from, const TableName& to) = 0;
+  virtual Result<std::vector<std::string>> List(const Namespace& space, PointerKind kind) = 0;
+  virtual Result<std::optional<std::string>> Get(const TableName& name, PointerKind kind) = 0;
+  // Moves all the pointers, or none if one is not as expected, which gives false. An error is kCommitUnknown
+  // unless they surely did not move.
+  virtual Result<bool> Swap(std::span<const PointerSwap> swaps) = 0;
+  // False if there is none.
+  virtual Result<bool> Drop(const TableName& name, PointerKind kind) = 0;
+  // False if there is none; kAlreadyExists if the new name is taken.
+  virtual Result<bool> Rename(const TableName& from, const TableName& to, PointerKind kind) = 0;
 
   // The folders that a store kept in a folder has been written in, this one aside.
   virtual Result<std::vector<std::string>> FormerHomes() { return {}; }

@@ -31,6 +31,8 @@ constexpr std::string_view kExistsKey = "exists";
 // Statements get the catalog's name as ?1, then the namespace and the table's name if they have them.
 constexpr std::string_view kThisTable = "catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3";
 
+std::string TypeLiteral(PointerKind kind) { return kind == PointerKind::kView ? "'VIEW'" : "'TABLE'"; }
+
 class SqliteStore final : public PointerStore {
  public:
   explicit SqliteStore(SqliteStoreOptions options) : options_(std::move(options)) {}
@@ -91,62 +93,54 @@ class SqliteStore final : public PointerStore {
     return {};
   }
 
-  Result<std::vector<std::string>> ListTables(const Namespace& space) override {
+  Result<std::vector<std::string>> List(const Namespace& space, PointerKind kind) override {
     const std::scoped_lock lock(mutex_);
     std::vector<std::string> names;
-    const std::string condition = "catalog_name = ?1 AND table_namespace = ?2" + TRY(TablesOnly());
+    const std::string condition = "catalog_name = ?1 AND table_namespace = ?2" + TRY(OnlyOfKind(kind));
     for (auto& row : TRY(Read("iceberg_tables", "table_name", condition, space)))
       names.push_back(std::move(row[0]));
     std::ranges::sort(names);
     return names;
   }
 
-  Result<std::optional<std::string>> Get(const TableName& table) override {
+  Result<std::optional<std::string>> Get(const TableName& name, PointerKind kind) override {
     const std::scoped_lock lock(mutex_);
     const Sqlite::Rows rows =
-        TRY(Read("iceberg_tables", "metadata_location", TRY(ThisTable()), table.space, {table.name}));
+        TRY(Read("iceberg_tables", "metadata_location", TRY(ThisOne(kind)), name.space, {name.name}));
     return rows.empty() ? std::nullopt : std::optional(rows[0][0]);
   }
 
-  Result<bool> Swap(const TableName& table, const std::string& expected, const std::string& next) override {
+  Result<bool> Swap(std::span<const PointerSwap> swaps) override {
     Result<bool> swapped = Write([&]() -> Result<bool> {
-      if (!expected.empty()) {
-        return Change(
-            std::format("UPDATE iceberg_tables SET metadata_location = ?5, previous_metadata_location = ?4 "
-                        "WHERE {} AND metadata_location = ?4",
-                        kThisTable),
-            table, {expected, next});
+      for (const PointerSwap& swap : swaps) {
+        if (!TRY(SwapOne(swap))) return false;
       }
-      const bool typed = !TRY(TablesOnly()).empty();
-      TRY(PutProperties(table.space, {}));
-      return Change(
-          std::format("INSERT OR IGNORE INTO iceberg_tables (catalog_name, table_namespace, table_name, "
-                      "metadata_location{}) VALUES (?1, ?2, ?3, ?4{})",
-                      typed ? ", iceberg_type" : "", typed ? ", 'TABLE'" : ""),
-          table, {next});
+      return true;
     });
     // Nothing is on its way to a local file, so a pointer that has not moved by now never will.
-    if (FailedWith(swapped, ErrorKind::kCommitUnknown) &&
-        Get(table).transform([](const auto& now) { return now.value_or(""); }) == expected) {
+    const auto stands = [&](const PointerSwap& swap) {
+      return Get(swap.name, swap.kind).transform([](const auto& now) { return now.value_or(""); }) ==
+             swap.expected;
+    };
+    if (FailedWith(swapped, ErrorKind::kCommitUnknown) && std::ranges::all_of(swaps, stands))
       swapped.error().kind = ErrorKind::kIo;
-    }
     return swapped;
   }
 
-  Result<bool> Drop(const TableName& table) override {
+  Result<bool> Drop(const TableName& name, PointerKind kind) override {
     return Write([&]() -> Result<bool> {
-      return Change("DELETE FROM iceberg_tables WHERE " + TRY(ThisTable()), table, {});
+      return Change("DELETE FROM iceberg_tables WHERE " + TRY(ThisOne(kind)), name, {});
     });
   }
 
-  Result<bool> Rename(const TableName& from, const TableName& to) override {
+  Result<bool> Rename(const TableName& from, const TableName& to, PointerKind kind) override {
     Result<bool> renamed = Write([&]() -> Result<bool> {
       return Change(
-          "UPDATE iceberg_tables SET table_namespace = ?4, table_name = ?5 WHERE " + TRY(ThisTable()), from,
+          "UPDATE iceberg_tables SET table_namespace = ?4, table_name = ?5 WHERE " + TRY(ThisOne(kind)), from,
           {Join(to.space, "."), to.name});
     });
     if (FailedWith(renamed, ErrorKind::kAlreadyExists))
-      return AlreadyExists("table {} already exists", ToString(to));
+      return AlreadyExists("{} already exists", ToString(to));
     return renamed;
   }
 
@@ -191,12 +185,36 @@ class SqliteStore final : public PointerStore {
   }
 
   // The layout before V1 has no views, and no column to tell them from tables.
-  Result<std::string> TablesOnly() {
-    return TRY(HasColumn("iceberg_tables", "iceberg_type")) ? " AND coalesce(iceberg_type, 'TABLE') = 'TABLE'"
-                                                            : "";
+  Result<std::string> OnlyOfKind(PointerKind kind) {
+    if (!TRY(HasColumn("iceberg_tables", "iceberg_type")))
+      return kind == PointerKind::kView ? " AND false" : "";
+    return std::format(" AND coalesce(iceberg_type, 'TABLE') = {}", TypeLiteral(kind));
   }
 
-  Result<std::string> ThisTable() { return std::string(kThisTable) + TRY(TablesOnly()); }
+  Result<std::string> ThisOne(PointerKind kind) { return std::string(kThisTable) + TRY(OnlyOfKind(kind)); }
+
+  Result<bool> SwapOne(const PointerSwap& swap) {
+    if (!swap.moves())
+      return Change(
+          std::format("UPDATE iceberg_tables SET metadata_location = ?4 WHERE {} AND metadata_location = ?4",
+                      kThisTable),
+          swap.name, {swap.expected});
+
+    if (!swap.expected.empty()) {
+      return Change(std::format("UPDATE iceberg_tables SET metadata_location = ?5, "
+                                "previous_metadata_location = ?4 WHERE {} AND metadata_location = ?4",
+                                kThisTable),
+                    swap.name, {swap.expected, swap.next});
+    }
+    const bool typed = TRY(HasColumn("iceberg_tables", "iceberg_type"));
+    if (!typed && swap.kind == PointerKind::kView)
+      return Unsupported("this catalog has the JDBC layout V0, which cannot hold views");
+    TRY(PutProperties(swap.name.space, {}));
+    return Change(std::format("INSERT OR IGNORE INTO iceberg_tables (catalog_name, table_namespace, "
+                              "table_name, metadata_location{}) VALUES (?1, ?2, ?3, ?4{})",
+                              typed ? ", iceberg_type" : "", typed ? ", " + TypeLiteral(swap.kind) : ""),
+                  swap.name, {swap.next});
+  }
 
   Result<Sqlite::Rows> Run(const std::string& statement, const Namespace& space,
                            std::vector<std::string> more = {}) {

@@ -33,6 +33,7 @@ Command AddSqlCommand(CLI::App& app);
 Command AddLoadCommand(CLI::App& app);
 Command AddScanCommand(CLI::App& app);
 Command AddPlanCommand(CLI::App& app);
+Command AddChangesCommand(CLI::App& app);
 Command AddLsCommand(CLI::App& app);
 Command AddDescribeCommand(CLI::App& app);
 Command AddLogCommand(CLI::App& app);

@@ -9,24 +9,21 @@ struct LoadArguments {
   std::string table;
   std::vector<std::string> files;
   std::vector<std::string> properties;
-  std::vector<CLI::Option*> unbuilt;
+
   LoadOptions options;
 };
 
 Status RunLoad(Invocation& call, LoadArguments& arguments) {
-  for (const CLI::Option* option : arguments.unbuilt) {
-    if (!option->empty())
-      return std::unexpected(Error{ErrorKind::kUnsupported,
-                                   std::format("load --{} is not supported yet", option->get_single_name())});
-  }
+  for (std::string& column : arguments.options.key) column = CLI::detail::trim_copy(column);
   arguments.options.properties = PropertiesOf(arguments.properties);
   const Result<LoadResult> loaded =
       LoadFiles(call.warehouse, arguments.table, arguments.files, arguments.options);
   if (!loaded) return std::unexpected(loaded.error());
   const std::optional<SnapshotInfo> snapshot =
-      loaded->rows > 0 ? loaded->table.CurrentSnapshot() : std::nullopt;
+      loaded->rows + loaded->rows_removed > 0 ? loaded->table.CurrentSnapshot() : std::nullopt;
   std::string summary = std::format("loaded {} into {}{}", Counted(loaded->rows, "row"),
                                     loaded->created ? "new table " : "", loaded->table.name());
+  if (loaded->rows_removed > 0) summary += ", in place of " + Counted(loaded->rows_removed, "row");
   if (snapshot)
     summary += std::format(": {}, snapshot {}", Counted(loaded->data_files, "data file"), snapshot->id);
   call.committed.push_back(summary);
@@ -35,6 +32,7 @@ Status RunLoad(Invocation& call, LoadArguments& arguments) {
   return PrintRecord(call, {{"table", loaded->table.name()},
                             {"created", loaded->created},
                             {"rows", loaded->rows},
+                            {"rows_removed", loaded->rows_removed},
                             {"data_files", loaded->data_files},
                             {"snapshot_id", snapshot ? Cell(snapshot->id) : Cell()}});
 }
@@ -56,6 +54,13 @@ Command AddLoadCommand(CLI::App& app) {
       ->check(KeyValue())
       ->allow_extra_args(false)
       ->type_name("KEY=VALUE");
+  CLI::Option* overwrite = load->add_flag("--overwrite", options.overwrite, "Replace all the table's rows");
+  load->add_option("--key", options.key,
+                   "Upsert: replace the rows that have the same values of these columns")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->excludes(overwrite)
+      ->type_name("COLS");
   load->add_flag("--evolve", options.evolve, "Add the columns that the table lacks, and widen narrow ones");
   load->add_option("--timezone", options.timezone, "Of times that have none (default UTC)");
   load->add_option("--input-format", options.format, "Default: by content and name")
@@ -68,7 +73,6 @@ Command AddLoadCommand(CLI::App& app) {
       ->check(CLI::NonNegativeNumber.description(""));
   load->add_option("--null", options.null_texts, "Of CSV: a cell that means null, such as NA")
       ->allow_extra_args(false);
-  arguments->unbuilt = {load->add_flag("--overwrite")->group(""), load->add_option("--key")->group("")};
   return {load, [arguments](Invocation& call) { return RunLoad(call, *arguments); }};
 }
 

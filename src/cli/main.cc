@@ -112,9 +112,10 @@ int Main(int argc, char** argv) {
   app.fallthrough()->require_subcommand(0, 1);
   GlobalArguments arguments;
   AddGlobalOptions(app, arguments);
-  const std::vector<Command> commands = {AddSqlCommand(app),  AddLoadCommand(app),    AddScanCommand(app),
-                                         AddPlanCommand(app), AddLsCommand(app),      AddDescribeCommand(app),
-                                         AddLogCommand(app),  AddRollbackCommand(app)};
+  const std::vector<Command> commands = {
+      AddSqlCommand(app),      AddLoadCommand(app),    AddScanCommand(app),
+      AddPlanCommand(app),     AddChangesCommand(app), AddLsCommand(app),
+      AddDescribeCommand(app), AddLogCommand(app),     AddRollbackCommand(app)};
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -51,6 +51,16 @@ Result<int64_t> PrintRows(Invocation& call, arrow::RecordBatchReader& rows) {
   return WriteText(rows, call.format, [&](std::string_view text) { return call.terminal.Print(text); });
 }
 
+Status PrintOrSaveRows(Invocation& call, arrow::RecordBatchReader& rows, const std::string& file) {
+  if (file.empty() || file == "-") {
+    const Result<int64_t> printed = PrintRows(call, rows);
+    return printed || call.terminal.output_closed() ? Status() : std::unexpected(printed.error());
+  }
+  return WriteFile(rows, file).transform([&](int64_t count) {
+    call.terminal.Say(std::format("wrote {} to {}", Counted(count, "row"), file));
+  });
+}
+
 Status PrintCells(Invocation& call, const std::vector<std::string>& names,
                   const std::vector<std::vector<Cell>>& rows) {
   const auto reader = ReaderOf(names, rows);

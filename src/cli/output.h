@@ -10,6 +10,8 @@ namespace bergy::cli {
 
 // Returns how many there were.
 Result<int64_t> PrintRows(Invocation& call, arrow::RecordBatchReader& rows);
+// To the file, unless it is empty or "-". A reader of standard output may leave early.
+Status PrintOrSaveRows(Invocation& call, arrow::RecordBatchReader& rows, const std::string& file);
 
 struct Millis {
   int64_t since_epoch = 0;

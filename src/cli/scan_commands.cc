@@ -34,13 +34,7 @@ Status RunScan(Invocation& call, ScanArguments& arguments) {
     return table.Scan(arguments.options);
   });
   if (!rows) return std::unexpected(rows.error());
-  if (arguments.output.empty() || arguments.output == "-") {
-    const Result<int64_t> printed = PrintRows(call, **rows);
-    return printed || call.terminal.output_closed() ? Status() : std::unexpected(printed.error());
-  }
-  return WriteFile(**rows, arguments.output).transform([&](int64_t count) {
-    call.terminal.Say(std::format("wrote {} to {}", Counted(count, "row"), arguments.output));
-  });
+  return PrintOrSaveRows(call, **rows, arguments.output);
 }
 
 std::vector<std::pair<std::string, Cell>> PlanRecord(const PlanSummary& plan, bool row_groups) {

@@ -54,6 +54,12 @@ class Shell {
 
   void Run() {
     call_.terminal.Say(std::format("bergy {}. Type help for help.", Version()));
+    ReadLines();
+    if (session_.in_transaction()) call_.terminal.Say("the open transaction was rolled back");
+  }
+
+ private:
+  void ReadLines() {
     while (true) {
       int length = 0;
       const char* line = el_gets(editor_.get(), &length);
@@ -68,7 +74,6 @@ class Shell {
     }
   }
 
- private:
   static Shell& Of(EditLine* editor) {
     void* shell = nullptr;
     el_get(editor, EL_CLIENTDATA, &shell);

@@ -59,7 +59,10 @@ Status RunScript(Invocation& call, const std::string& text, const std::string& s
     }
     return status;
   }
-  return {};
+  if (!session.in_transaction()) return {};
+  return std::unexpected(
+      Error{ErrorKind::kInvalid,
+            "the statements end after BEGIN with no COMMIT, so the transaction was rolled back"});
 }
 
 Status RunSql(Invocation& call, const SqlArguments& arguments) {

@@ -81,6 +81,11 @@ BatchPtr MakeBatch(int64_t rows, std::vector<ArrayPtr> columns) {
   return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows, std::move(columns));
 }
 
+BatchPtr SomeColumns(const arrow::RecordBatch& batch, size_t first, size_t count) {
+  const auto columns = std::span(batch.columns()).subspan(first, count);
+  return MakeBatch(batch.num_rows(), {columns.begin(), columns.end()});
+}
+
 int64_t BytesOf(const arrow::RecordBatch& batch) {
   constexpr int64_t kBookkeepingPerColumn = 500;
   return arrow::util::TotalBufferSize(batch) + (kBookkeepingPerColumn * batch.num_columns());
@@ -105,6 +110,20 @@ BatchStream Concatenated(StreamSource streams) {
       if (BatchPtr batch = TRY(current())) return batch;
       current = nullptr;
     }
+  };
+}
+
+BatchStream FollowedBy(BatchStream first, StreamSource then) {
+  return Concatenated([first = std::move(first), then = std::move(then)]() mutable -> Result<BatchStream> {
+    if (first) return std::exchange(first, nullptr);
+    return then ? std::exchange(then, nullptr)() : BatchStream();
+  });
+}
+
+BatchStream Mapped(BatchStream batches, std::move_only_function<Result<BatchPtr>(const BatchPtr&)> change) {
+  return [batches = std::move(batches), change = std::move(change)]() mutable -> Result<BatchPtr> {
+    const BatchPtr batch = TRY(batches());
+    return batch ? change(batch) : nullptr;
   };
 }
 

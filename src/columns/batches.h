@@ -40,6 +40,8 @@ BufferPtr Allocate(int64_t bytes);
 
 // A batch whose columns have no names.
 BatchPtr MakeBatch(int64_t rows, std::vector<ArrayPtr> columns);
+// So many columns, from the one at `first`.
+BatchPtr SomeColumns(const arrow::RecordBatch& batch, size_t first, size_t count);
 // About how much memory a batch's rows take.
 int64_t BytesOf(const arrow::RecordBatch& batch);
 // The same for one row. A slice counts only its own part of the buffers.
@@ -47,6 +49,10 @@ int64_t RowBytesOf(const arrow::RecordBatch& batch);
 
 BatchStream StreamOf(std::vector<BatchPtr> batches);
 BatchStream Concatenated(StreamSource streams);
+// `then` is called when `first` has ended, and gives the rest.
+BatchStream FollowedBy(BatchStream first, StreamSource then);
+// Each batch as `change` makes it, which must not be null.
+BatchStream Mapped(BatchStream batches, std::move_only_function<Result<BatchPtr>(const BatchPtr&)> change);
 // Gives the stream's batches this schema, which their columns must have the types of.
 ReaderPtr MakeReader(std::shared_ptr<arrow::Schema> schema, BatchStream stream);
 

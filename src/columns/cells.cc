@@ -151,6 +151,13 @@ Result<ArrayPtr> RepeatValue(const Datum& value, const Type& type, int64_t count
   return FromArrow(arrow::MakeArrayFromScalar(*scalar, count, Pool()));
 }
 
+Result<ArrayPtr> RepeatCompactly(const Datum& value, const Type& type, int64_t count) {
+  if (type.id != TypeId::kString || value.is_null()) return RepeatValue(value, type, count);
+  return std::make_shared<arrow::DictionaryArray>(arrow::dictionary(arrow::int32(), arrow::utf8()),
+                                                  TRY(RepeatValue(0, {TypeId::kInt}, count)),
+                                                  TRY(RepeatValue(value, type, 1)));
+}
+
 Result<ReaderPtr> ReaderOfRows(std::span<const Field> fields, std::span<const Datum> rows) {
   std::vector<ArrayPtr> columns;
   for (size_t i = 0; i < fields.size(); ++i) {

@@ -31,6 +31,8 @@ class ColumnBuilder {
 };
 
 Result<ArrayPtr> RepeatValue(const Datum& value, const Type& type, int64_t count);
+// The same, with a string held only once.
+Result<ArrayPtr> RepeatCompactly(const Datum& value, const Type& type, int64_t count);
 
 // A reader of rows that are all in memory. Each is a nested Datum.
 Result<ReaderPtr> ReaderOfRows(std::span<const Field> fields, std::span<const Datum> rows);

@@ -122,6 +122,7 @@ class Prefetcher {
 }  // namespace
 
 BatchStream ReadAhead(StreamSource streams, const Context& context) {
+  if (context.threads == 1) return Concatenated(std::move(streams));
   return
       [prefetcher = std::make_unique<Prefetcher>(std::move(streams), context)] { return prefetcher->Next(); };
 }

@@ -3,6 +3,7 @@
 
 #include "columns/batches.h"
 #include "schema/layout.h"
+#include "schema/sort_key.h"
 
 namespace bergy {
 
@@ -11,6 +12,7 @@ class RowKeys {
  public:
   // Fails for a transform that bergy does not know, or a column that the schema lacks.
   static Result<RowKeys> Make(std::span<const SortField> fields, const Schema& schema);
+  static Result<RowKeys> OfPartitions(const PartitionSpec& spec, const Schema& schema);
 
   bool empty() const { return parts_.empty(); }
 
@@ -26,6 +28,8 @@ class RowKeys {
 
     const RowKeys* keys_ = nullptr;
     std::vector<ArrayPtr> columns_;
+    std::vector<const int64_t*>
+        plain_numbers_;  // Of a column of 64-bit numbers that needs no more than a copy.
   };
 
   Result<OfBatch> Over(const arrow::RecordBatch& batch) const;
@@ -39,8 +43,5 @@ class RowKeys {
 
   std::vector<Part> parts_;
 };
-
-// Equal for two files only if they are in the same partition of the same spec.
-std::string PartitionKey(int spec_id, const PartitionValues& values);
 
 }  // namespace bergy

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/world.h"
 #include "metadata/evolution.h"
-#include "metadata/history.h"
 #include "metadata/properties.h"
 #include "schema/evolve.h"
 
@@ -84,11 +83,18 @@ Result<std::vector<Update>> ReplacementUpdates(const TableMetadata& table, const
   TRY(ValidateSchema(next, version));
   TableMetadata upgraded = table;
   upgraded.format_version = version;
+  PartitionSpec spec = SpecOfFields(upgraded, TRY(At("partitioning", ParsePartitioning(partition_by, next))));
+  const auto is_flat = [](const Field& field) { return field.type.id < TypeId::kUnknown; };
+  for (PartitionField& field : spec.fields) {
+    // Java cannot write with a void field of a column that is gone, and any other column will do.
+    const auto other = std::ranges::find_if(next.fields, is_flat);
+    if (!FindField(next.fields, field.source_id) && other != next.fields.end()) field.source_id = other->id;
+  }
   std::vector<Update> updates = {
       update::UpgradeFormatVersion{version},
       update::AddSchema{next},
       update::SetCurrentSchema{},
-      update::AddSpec{SpecOfFields(upgraded, TRY(At("partitioning", ParsePartitioning(partition_by, next))))},
+      update::AddSpec{spec},
       update::SetDefaultSpec{},
       update::AddSortOrder{{.fields = TRY(At("sort order", ParseSortFields(sort_by, next)))}},
       update::SetDefaultSortOrder{},
@@ -131,27 +137,20 @@ Intent RemovePropertiesIntent(std::vector<std::string> keys) {
   };
 }
 
-Intent SetCurrentSnapshotIntent(int64_t snapshot_id, bool must_be_ancestor) {
-  return [=](const TableMetadata& table, Attempt&) -> Updates {
-    const Snapshot* target = TRY(VersionById(table, snapshot_id)).snapshot;
-    if (target == table.Head()) return {};
-    if (must_be_ancestor && !std::ranges::contains(Ancestors(table, table.Head()), target)) {
-      return Invalid(
-          "cannot roll back to snapshot {}: it is not an ancestor of the current one (rollback --any, or "
-          "set_current_snapshot in SQL, goes to any)",
-          snapshot_id);
-    }
-    SnapshotRef main = table.Head() != nullptr ? table.refs.find(kMainBranch)->second : SnapshotRef();
-    main.snapshot_id = snapshot_id;
-    return std::vector<Update>{update::SetSnapshotRef{std::string(kMainBranch), main}};
+Intent SnapshotIntent(SnapshotEdit edit, Context context, const ConflictRules& rules) {
+  return [edit = std::move(edit), context = std::move(context), rules](const TableMetadata& table,
+                                                                       Attempt& attempt) -> Updates {
+    TRY(CheckConflicts(table, edit, attempt.files.storage(), rules));
+    return BuildSnapshot(table, edit, attempt, context);
   };
 }
 
-Intent SnapshotIntent(SnapshotEdit edit, Context context) {
-  return
-      [edit = std::move(edit), context = std::move(context)](const TableMetadata& table, Attempt& attempt) {
-        return BuildSnapshot(table, edit, attempt, context);
-      };
+Intent UnchangedIntent(SnapshotEdit edit, const ConflictRules& rules) {
+  return [edit = std::move(edit), rules](const TableMetadata& table, Attempt& attempt) -> Updates {
+    TRY(CheckConflicts(table, edit, attempt.files.storage(), rules));
+    attempt.read_branches.insert(edit.branch);
+    return {};
+  };
 }
 
 }  // namespace bergy

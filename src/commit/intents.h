@@ -1,6 +1,7 @@
 // The steps that change only metadata, and a table's creation.
 #pragma once
 
+#include "commit/conflicts.h"
 #include "commit/pending_commit.h"
 
 namespace bergy {
@@ -23,7 +24,10 @@ Intent LayoutIntent(const TableMetadata& base, std::vector<Update> updates);
 Intent SetPropertiesIntent(Properties properties);
 Intent RemovePropertiesIntent(std::vector<std::string> keys);
 
-Intent SetCurrentSnapshotIntent(int64_t snapshot_id, bool must_be_ancestor);
-Intent SnapshotIntent(SnapshotEdit edit, Context context);
+Intent SnapshotIntent(SnapshotEdit edit, Context context, const ConflictRules& rules = {});
+
+// For an edit that found nothing to change. It makes no snapshot, but the transaction's other steps commit
+// only if it would still find nothing.
+Intent UnchangedIntent(SnapshotEdit edit, const ConflictRules& rules);
 
 }  // namespace bergy

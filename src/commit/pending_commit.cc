@@ -78,6 +78,7 @@ Status PendingCommit::Add(Intent intent, Ledger* written) {
 Status PendingCommit::Stage(const Intent& intent) {
   Attempt step(base_.storage);
   const bergy::Commit commit{{}, TRY(intent(*staged_, step))};
+  attempt_->read_branches.merge(step.read_branches);
   if (commit.updates.empty()) return {};
   staged_ = std::make_shared<const TableMetadata>(TRY(Apply(staged_.get(), "", commit, NowMillis())));
   updates_.append_range(commit.updates);
@@ -98,56 +99,112 @@ Status PendingCommit::Rebase(LoadedTable newer) {
   return {};
 }
 
-Result<LoadedTable> PendingCommit::Commit() {
-  if (updates_.empty()) return base_;
-  const RetryPolicy policy = TRY(RetryPolicyOf(staged_->properties));
-  TRY(files_.Sync());
-  for (int64_t retry = 0;; ++retry) {
+Result<LoadedTable> PendingCommit::Commit() { return TRY(CommitTogether(std::array{this})).front(); }
+
+Result<std::vector<LoadedTable>> PendingCommit::CommitTogether(std::span<PendingCommit* const> commits) {
+  std::vector<PendingCommit*> changing(commits.begin(), commits.end());
+  std::erase_if(changing, [](const PendingCommit* commit) { return commit->IsIdle(); });
+  if (std::ranges::all_of(changing, &PendingCommit::ChangesNothing)) changing.clear();
+  // Every writer takes its turns in the same order.
+  std::ranges::sort(changing, {}, [](const PendingCommit* commit) { return commit->staged_->location; });
+  for (PendingCommit* commit : changing) TRY(commit->files_.Sync());
+  const RetryPolicy policy =
+      TRY(RetryPolicyOf(changing.empty() ? Properties() : changing[0]->staged_->properties));
+  for (int64_t retry = 0; !changing.empty(); ++retry) {
     bool lost_race = false;
-    Result<LoadedTable> outcome = TryOnce(lost_race);
-    if (!lost_race) return outcome;
+    const Status outcome = TryOnce(changing, lost_race);
+    for (PendingCommit* commit : changing) commit->turn_.reset();
+    if (outcome) break;
+    if (!lost_race) return Failure(outcome.error());
     if (retry >= policy.retries || NowMillis() > policy.deadline_ms) {
       return Conflict("{}; gave up after {}, and committed nothing", outcome.error().message,
                       Counted(retry + 1, "attempt"));
     }
-    TRY(Pause(policy, retry, context_));
+    TRY(Pause(policy, retry, changing[0]->context_));
   }
+  std::vector<LoadedTable> tables;
+  for (const PendingCommit* commit : commits) tables.push_back(commit->base_);
+  return tables;
 }
 
-Result<LoadedTable> PendingCommit::TryOnce(bool& lost_race) {
-  const std::shared_ptr<void> turn = base_.storage->TakeTurn(MetadataFolder(*staged_));
-  if (base_.metadata) {
-    LoadedTable current = TRY(catalog_->LoadTable(name_, base_));
-    // A catalog may refuse a commit that it has in fact taken, if it got the request twice.
-    if (IsCommittedIn(*current.metadata)) return Done(std::move(current));
-    if (current.metadata_location != base_.metadata_location) TRY(Rebase(std::move(current)));
-    if (updates_.empty()) return base_;
-  }
-  TRY(attempt_->files.Sync());
-  TRY(context_.CheckCancelled());
-  Result<LoadedTable> committed =
-      catalog_->CommitTable(name_, MakeCommit(base_.metadata.get(), updates_), base_);
-  if (committed) return Done(*std::move(committed));
-  if (FailedWith(committed, ErrorKind::kCommitUnknown)) return SettleUnknown(committed.error());
-  lost_race = FailedWith(committed, ErrorKind::kConflict);
-  return committed;
+void PendingCommit::HoldTurn() {
+  // A writer that was stopped while it held the turn must not stop the others.
+  constexpr int64_t kPatienceMs = 5000;
+  if (!turn_)
+    turn_ = base_.storage->TakeTurn(MetadataFolder(*staged_),
+                                    [](int64_t waited_ms) { return waited_ms < kPatienceMs; });
 }
 
-Result<LoadedTable> PendingCommit::SettleUnknown(const Error& unknown) {
-  files_.Keep();
-  attempt_->files.Keep();
-  const RetryPolicy checks{LongProperty(staged_->properties, "commit.status-check.num-retries").value_or(0),
-                           50, 2000};
+Status PendingCommit::CatchUp() {
+  if (!base_.metadata) return {};
+  LoadedTable current = TRY(catalog_->LoadTable(name_, newest_.metadata ? newest_ : base_));
+  if (current.metadata_location == base_.metadata_location) return {};
+  return At(ToString(name_), Rebase(std::move(current)));
+}
+
+// A catalog may refuse a commit that it has in fact taken, if it got the request twice.
+bool PendingCommit::IsSurelyAbsent() {
+  Result<LoadedTable> current = catalog_->LoadTable(name_, base_);
+  if (!current) return current.error().kind == ErrorKind::kNotFound;
+  newest_ = *std::move(current);
+  return !IsCommittedIn(*newest_.metadata);
+}
+
+Status PendingCommit::TryOnce(std::span<PendingCommit* const> commits, bool& lost_race) {
+  std::vector<PendingCommit*> sent;
+  std::vector<TableCommit> requests;
+  for (PendingCommit* commit : commits) commit->HoldTurn();
+  for (PendingCommit* commit : commits) TRY(commit->CatchUp());
+  for (PendingCommit* commit : commits) {
+    if (commit->IsIdle()) continue;
+    TRY(commit->attempt_->files.Sync());
+    TRY(commit->context_.CheckCancelled());
+    sent.push_back(commit);
+    requests.push_back(
+        {commit->name_,
+         MakeCommit(commit->base_.metadata.get(), commit->updates_, commit->attempt_->read_branches),
+         commit->base_});
+  }
+  if (std::ranges::all_of(sent, &PendingCommit::ChangesNothing)) return {};
+  Result<std::vector<LoadedTable>> committed = sent[0]->catalog_->CommitTables(requests);
+  if (FailedWith(committed, ErrorKind::kCommitUnknown)) return SettleUnknown(sent, committed.error());
+  if (FailedWith(committed, ErrorKind::kConflict)) {
+    if (!std::ranges::all_of(sent, &PendingCommit::IsSurelyAbsent))
+      return SettleUnknown(sent, committed.error());
+    lost_race = true;
+  }
+  if (!committed) return Failure(committed.error());
+  for (size_t i = 0; i < sent.size(); ++i) sent[i]->Done(std::move((*committed)[i]));
+  return {};
+}
+
+Status PendingCommit::SettleUnknown(std::span<PendingCommit* const> commits, const Error& unknown) {
+  for (PendingCommit* commit : commits) {
+    commit->files_.Keep();
+    commit->attempt_->files.Keep();
+  }
+  const PendingCommit& first = *commits[0];
+  const RetryPolicy checks{
+      LongProperty(first.staged_->properties, "commit.status-check.num-retries").value_or(0), 50, 2000};
   for (int64_t check = 0;; ++check) {
-    Result<LoadedTable> current = catalog_->LoadTable(name_, base_);
-    if (current && IsCommittedIn(*current->metadata)) return Done(*std::move(current));
-    if (check >= checks.retries || !Pause(checks, check, context_)) break;
+    std::vector<LoadedTable> tables;
+    bool has_landed = false;
+    for (const PendingCommit* commit : commits) {
+      const Result<LoadedTable> current = commit->catalog_->LoadTable(commit->name_, commit->base_);
+      if (current) tables.push_back(*current);
+      has_landed |= current && commit->IsCommittedIn(*current->metadata);
+    }
+    if (has_landed && tables.size() == commits.size()) {
+      for (size_t i = 0; i < commits.size(); ++i) commits[i]->Done(std::move(tables[i]));
+      return {};
+    }
+    if (check >= checks.retries || !Pause(checks, check, first.context_)) break;
   }
   // Not finding the commit proves nothing: it may still be on its way.
   return CommitUnknown(
       "it is not known whether the commit to {} landed ({}); no file was deleted, so look at the table "
       "before you try again",
-      ToString(name_), unknown.message);
+      ToString(first.name_), unknown.message);
 }
 
 // A commit can be recognised only by an id that it drew at random.
@@ -160,11 +217,11 @@ bool PendingCommit::IsCommittedIn(const TableMetadata& table) const {
   });
 }
 
-LoadedTable PendingCommit::Done(LoadedTable committed) {
+void PendingCommit::Done(LoadedTable committed) {
   files_.Keep();
   attempt_->files.Keep();
   for (const std::string& path : attempt_->superseded) std::ignore = base_.storage->Delete(path);
-  return committed;
+  base_ = std::move(committed);
 }
 
 }  // namespace bergy

@@ -20,32 +20,48 @@ class PendingCommit {
 
   // The table with the steps so far applied.
   const TableMetadata& staged() const { return *staged_; }
+  LoadedTable staged_table() const { return {base_.metadata_location, staged_, base_.storage}; }
+  // The table as it was loaded. Null for one that is being created.
+  const TableMetadata* base() const { return base_.metadata.get(); }
   const Context& context() const { return context_; }
   const std::shared_ptr<Storage>& storage() const { return base_.storage; }
 
   // Works the step out now, so a wrong one fails early and changes nothing. If it succeeds, the commit
   // takes over the files in `written`.
   Status Add(Intent intent, Ledger* written = nullptr);
+  // Works the steps out again on a newer state of the table. After a failure the commit is of no use.
+  Status Rebase(LoadedTable newer);
 
   // Returns the table as it then is. No steps commit nothing.
   Result<LoadedTable> Commit();
+  // The same for several tables of one catalog, all or none.
+  static Result<std::vector<LoadedTable>> CommitTogether(std::span<PendingCommit* const> commits);
+
+  // Keeps this machine's other writers from committing, for some seconds at most, until this has.
+  void HoldTurn();
 
  private:
   PendingCommit(std::shared_ptr<Catalog> catalog, TableName name, LoadedTable base, Context context);
 
+  bool ChangesNothing() const { return updates_.empty(); }
+  bool IsIdle() const { return ChangesNothing() && attempt_->read_branches.empty(); }
   Status Stage(const Intent& intent);
-  Status Rebase(LoadedTable newer);
-  Result<LoadedTable> TryOnce(bool& lost_race);
-  Result<LoadedTable> SettleUnknown(const Error& unknown);
+
+  static Status TryOnce(std::span<PendingCommit* const> commits, bool& lost_race);
+  static Status SettleUnknown(std::span<PendingCommit* const> commits, const Error& unknown);
+  Status CatchUp();
+  bool IsSurelyAbsent();
   bool IsCommittedIn(const TableMetadata& table) const;
-  LoadedTable Done(LoadedTable committed);
+  void Done(LoadedTable committed);
 
   std::shared_ptr<Catalog> catalog_;
   TableName name_;
   LoadedTable base_;
+  LoadedTable newest_;  // As seen after a refusal, so that it is not read again.
   Context context_;
   std::vector<Intent> intents_;
   Ledger files_;
+  std::shared_ptr<void> turn_;
 
   // The intents as worked out on base_.
   std::unique_ptr<Attempt> attempt_;

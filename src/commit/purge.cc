@@ -2,8 +2,10 @@
 
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_reader.h"
+#include "metadata/folders.h"
 #include "metadata/metadata_json.h"
 #include "metadata/properties.h"
+#include "storage/location.h"
 
 namespace bergy {
 namespace {
@@ -23,6 +25,13 @@ Status CheckPurgeable(const TableMetadata& table) {
 Status PurgeFiles(const LoadedTable& table, const Context& context) {
   const TableMetadata& metadata = *table.metadata;
   Storage& storage = *table.storage;
+  const std::vector<std::string> folders = OwnFolders(metadata);
+  const auto remove = [&](const std::string& path) {
+    const bool is_own = std::ranges::any_of(folders, [&](const std::string& folder) {
+      return PathWithin(storage.Resolve(path), storage.Resolve(folder)).has_value();
+    });
+    return is_own ? storage.Delete(path) : Status();
+  };
   std::map<std::string, ManifestFile> manifests;
   std::vector<std::string> others;
   for (const auto& snapshot : metadata.snapshots) {
@@ -35,10 +44,9 @@ Status PurgeFiles(const LoadedTable& table, const Context& context) {
   }
   for (const auto& [path, manifest] : manifests) {
     TRY(context.CheckCancelled());
-    TRY(UnlessMissing(ReadManifest(storage, manifest, metadata, [&](const EntryView& view) {
-      return storage.Delete(view.entry.file.path);
-    })));
-    TRY(storage.Delete(path));
+    TRY(UnlessMissing(ReadManifest(storage, manifest, metadata,
+                                   [&](const EntryView& view) { return remove(view.entry.file.path); })));
+    TRY(remove(path));
   }
   for (const char* key : {"statistics", "partition-statistics"}) {
     for (const Json& file : metadata.other[key].items)
@@ -46,7 +54,7 @@ Status PurgeFiles(const LoadedTable& table, const Context& context) {
   }
   for (const MetadataLogEntry& entry : metadata.metadata_log) others.push_back(entry.file);
   others.push_back(table.metadata_location);
-  for (const std::string& path : others) TRY(storage.Delete(path));
+  for (const std::string& path : others) TRY(remove(path));
   return {};
 }
 

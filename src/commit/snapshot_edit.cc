@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/world.h"
+#include "commit/manifest_filter.h"
 #include "commit/manifest_merge.h"
-#include "commit/summary.h"
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_reader.h"
 #include "metadata/folders.h"
@@ -41,6 +41,32 @@ Status CheckNothingNewlyRequired(const TableMetadata& table, int schema_id) {
   return {};
 }
 
+Result<std::vector<ManifestFile>> ManifestsAfter(const TableMetadata& table, const SnapshotEdit& edit,
+                                                 ChangeCounter& changes, Attempt& attempt,
+                                                 const Context& context) {
+  std::vector<ManifestFile> manifests;
+  for (ManifestFile& manifest : TRY(ReadManifestList(attempt.files.storage(), table.Head(edit.branch)))) {
+    if (!manifest.has_counts()) TRY(CountEntries(manifest, table, attempt.files.storage()));
+    if (manifest.may_have_live_files()) manifests.push_back(std::move(manifest));
+  }
+  TRY(FilterManifests(manifests, table, edit, changes, attempt.files, context));
+  manifests.insert_range(manifests.begin(), edit.added_manifests);
+  std::set<std::string> unlisted;
+  for (const ManifestFile& manifest : manifests) {
+    if (manifest.sequence_number == kUnassignedSequence) unlisted.insert(manifest.path);
+  }
+  manifests = TRY(MergeManifests(table, std::move(manifests), edit.snapshot_id, attempt.files, context));
+  for (const ManifestFile& manifest : manifests) unlisted.erase(manifest.path);
+  attempt.superseded.append_range(unlisted);
+  return manifests;
+}
+
+std::string OperationFor(const SnapshotEdit& edit, const ChangeCounter& changes) {
+  if (!edit.operation.empty()) return edit.operation;
+  if (!changes.removes_rows()) return "append";
+  return changes.adds_data() ? "overwrite" : "delete";
+}
+
 // Returns how many row ids were given out.
 int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t first_row_id) {
   int64_t next = first_row_id;
@@ -60,6 +86,8 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
     return Conflict("another writer changed the format version");
   TRY(CheckNothingNewlyRequired(table, edit.schema_id));
   const auto found = table.refs.find(edit.branch);
+  if (found == table.refs.end() && edit.branch != kMainBranch && !edit.may_create_branch)
+    return NotFound("no branch {}", edit.branch);
   SnapshotRef ref = found == table.refs.end() ? SnapshotRef() : found->second;
   if (!ref.is_branch) return Invalid("{} is a tag, and only a branch can be written to", edit.branch);
   const Snapshot* parent = table.Head(edit.branch);
@@ -71,16 +99,8 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
                           .schema_id = table.current_schema_id};
 
   Storage& storage = attempt.files.storage();
-  std::vector<ManifestFile> manifests = edit.added_manifests;
-  for (ManifestFile& manifest : TRY(ReadManifestList(storage, parent))) {
-    if (!manifest.has_counts()) TRY(CountEntries(manifest, table, storage));
-    if (manifest.may_have_live_files()) manifests.push_back(std::move(manifest));
-  }
-  manifests = TRY(MergeManifests(table, std::move(manifests), snapshot.id, attempt.files, context));
-  for (const ManifestFile& added : edit.added_manifests) {
-    if (!std::ranges::contains(manifests, added.path, &ManifestFile::path))
-      attempt.superseded.push_back(added.path);
-  }
+  ChangeCounter changes = edit.added;
+  std::vector<ManifestFile> manifests = TRY(ManifestsAfter(table, edit, changes, attempt, context));
   for (ManifestFile& manifest : manifests) {
     if (manifest.sequence_number == kUnassignedSequence) manifest.sequence_number = snapshot.sequence_number;
     if (manifest.min_sequence_number == kUnassignedSequence)
@@ -90,7 +110,9 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
   SnapshotDetails details{
       .manifest_list = storage.Resolve(
           JoinPath(MetadataFolder(table), std::format("snap-{}-{}.avro", snapshot.id, RandomUuid()))),
-      .summary = TRY(WholeSummary(edit.operation, edit.summary, parent))};
+      .summary = TRY(changes.Summary(table))};
+  details.summary.insert_range(edit.summary);
+  details.summary = TRY(WholeSummary(OperationFor(edit, changes), std::move(details.summary), parent));
   if (table.format_version > 2) {
     details.first_row_id = table.next_row_id;
     details.added_rows = AssignRowIds(manifests, table.next_row_id);
@@ -98,10 +120,11 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
   TRY(attempt.files.Write(
       details.manifest_list,
       TRY(EncodeManifestList(manifests, snapshot, details.first_row_id, table.format_version))));
+  std::vector<Update> updates = {update::AddSnapshot{
+      std::make_shared<const Snapshot>(MakeSnapshot(snapshot, details, table.format_version))}};
   ref.snapshot_id = snapshot.id;
-  return std::vector<Update>{update::AddSnapshot{std::make_shared<const Snapshot>(
-                                 MakeSnapshot(snapshot, details, table.format_version))},
-                             update::SetSnapshotRef{edit.branch, ref}};
+  if (edit.moves_branch) updates.emplace_back(update::SetSnapshotRef{edit.branch, ref});
+  return updates;
 }
 
 }  // namespace bergy

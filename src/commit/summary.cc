@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "metadata/metadata_json.h"
 #include "metadata/properties.h"
+#include "schema/sort_key.h"
 
 namespace bergy {
 namespace {
@@ -31,31 +32,43 @@ std::optional<int64_t> CountIn(const Properties& summary, std::string_view key) 
 
 }  // namespace
 
-Properties ChangeCounter::Counts::AsAdded() const {
-  return {{"added-data-files", std::to_string(files)},
-          {"added-records", std::to_string(records)},
-          {"added-files-size", std::to_string(bytes)}};
-}
-
-void ChangeCounter::Added(const DataFile& file) {
-  for (Counts* counts :
-       {&total_, &by_partition_[PartitionFolder(table_.spec(), partition_fields_, file.partition)]}) {
-    *counts = {counts->files + 1, counts->records + file.record_count, counts->bytes + file.size};
+void ChangeCounter::Count(const DataFile& file, bool is_added) {
+  OfPartition& partition =
+      by_partition_.try_emplace(PartitionKey(file.spec_id, file.partition), file.spec_id, file.partition)
+          .first->second;
+  const auto add = [&](std::string_view added, std::string_view removed, int64_t number) {
+    for (Counts* counts : {&total_, &partition.counts}) (*counts)[is_added ? added : removed] += number;
+  };
+  add("added-files-size", "removed-files-size", file.content_size.value_or(file.size));
+  if (file.content == FileContent::kData) {
+    add("added-data-files", "deleted-data-files", 1);
+    add("added-records", "deleted-records", file.record_count);
+    return;
   }
+  add("added-delete-files", "removed-delete-files", 1);
+  if (file.content == FileContent::kEqualityDeletes) {
+    add("added-equality-delete-files", "removed-equality-delete-files", 1);
+    add("added-equality-deletes", "removed-equality-deletes", file.record_count);
+    return;
+  }
+  if (IsDeletionVector(file)) add("added-dvs", "removed-dvs", 1);
+  if (!IsDeletionVector(file)) add("added-position-delete-files", "removed-position-delete-files", 1);
+  add("added-position-deletes", "removed-position-deletes", file.record_count);
 }
 
-Result<Properties> ChangeCounter::Summary() const {
-  Properties summary = total_.AsAdded();
-  summary["changed-partition-count"] = std::to_string(by_partition_.size());
-  if (partition_fields_.empty() ||
-      std::ssize(by_partition_) > TRY(LongProperty(table_.properties, "write.summary.partition-limit"))) {
+Result<Properties> ChangeCounter::Summary(const TableMetadata& table) const {
+  Properties summary = {{"changed-partition-count", std::to_string(by_partition_.size())}};
+  for (const auto& [key, number] : total_) summary[std::string(key)] = std::to_string(number);
+  if (std::ssize(by_partition_) > TRY(LongProperty(table.properties, "write.summary.partition-limit")))
     return summary;
-  }
-  summary["partition-summaries-included"] = "true";
-  for (const auto& [partition, counts] : by_partition_) {
+  for (const auto& [unused, partition] : by_partition_) {
+    if (partition.values.empty()) continue;
+    const PartitionSpec& spec = *table.FindSpec(partition.spec_id);
     std::vector<std::string> pairs;
-    for (const auto& [key, value] : counts.AsAdded()) pairs.push_back(std::format("{}={}", key, value));
-    summary["partitions." + partition] = Join(pairs, ",");
+    for (const auto& [key, number] : partition.counts) pairs.push_back(std::format("{}={}", key, number));
+    summary["partitions." + PartitionFolder(spec, PartitionFields(table, spec), partition.values)] =
+        Join(pairs, ",");
+    summary["partition-summaries-included"] = "true";
   }
   return summary;
 }

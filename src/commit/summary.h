@@ -9,27 +9,24 @@ namespace bergy {
 // Adds up what an edit changes.
 class ChangeCounter {
  public:
-  // The table must outlive the counter.
-  explicit ChangeCounter(const TableMetadata& table)
-      : table_(table), partition_fields_(PartitionFields(table, table.spec())) {}
+  void Count(const DataFile& file, bool is_added);
 
-  // A data file of the table's current spec.
-  void Added(const DataFile& file);
-  Result<Properties> Summary() const;
+  bool adds_data() const { return total_.contains("added-data-files"); }
+  bool removes_rows() const {
+    return total_.contains("deleted-data-files") || total_.contains("added-delete-files");
+  }
+  Result<Properties> Summary(const TableMetadata& table) const;
 
  private:
-  struct Counts {
-    int64_t files = 0;
-    int64_t records = 0;
-    int64_t bytes = 0;
-
-    Properties AsAdded() const;
+  using Counts = std::map<std::string_view, int64_t>;
+  struct OfPartition {
+    int spec_id = 0;
+    PartitionValues values;
+    Counts counts;
   };
 
-  const TableMetadata& table_;
-  std::vector<Field> partition_fields_;
   Counts total_;
-  std::map<std::string, Counts> by_partition_;
+  std::map<std::string, OfPartition> by_partition_;
 };
 
 // `changes` with the operation, the engine, and whichever running totals the parent has too.

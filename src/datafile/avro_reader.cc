@@ -29,6 +29,7 @@ class AvroCursor {
   }
 
   const std::vector<AvroType>& columns() const { return avro_.schema().children; }
+  int64_t rows_seen() const { return avro_.records_seen(); }
 
   // `wanted` has a field for each of the file's columns, or null for one to skip.
   Result<BatchPtr> Next(const std::vector<const Field*>& wanted, const std::optional<FileSeal>& seal) {
@@ -81,8 +82,12 @@ class AvroFile final : public FileReader {
       if (!columns_[column]) return Failure(columns_[column].error());
       wanted[column] = &*columns_[column];
     }
-    return [self = shared_from_this(), seal = seal_, wanted,
-            cursor = TRY(AvroCursor::Open(input_))]() mutable { return cursor.Next(wanted, seal); };
+    return [this, keep_alive = shared_from_this(), wanted,
+            cursor = TRY(AvroCursor::Open(input_))]() mutable -> Result<BatchPtr> {
+      BatchPtr batch = TRY(cursor.Next(wanted, seal_));
+      if (!batch) TRY(CheckRowCount(cursor.rows_seen()));
+      return batch;
+    };
   }
 
  private:

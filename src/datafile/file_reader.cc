@@ -19,6 +19,20 @@ Status FileReader::Identify(const NameMapping& mapping, std::span<const Field> /
   return {};
 }
 
+Status FileReader::ExpectRows(int64_t rows) {
+  expected_rows_ = rows;
+  if (row_groups_.empty()) return CheckRowCount(0);
+  return row_groups_.back().rows ? CheckRowCount(row_groups_.back().first_row + *row_groups_.back().rows)
+                                 : Status();
+}
+
+Status FileReader::CheckRowCount(int64_t rows) const {
+  return rows >= expected_rows_
+             ? Status()
+             : Corrupt("it has {}, but its manifest promises {}; is it cut short, or damaged?",
+                       Counted(rows, "row"), expected_rows_);
+}
+
 Result<std::shared_ptr<FileReader>> OpenFileReader(std::shared_ptr<InputFile> input, std::string_view format,
                                                    const std::optional<FileSeal>& seal) {
   if (EqualsIgnoreCase(format, "parquet")) return ParquetFile::Open(std::move(input), seal);

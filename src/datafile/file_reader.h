@@ -14,11 +14,12 @@ struct RowGroup {
   int64_t offset = 0;
   int64_t bytes = 0;
   int64_t first_row = 0;
+  std::optional<int64_t> rows;
 };
 
 enum class Pruning : uint8_t { kMustRead, kByBounds, kByBloomFilter };
 
-// Safe to use from several threads at once, but for Identify. Errors do not name the file.
+// Safe to use from several threads at once, but for Identify and ExpectRows. Errors do not name the file.
 class FileReader : public std::enable_shared_from_this<FileReader> {
  public:
   virtual ~FileReader() = default;
@@ -30,6 +31,9 @@ class FileReader : public std::enable_shared_from_this<FileReader> {
 
   // Gives ids to the columns that have only names. `fields` are those that the file will be read as.
   virtual Status Identify(const NameMapping& mapping, std::span<const Field> fields);
+
+  // A file with fewer rows than its manifest says is an error, now or when its end is read.
+  Status ExpectRows(int64_t rows);
 
   virtual Result<Pruning> Prune(const Filter& /*filter*/, int /*row_group*/) const {
     return Pruning::kMustRead;
@@ -43,12 +47,14 @@ class FileReader : public std::enable_shared_from_this<FileReader> {
   }
 
  protected:
+  Status CheckRowCount(int64_t rows) const;
   void SetSchema(std::shared_ptr<arrow::Schema> schema) { schema_ = std::move(schema); }
   void AddRowGroup(const RowGroup& row_group) { row_groups_.push_back(row_group); }
 
  private:
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<RowGroup> row_groups_;
+  int64_t expected_rows_ = 0;
 };
 
 // `format` is "parquet", "orc" or "avro", in any case. What is read is checked against the seal.

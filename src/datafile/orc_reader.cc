@@ -86,8 +86,8 @@ class OrcFile final : public FileReader {
     int64_t rows = 0;
     for (size_t i = 0; i < reader->getNumberOfStripes(); ++i) {
       const auto stripe = reader->getStripe(i);
-      AddRowGroup(
-          {static_cast<int64_t>(stripe->getOffset()), static_cast<int64_t>(stripe->getLength()), rows});
+      AddRowGroup({static_cast<int64_t>(stripe->getOffset()), static_cast<int64_t>(stripe->getLength()), rows,
+                   static_cast<int64_t>(stripe->getNumberOfRows())});
       if (__builtin_add_overflow(rows, stripe->getNumberOfRows(), &rows))
         return Corrupt("a stripe has an impossible length");
     }

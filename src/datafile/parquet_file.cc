@@ -178,8 +178,8 @@ Status ParquetFile::Initialize(std::shared_ptr<InputFile> input, const std::opti
     uint64_t bytes = 0;
     for (int leaf = 0; leaf < group->num_columns() && group->total_compressed_size() == 0; ++leaf)
       bytes += group->ColumnChunk(leaf)->total_compressed_size();
-    AddRowGroup(
-        {StartOf(*group), bytes > 0 ? static_cast<int64_t>(bytes) : group->total_compressed_size(), rows});
+    AddRowGroup({StartOf(*group), bytes > 0 ? static_cast<int64_t>(bytes) : group->total_compressed_size(),
+                 rows, group->num_rows()});
     if (group->num_rows() < 0 || __builtin_add_overflow(rows, group->num_rows(), &rows))
       return Corrupt("row group {} has an impossible length", i);
   }

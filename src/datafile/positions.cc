@@ -12,6 +12,11 @@ namespace croaring = roaring::api;
 
 constexpr std::string_view kVectorMagic = "\xD1\xD3\x39\x64";
 
+std::string BigEndian(uint32_t number) {
+  number = std::byteswap(number);
+  return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
 uint32_t BigEndianAt(std::string_view bytes, size_t offset) {
   uint32_t number = 0;
   std::memcpy(&number, &bytes[offset], sizeof number);
@@ -24,7 +29,9 @@ Positions::Positions() : bitmap_(croaring::roaring64_bitmap_create(), croaring::
   if (!bitmap_) throw std::bad_alloc();
 }
 
-void Positions::Add(int64_t position) { croaring::roaring64_bitmap_add(bitmap_.get(), position); }
+bool Positions::Add(int64_t position) {
+  return croaring::roaring64_bitmap_add_checked(bitmap_.get(), position);
+}
 
 void Positions::AddAll(const Positions& others) {
   croaring::roaring64_bitmap_or_inplace(bitmap_.get(), others.bitmap_.get());
@@ -64,6 +71,14 @@ Result<Positions> Positions::FromDeletionVector(std::string_view blob) {
   if (!content.starts_with(kVectorMagic)) return Corrupt("a deletion vector lacks its magic number");
   if (Crc32(content) != BigEndianAt(blob, blob.size() - 4)) return Corrupt("a deletion vector fails its CRC");
   return FromRoaring(content.substr(kVectorMagic.size()));
+}
+
+std::string Positions::ToDeletionVector() {
+  croaring::roaring64_bitmap_run_optimize(bitmap_.get());
+  std::string content(kVectorMagic);
+  content.resize(kVectorMagic.size() + croaring::roaring64_bitmap_portable_size_in_bytes(bitmap_.get()));
+  croaring::roaring64_bitmap_portable_serialize(bitmap_.get(), &content[kVectorMagic.size()]);
+  return BigEndian(content.size()) + content + BigEndian(Crc32(content));
 }
 
 }  // namespace bergy

@@ -16,7 +16,8 @@ class Positions {
  public:
   Positions();
 
-  void Add(int64_t position);
+  // False if it was there already.
+  bool Add(int64_t position);
   void AddAll(const Positions& others);
 
   int64_t count() const;
@@ -27,6 +28,8 @@ class Positions {
   static Result<Positions> FromRoaring(std::string_view bytes);
   // A deletion-vector-v1 blob: that, with a length and a magic number before it and a CRC after.
   static Result<Positions> FromDeletionVector(std::string_view blob);
+  // Makes the bitmap smaller first.
+  std::string ToDeletionVector();
 
  private:
   std::unique_ptr<roaring::api::roaring64_bitmap_s, void (*)(roaring::api::roaring64_bitmap_s*)> bitmap_;

@@ -32,7 +32,8 @@ class Projector {
     for (const Field& field : fields_) {
       const auto source = static_cast<int>(std::ranges::find(ids_, field.id) - ids_.begin());
       if (source == std::ssize(ids_)) {
-        arrays.push_back(TRY(RepeatValue(TRY(ValueOfMissing(field, rules_)), field.type, stored.num_rows())));
+        arrays.push_back(TRY((arrays.size() < compact_ ? RepeatCompactly : RepeatValue)(
+            TRY(ValueOfMissing(field, rules_)), field.type, stored.num_rows())));
         continue;
       }
       const ArrayPtr array = stored.column(source);

@@ -73,4 +73,38 @@ Result<Positions> ReadDeletionVector(const InputFile& input, const DataFile& ent
   return positions;
 }
 
+PuffinWriter::PuffinWriter() : bytes_(kPuffinMagic) {}
+
+int64_t PuffinWriter::Add(PuffinBlob blob, std::string_view bytes) {
+  blob.offset = size();
+  blob.length = std::ssize(bytes);
+  bytes_ += bytes;
+  return blobs_.emplace_back(std::move(blob)).offset;
+}
+
+std::string PuffinWriter::Finish() && {
+  Json blobs = Json::Array();
+  for (const PuffinBlob& blob : blobs_) {
+    Json fields = Json::Array();
+    for (const int id : blob.field_ids) fields.Push(Json::Number(id));
+    blobs.Push(Json::Object()
+                   .Set("type", blob.type)
+                   .Set("fields", fields)
+                   .Set("snapshot-id", blob.snapshot_id)
+                   .Set("sequence-number", blob.sequence_number)
+                   .Set("offset", blob.offset)
+                   .Set("length", blob.length)
+                   .Set("properties", ToJson(blob.properties)));
+  }
+  const std::string footer =
+      ToString(Json::Object()
+                   .Set("blobs", blobs)
+                   .Set("properties", Json::Object().Set("created-by", std::format("bergy {}", Version()))));
+  const std::array<uint32_t, 2> length_and_flags = {static_cast<uint32_t>(footer.size()), 0};
+  return bytes_.append(kPuffinMagic)
+      .append(footer)
+      .append(reinterpret_cast<const char*>(length_and_flags.data()), sizeof length_and_flags)
+      .append(kPuffinMagic);
+}
+
 }  // namespace bergy

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "ingest/infer_schema.h"
 #include "ingest/read_inputs.h"
-#include "table/state.h"
+#include "table/row_operations.h"
 
 namespace bergy {
 namespace {
@@ -29,12 +29,43 @@ Status CheckSameLayout(const Table& table, const LoadOptions& options) {
   return {};
 }
 
-Result<LoadResult> FillAndCommit(Transaction transaction, const std::vector<Input>& inputs,
-                                 const LoadOptions& options, bool created) {
+Status Fill(Transaction& transaction, const std::vector<Input>& inputs, const LoadOptions& options,
+            Changed& changed) {
   const Context& context = transaction.state().table.warehouse->context;
-  const Appended appended =
-      TRY(AppendPlain(transaction, TRY(ReadInputs(inputs, transaction.schema().fields, options, context))));
-  return LoadResult{TRY(transaction.Commit()), created, appended.rows, appended.files};
+  BatchStream rows = TRY(ReadInputs(inputs, transaction.schema().fields, options, context));
+  if (options.overwrite) {
+    changed = TRY(OverwritePlain(transaction, std::move(rows), {}));
+  } else {
+    changed = TRY(options.key.empty() ? AppendPlain(transaction, std::move(rows))
+                                      : UpsertPlain(transaction, std::move(rows), options.key));
+  }
+  return {};
+}
+
+LoadResult ResultOf(Table table, bool created, const Changed& changed) {
+  return {std::move(table), created, changed.rows.added, changed.data_files, changed.rows.removed};
+}
+
+Result<LoadResult> LoadIntoExisting(const Table& table, const std::vector<Input>& inputs,
+                                    const LoadOptions& options) {
+  TRY(CheckSameLayout(table, options));
+  Changed changed;
+  Table after =
+      TRY(ChangeTable(table, {.takes_turns = !options.key.empty()}, [&](Transaction& transaction) -> Status {
+        TRY(transaction.SetProperties(options.properties));
+        if (options.evolve) {
+          const Table staged = TRY(transaction.table());
+          TRY(transaction.ChangeSchema(
+              {change::UnionByName{TRY(InferSchema(inputs, options, table.state().warehouse->context,
+                                                   staged.schema(), staged.format_version()))}}));
+        }
+        return Fill(transaction, inputs, options, changed).transform_error([](Error error) {
+          if (error.message.contains("the table has no column") && !error.message.ends_with('?'))
+            error.message += "; --evolve would add it";
+          return error;
+        });
+      }));
+  return ResultOf(std::move(after), false, changed);
 }
 
 Result<LoadResult> LoadIntoNew(const Warehouse& warehouse, std::string_view name,
@@ -45,7 +76,10 @@ Result<LoadResult> LoadIntoNew(const Warehouse& warehouse, std::string_view name
   const TableDefinition definition{
       TRY(InferSchema(inputs, options, warehouse.state().context, {}, format_version)), options.partition_by,
       options.sort_by, options.properties};
-  return FillAndCommit(TRY(warehouse.StageTable(name, definition)), inputs, options, true);
+  Transaction transaction = TRY(warehouse.StageTable(name, definition));
+  Changed changed;
+  TRY(Fill(transaction, inputs, options, changed));
+  return ResultOf(TRY(transaction.Commit()), true, changed);
 }
 
 Result<LoadResult> LoadInputs(const Warehouse& warehouse, std::string_view name,
@@ -58,22 +92,15 @@ Result<LoadResult> LoadInputs(const Warehouse& warehouse, std::string_view name,
     existing = warehouse.LoadTable(name);
     if (!existing) return created;
   }
-  const Table table = TRY(std::move(existing));
-  TRY(CheckSameLayout(table, options));
-  Transaction transaction = TRY(table.NewTransaction());
-  TRY(transaction.SetProperties(options.properties));
-  if (options.evolve) {
-    const TableMetadata& staged = transaction.state().pending->staged();
-    TRY(transaction.ChangeSchema({change::UnionByName{TRY(
-        InferSchema(inputs, options, warehouse.state().context, staged.schema(), staged.format_version))}}));
-  }
-  return FillAndCommit(std::move(transaction), inputs, options, false);
+  return LoadIntoExisting(TRY(std::move(existing)), inputs, options);
 }
 
 }  // namespace
 
 Result<LoadResult> LoadFiles(const Warehouse& warehouse, std::string_view table,
                              const std::vector<std::string>& paths, const LoadOptions& options) {
+  if (options.overwrite && !options.key.empty())
+    return Invalid("a load either overwrites or upserts by key, not both");
   return Catching(ErrorKind::kInternal, [&]() -> Result<LoadResult> {
     return LoadInputs(warehouse, table, TRY(FindInputs(paths, options.format, warehouse.state().context)),
                       options);

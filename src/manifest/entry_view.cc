@@ -80,6 +80,27 @@ ColumnRange EntryView::Range(int field_id, const Type& type) const {
   return range;
 }
 
+std::optional<std::string> EntryView::OnlyDataFile() const {
+  if (entry.file.referenced_data_file) return entry.file.referenced_data_file;
+  const ColumnRange paths = Range(kDeletedPathId, {TypeId::kString});
+  return paths.lower && paths.lower == paths.upper ? std::optional(std::get<std::string>(*paths.lower))
+                                                   : std::nullopt;
+}
+
+bool EntryView::MayMatch(const Filter& filter, const PartitionSpec& spec) const {
+  const DataFile& file = entry.file;
+  return Match::kNone != EvaluateWith(filter, [&](const Filter& predicate) {
+           const Match known = EvaluateOnFilePartition(predicate, spec, file);
+           // A delete's columns other than its key say nothing of the rows that it removes.
+           const bool has_bounds = file.content == FileContent::kData ||
+                                   (file.content == FileContent::kEqualityDeletes &&
+                                    std::ranges::contains(file.equality_ids, predicate.field_id));
+           return known != Match::kSome || !has_bounds
+                      ? known
+                      : Evaluate(predicate, Range(predicate.field_id, predicate.type));
+         });
+}
+
 Result<ManifestEntry> EntryView::Materialize() const {
   ManifestEntry whole = entry;
   std::vector<ColumnMetrics>& metrics = whole.file.metrics;
@@ -107,6 +128,10 @@ ColumnRange RangeOf(const FieldSummary& summary, const Type& type) {
       !summary.lower && !summary.upper && (summary.contains_null || summary.contains_nan == true);
   return {BoundFrom(summary.lower, type), BoundFrom(summary.upper, type), summary.contains_null, may_have_nan,
           !only_special};
+}
+
+Match EvaluateOnFilePartition(const Filter& predicate, const PartitionSpec& spec, const DataFile& file) {
+  return EvaluateOnPartitions(predicate, spec, [&](size_t i) { return RangeOf(file.partition[i]); });
 }
 
 }  // namespace bergy

@@ -27,11 +27,18 @@ struct EntryView {
 
   bool is_live() const { return entry.status != EntryStatus::kDeleted; }
   ColumnRange Range(int field_id, const Type& type) const;
+  // Of a position delete file or vector: the one data file that it is about, if that is known.
+  std::optional<std::string> OnlyDataFile() const;
+  // Whether the file, or for deletes the rows that they may remove, could have rows that the filter keeps.
+  bool MayMatch(const Filter& filter, const PartitionSpec& spec) const;
+
   // The whole entry, to keep.
   Result<ManifestEntry> Materialize() const;
 };
 
 // What a manifest list says of one partition field.
 ColumnRange RangeOf(const FieldSummary& summary, const Type& type);
+
+Match EvaluateOnFilePartition(const Filter& predicate, const PartitionSpec& spec, const DataFile& file);
 
 }  // namespace bergy

@@ -12,6 +12,23 @@
 
 namespace bergy {
 
+namespace {
+
+// Other engines bind the spec in a manifest's header to the schema beside it. Null if none would do.
+const Schema* SchemaFor(const TableMetadata& table, const PartitionSpec& spec) {
+  const auto has_sources = [&](const Schema& schema) {
+    return std::ranges::all_of(spec.fields, [&](const PartitionField& field) {
+      return field.transform.kind == Transform::Kind::kVoid ||
+             (field.transform.kind != Transform::Kind::kUnknown && FindField(schema.fields, field.source_id));
+    });
+  };
+  if (has_sources(table.schema())) return &table.schema();
+  const auto older = std::ranges::find_last_if(table.schemas, has_sources);
+  return older.empty() ? nullptr : &older.front();
+}
+
+}  // namespace
+
 ManifestWriter::ManifestWriter(const Target& target, Ledger& ledger)
     : target_(target),
       ledger_(ledger),
@@ -74,8 +91,13 @@ Status ManifestWriter::EndManifest() {
     open_.partitions[i].lower = extremes_[i].least.transform(to_bytes);
     open_.partitions[i].upper = extremes_[i].greatest.transform(to_bytes);
   }
-  Properties header = {{"schema", ToString(ToJson(table.schema()))},
-                       {"schema-id", std::to_string(table.current_schema_id)},
+  const Schema* schema = SchemaFor(table, target_.spec);
+  if (schema == nullptr)
+    return Unsupported(
+        "cannot change the files of partition spec {}, which has an unknown transform or column",
+        target_.spec.id);
+  Properties header = {{"schema", ToString(ToJson(*schema))},
+                       {"schema-id", std::to_string(schema->id)},
                        {"partition-spec", ToString(ToJson(target_.spec)["fields"])},
                        {"partition-spec-id", std::to_string(target_.spec.id)},
                        {"format-version", std::to_string(table.format_version)}};
@@ -99,12 +121,7 @@ Result<std::vector<ManifestFile>> ManifestWriter::Finish() && {
 }
 
 bool CanWriteManifests(const TableMetadata& table, const PartitionSpec& spec) {
-  // Other engines bind the spec in a manifest's header to the schema beside it.
-  return std::ranges::all_of(spec.fields, [&](const PartitionField& field) {
-    return field.transform.kind == Transform::Kind::kVoid ||
-           (field.transform.kind != Transform::Kind::kUnknown &&
-            FindField(table.schema().fields, field.source_id));
-  });
+  return SchemaFor(table, spec) != nullptr;
 }
 
 }  // namespace bergy

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include <set>
 #include "metadata/table_metadata.h"
 
 namespace bergy {
@@ -105,7 +106,8 @@ struct Commit {
 
 // Adds the requirements under which `updates`, worked out on `base`, still mean the same.
 // Here and below, a null base is a table that does not exist yet.
-Commit MakeCommit(const TableMetadata* base, std::vector<Update> updates);
+Commit MakeCommit(const TableMetadata* base, std::vector<Update> updates,
+                  const std::set<std::string>& read_refs = {});
 
 // The only source of new metadata. A requirement that does not hold gives kConflict.
 // `base_location`, unless empty, goes into the metadata log.

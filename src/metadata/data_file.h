@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "schema/layout.h"
 
 namespace bergy {
@@ -53,5 +54,20 @@ struct DataFile {
 
   bool operator==(const DataFile&) const = default;
 };
+
+inline bool IsDeletionVector(const DataFile& file) { return EqualsIgnoreCase(file.format, "puffin"); }
+
+// What tells a table's files apart. One Puffin file holds many deletion vectors, at their own offsets.
+using FileKey = std::pair<std::string, int64_t>;
+inline FileKey KeyOf(const DataFile& file) { return {file.path, file.content_offset.value_or(0)}; }
+
+// The columns of a position delete file.
+inline constexpr int kDeletedPathId = 2147483546;
+inline constexpr int kDeletedPositionId = 2147483545;
+inline constexpr int kDeletedRowId = 2147483544;
+inline std::vector<Field> PositionDeleteFields() {
+  return {{kDeletedPathId, "file_path", {TypeId::kString}, true},
+          {kDeletedPositionId, "pos", {TypeId::kLong}, true}};
+}
 
 }  // namespace bergy

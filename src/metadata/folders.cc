@@ -17,4 +17,8 @@ std::string MetadataFolder(const TableMetadata& table) {
 }
 std::string DataFolder(const TableMetadata& table) { return FolderOf(table, "write.data.path", "/data"); }
 
+std::vector<std::string> OwnFolders(const TableMetadata& table) {
+  return {table.location, DataFolder(table), MetadataFolder(table)};
+}
+
 }  // namespace bergy

@@ -8,4 +8,7 @@ namespace bergy {
 std::string MetadataFolder(const TableMetadata& table);
 std::string DataFolder(const TableMetadata& table);
 
+// Where the table's own files are. A file elsewhere was adopted, or is shared with a copy of the table.
+std::vector<std::string> OwnFolders(const TableMetadata& table);
+
 }  // namespace bergy

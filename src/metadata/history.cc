@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "metadata/metadata_json.h"
 #include "schema/convert.h"
 
 namespace bergy {
@@ -69,6 +70,18 @@ Result<TableVersion> ResolveVersion(const TableMetadata& table, std::string_view
   if (!looks_like_time || table.refs.contains(name)) return VersionByName(table, name);
   const Value micros = TRY(ParseValue(name, PrimitiveType(TypeId::kTimestampTz), {Rounding::kDown, zone}));
   return VersionAtTime(table, FloorDiv<int64_t>(std::get<int64_t>(micros), 1000), zone);
+}
+
+Result<int64_t> SnapshotStagedAs(const TableMetadata& table, std::string_view wap_id) {
+  std::vector<int64_t> ids;
+  for (const auto& snapshot : table.snapshots) {
+    if (!wap_id.empty() && TRY(DetailsOf(*snapshot)).summary["wap.id"] == wap_id) ids.push_back(snapshot->id);
+  }
+  if (ids.empty()) return NotFound("no snapshot was staged as {}", Excerpt(wap_id));
+  if (ids.size() > 1)
+    return Invalid("{} snapshots were staged as {}; cherry-pick them one by one", ids.size(),
+                   Excerpt(wap_id));
+  return ids[0];
 }
 
 }  // namespace bergy

@@ -24,4 +24,7 @@ Result<TableVersion> VersionByName(const TableMetadata& table, std::string_view 
 // Any of them, as VersionName describes.
 Result<TableVersion> ResolveVersion(const TableMetadata& table, std::string_view name, const TimeZone& zone);
 
+// The id of the one snapshot whose wap.id this is.
+Result<int64_t> SnapshotStagedAs(const TableMetadata& table, std::string_view wap_id);
+
 }  // namespace bergy

@@ -29,6 +29,7 @@ constexpr std::string_view kFileFormats = "parquet avro orc";
 constexpr std::string_view kParquetCodecs = "zstd snappy gzip lz4 lz4_raw brotli uncompressed";
 
 constexpr auto kPropertyRules = std::to_array<PropertyRule>({
+    {"bergy.enforce-unique", "false", kFlag},
     {"commit.manifest-merge.enabled", "true", kFlag},
     {"commit.manifest.min-count-to-merge", "100", kCount},
     {"commit.manifest.target-size-bytes", "8388608", kPositive},

@@ -55,7 +55,8 @@ Status CheckRequirements(const TableMetadata* table, std::span<const Requirement
   return {};
 }
 
-Commit MakeCommit(const TableMetadata* base, std::vector<Update> updates) {
+Commit MakeCommit(const TableMetadata* base, std::vector<Update> updates,
+                  const std::set<std::string>& read_refs) {
   if (base == nullptr) return {{requirement::Create{}}, std::move(updates)};
   std::vector<Requirement> requirements;
   if (!base->uuid.empty()) requirements.emplace_back(requirement::Uuid{base->uuid});
@@ -68,6 +69,7 @@ Commit MakeCommit(const TableMetadata* base, std::vector<Update> updates) {
     if (refs.insert(name).second)
       requirements.emplace_back(requirement::Ref{name, SnapshotIdOf(*base, name)});
   };
+  std::ranges::for_each(read_refs, pin_ref);
   const Overloaded require{
       [&](const update::SetSnapshotRef& u) { pin_ref(u.name); },
       [&](const update::RemoveSnapshotRef& u) { pin_ref(u.name); },

@@ -58,6 +58,18 @@ const Schema* SchemaWithField(const TableMetadata& table, int field_id) {
   return nullptr;
 }
 
+TableMetadata WithColumns(const TableMetadata& table, std::vector<Field> columns) {
+  return {.format_version = table.format_version,
+          .location = table.location,
+          .schemas = {{.fields = std::move(columns)}},
+          .current_schema_id = 0,
+          .specs = table.specs,
+          .default_spec_id = table.default_spec_id,
+          .sort_orders = table.sort_orders,
+          .default_sort_order_id = table.default_sort_order_id,
+          .properties = table.properties};
+}
+
 std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec,
                                    const Schema* schema) {
   std::vector<Field> fields;

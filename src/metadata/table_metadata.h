@@ -98,6 +98,9 @@ Status CheckConsistency(const TableMetadata& table);
 // The newest schema that has a field, which may have been dropped since. Null if none has.
 const Schema* SchemaWithField(const TableMetadata& table, int field_id);
 
+// What writing needs of the table, as if these were its columns.
+TableMetadata WithColumns(const TableMetadata& table, std::vector<Field> columns);
+
 // The fields of a spec's partition tuples. Source columns are looked for in `schema` first, if it is given.
 std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec,
                                    const Schema* schema = nullptr);

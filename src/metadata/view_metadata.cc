@@ -1,6 +1,7 @@
 #include "metadata/view_metadata.h"
 #include <algorithm>
 #include "base/json_members.h"
+#include "base/text.h"
 #include "schema/schema_json.h"
 
 namespace bergy {
@@ -56,6 +57,54 @@ Result<ViewMetadata> ParseViewMetadata(std::string_view text) {
   if (!std::ranges::contains(view.schemas, view.current().schema_id, &Schema::id))
     return Corrupt("the view's schema, {}, is not among its schemas", view.current().schema_id);
   return view;
+}
+
+std::string SerializeViewMetadata(const ViewMetadata& view) {
+  Json schemas = Json::Array();
+  Json versions = Json::Array();
+  for (const Schema& schema : view.schemas) schemas.Push(ToJson(schema));
+  for (const ViewVersion& version : view.versions) versions.Push(version.json);
+  return ToString(Json::Object()
+                      .Set("view-uuid", view.uuid)
+                      .Set("format-version", 1)
+                      .Set("location", view.location)
+                      .Set("properties", ToJson(view.properties))
+                      .Set("schemas", schemas)
+                      .Set("current-version-id", view.current_version_id)
+                      .Set("versions", versions)
+                      .Set("version-log", Json{.kind = Json::Kind::kArray, .items = view.version_log}));
+}
+
+void AddViewVersion(ViewMetadata& view, ViewVersion version, Schema schema) {
+  const auto same = std::ranges::find(view.schemas, schema.fields, &Schema::fields);
+  schema.id = view.schemas.empty() ? 0 : std::ranges::max(view.schemas, {}, &Schema::id).id + 1;
+  version.schema_id = same != view.schemas.end() ? same->id : view.schemas.emplace_back(std::move(schema)).id;
+  version.id = view.versions.empty() ? 1 : std::ranges::max(view.versions, {}, &ViewVersion::id).id + 1;
+  Json levels = Json::Array();
+  Json texts = Json::Array();
+  for (const std::string& level : version.default_namespace) levels.Push(Json::String(level));
+  for (const ViewSql& text : version.texts)
+    texts.Push(Json::Object().Set("type", "sql").Set("sql", text.sql).Set("dialect", text.dialect));
+  version.json =
+      Json::Object()
+          .Set("version-id", version.id)
+          .Set("timestamp-ms", version.timestamp_ms)
+          .Set("schema-id", version.schema_id)
+          .Set("summary", Json::Object().Set("engine-name", "bergy").Set("engine-version", Version()))
+          .Set("default-namespace", levels)
+          .Set("representations", texts);
+  view.version_log.push_back(
+      Json::Object().Set("timestamp-ms", version.timestamp_ms).Set("version-id", version.id));
+  view.current_version_id = view.versions.emplace_back(std::move(version)).id;
+
+  const auto setting = view.properties.find("version.history.num-entries");
+  const int64_t most =
+      std::max(setting == view.properties.end() ? 10 : ParseNumber<int>(setting->second).value_or(10), 1);
+  view.versions.erase(view.versions.begin(), view.versions.end() - std::min(most, std::ssize(view.versions)));
+  std::erase_if(view.version_log, [&](const Json& entry) {
+    return !std::ranges::contains(view.versions, ParseNumber<int>(entry["version-id"].text),
+                                  &ViewVersion::id);
+  });
 }
 
 }  // namespace bergy

@@ -38,4 +38,10 @@ struct ViewMetadata {
 
 Result<ViewMetadata> ParseViewMetadata(std::string_view text);
 
+std::string SerializeViewMetadata(const ViewMetadata& view);
+
+// Makes the version current, with the next id. It has no JSON yet. Old versions go as the view's
+// version.history.num-entries says.
+void AddViewVersion(ViewMetadata& view, ViewVersion version, Schema schema);
+
 }  // namespace bergy

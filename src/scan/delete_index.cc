@@ -2,6 +2,13 @@
 
 namespace bergy {
 
+Result<Positions> FileDeletes::LoadPositions(const std::string& data_path, const ScanSpec& spec) const {
+  Positions all;
+  for (const auto& file : positions) TRY(file->AddTo(all, data_path, spec));
+  if (pending) all.AddAll(*pending);
+  return all;
+}
+
 Status DeleteIndex::Add(const EntryView& view) {
   DataFile file = view.entry.file;
   const int64_t sequence_number = *view.entry.sequence_number;
@@ -15,9 +22,7 @@ Status DeleteIndex::Add(const EntryView& view) {
     deletes->Add(std::move(file), sequence_number);
     return {};
   }
-  ColumnRange paths = view.Range(kDeletedPathId, {TypeId::kString});
-  if (!file.referenced_data_file && paths.lower && paths.lower == paths.upper)
-    file.referenced_data_file = std::get<std::string>(*paths.lower);
+  file.referenced_data_file = view.OnlyDataFile();
   if (!file.referenced_data_file && IsDeletionVector(file))
     return Corrupt("a deletion vector in {} names no data file", file.path);
   const auto deletes = std::make_shared<const PositionDeletes>(file, sequence_number);
@@ -25,7 +30,7 @@ Status DeleteIndex::Add(const EntryView& view) {
     by_path_[*file.referenced_data_file].push_back(deletes);
   } else {
     by_partition_[PartitionKey(file.spec_id, file.partition)].positions.push_back(
-        {deletes, std::move(paths)});
+        {deletes, view.Range(kDeletedPathId, {TypeId::kString})});
   }
   return {};
 }

@@ -11,6 +11,10 @@ namespace bergy {
 struct FileDeletes {
   std::vector<std::shared_ptr<const PositionDeletes>> positions;
   std::vector<std::shared_ptr<const EqualityDeletes>> equalities;
+  std::shared_ptr<const Positions> pending;  // Of a change that is not committed yet. May be null.
+
+  bool empty() const { return positions.empty() && equalities.empty() && !pending; }
+  Result<Positions> LoadPositions(const std::string& data_path, const ScanSpec& spec) const;
 };
 
 class DeleteIndex {

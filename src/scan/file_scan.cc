@@ -2,7 +2,6 @@
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
-#include <ranges>
 #include "columns/row_filter.h"
 #include "scan/table_file.h"
 
@@ -33,11 +32,6 @@ ArrayPtr FilledIn(const arrow::Int64Array& stored, int64_t first, int64_t step) 
   return std::make_shared<arrow::Int64Array>(stored.length(), buffer);
 }
 
-BatchPtr SomeColumns(const arrow::RecordBatch& batch, size_t first, size_t count) {
-  return MakeBatch(batch.num_rows(),
-                   std::ranges::to<std::vector>(std::span(batch.columns()).subspan(first, count)));
-}
-
 }  // namespace
 
 FileScan::FileScan(std::shared_ptr<const ScanSpec> spec, ScanTask task)
@@ -50,8 +44,10 @@ FileScan::FileScan(std::shared_ptr<const ScanSpec> spec, ScanTask task)
     const std::optional<FieldPath> path = FindField(fields, id) ? std::nullopt : FindField(schema, id);
     if (path) fields.push_back(schema[path->positions[0]]);
   }
-  first_key_ = fields.size();
+  deleter_.first_key = fields.size();
   for (const auto& deletes : task_.deletes.equalities) fields.append_range(deletes->columns());
+  later_deleter_.first_key = fields.size();
+  for (const auto& deletes : task_.only_deleted_by.equalities) fields.append_range(deletes->columns());
   needs_file_ = !task_.all_match ||
                 std::ranges::any_of(fields, [](const Field& field) { return field.id < kPartitionColumnId; });
   if (needs_file_)
@@ -106,14 +102,15 @@ BatchStream FileScan::Finished(BatchStream projected, int64_t first_row) {
 
 Result<BatchPtr> FileScan::Finish(const BatchPtr& projected, int64_t first_row) const {
   std::vector<ArrayPtr> arrays;
-  for (size_t i = 0; i < first_key_; ++i)
+  for (size_t i = 0; i < deleter_.first_key; ++i)
     arrays.push_back(WithInherited(projection_.fields[i], projected->columns()[i], first_row));
   BatchPtr batch = MakeBatch(projected->num_rows(), std::move(arrays));
-  if (const auto live = TRY(LiveRows(*projected, first_row)))
+  if (const auto live = TRY(WantedRows(*projected, first_row)))
     batch = TRY(BatchGatherer({&batch, 1}).Gather(*live));
   if (!must_filter()) return batch;
-  return SomeColumns(*TRY(FilterRows(batch, std::span(projection_.fields).first(first_key_), spec_->filter)),
-                     0, spec_->columns.size());
+  return SomeColumns(
+      *TRY(FilterRows(batch, std::span(projection_.fields).first(deleter_.first_key), spec_->filter)), 0,
+      spec_->columns.size());
 }
 
 ArrayPtr FileScan::WithInherited(const Field& field, const ArrayPtr& stored, int64_t first_row) const {
@@ -127,15 +124,24 @@ ArrayPtr FileScan::WithInherited(const Field& field, const ArrayPtr& stored, int
   return field.id == kLastUpdatedColumnId ? filled_in(task_.sequence_number, 0) : stored;
 }
 
-Result<std::optional<std::vector<RowRef>>> FileScan::LiveRows(const arrow::RecordBatch& projected,
-                                                              int64_t first_row) const {
-  const FileDeletes& deletes = task_.deletes;
-  if (deletes.positions.empty() && deletes.equalities.empty()) return std::nullopt;
-  const Positions& deleted = *TRY(deleted_.Get([&]() -> Result<Positions> {
-    Positions all;
-    for (const auto& file : deletes.positions) TRY(file->AddTo(all, task_.file.path, *spec_));
-    return all;
-  }));
+Result<std::optional<std::vector<RowRef>>> FileScan::WantedRows(const arrow::RecordBatch& projected,
+                                                                int64_t first_row) const {
+  if (task_.deletes.empty() && task_.only_deleted_by.empty()) return std::nullopt;
+  std::vector<RowRef> rows = TRY(RowsLeftBy(task_.deletes, deleter_, projected, first_row));
+  if (!task_.only_deleted_by.empty()) {
+    const std::vector<RowRef> left =
+        TRY(RowsLeftBy(task_.only_deleted_by, later_deleter_, projected, first_row));
+    std::erase_if(rows,
+                  [&](RowRef row) { return std::ranges::binary_search(left, row.row, {}, &RowRef::row); });
+  }
+  return std::ssize(rows) == projected.num_rows() ? std::nullopt : std::optional(std::move(rows));
+}
+
+Result<std::vector<RowRef>> FileScan::RowsLeftBy(const FileDeletes& deletes, const Deleter& deleter,
+                                                 const arrow::RecordBatch& projected,
+                                                 int64_t first_row) const {
+  const Positions& deleted =
+      *TRY(deleter.positions.Get([&] { return deletes.LoadPositions(task_.file.path, *spec_); }));
   std::vector<int64_t> gaps = deleted.Between(first_row, first_row + projected.num_rows());
   std::vector<RowRef> rows(projected.num_rows() - gaps.size());
   gaps.push_back(first_row + projected.num_rows());
@@ -145,13 +151,13 @@ Result<std::optional<std::vector<RowRef>>> FileScan::LiveRows(const arrow::Recor
     for (; row < gap - first_row; ++row) out++->row = row;
     ++row;
   }
-  size_t first = first_key_;
+  size_t first = deleter.first_key;
   for (const auto& keyed : deletes.equalities) {
     const size_t count = keyed->columns().size();
     TRY(keyed->RemoveDeleted(rows, *SomeColumns(projected, std::exchange(first, first + count), count),
                              task_.sequence_number, *spec_));
   }
-  return std::ssize(rows) == projected.num_rows() ? std::nullopt : std::optional(std::move(rows));
+  return rows;
 }
 
 }  // namespace bergy

@@ -26,18 +26,26 @@ class FileScan : public std::enable_shared_from_this<FileScan> {
   Result<BatchPtr> Finish(const BatchPtr& projected, int64_t first_row) const;
   ArrayPtr WithInherited(const Field& field, const ArrayPtr& stored, int64_t first_row) const;
   // Nothing if that is all of them.
-  Result<std::optional<std::vector<RowRef>>> LiveRows(const arrow::RecordBatch& projected,
-                                                      int64_t first_row) const;
+  Result<std::optional<std::vector<RowRef>>> WantedRows(const arrow::RecordBatch& projected,
+                                                        int64_t first_row) const;
+
+  // One of the task's two sets of deletes.
+  struct Deleter {
+    size_t first_key = 0;  // Where the projection has the keys of its equality deletes.
+    Once<Positions> positions;
+  };
+  Result<std::vector<RowRef>> RowsLeftBy(const FileDeletes& deletes, const Deleter& deleter,
+                                         const arrow::RecordBatch& projected, int64_t first_row) const;
 
   std::shared_ptr<const ScanSpec> spec_;
   ScanTask task_;
   // The spec's columns, then any that only the filter needs, then the keys of each equality delete.
   Projection projection_;
-  size_t first_key_ = 0;
+  Deleter deleter_;
+  Deleter later_deleter_;
   bool needs_file_;
   int split_count_ = 1;
   Once<std::shared_ptr<const FileReader>> file_;
-  Once<Positions> deleted_;
 };
 
 }  // namespace bergy

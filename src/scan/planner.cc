@@ -17,10 +17,6 @@ void Count(Skipped& level, const Skipped& more) {
   level.bytes += more.bytes;
 }
 
-Match EvaluateOnFilePartition(const Filter& predicate, const PartitionSpec& spec, const DataFile& file) {
-  return EvaluateOnPartitions(predicate, spec, [&](size_t i) { return RangeOf(file.partition[i]); });
-}
-
 }  // namespace
 
 Result<std::unique_ptr<Planner>> Planner::Open(const ScanSpec& spec) {
@@ -55,26 +51,14 @@ Status Planner::IndexDeletes(std::span<const ManifestFile> manifests) {
       if (!view.is_live()) return {};
       if (view.entry.file.content == FileContent::kData)
         return Corrupt("{} lists a data file among delete files", manifests[i].path);
-      const bool is_needed = MayDeleteMatches(view);
+      const bool is_needed = spec_.reads_whole_files ||
+                             view.MayMatch(spec_.filter, *spec_.table->FindSpec(view.entry.file.spec_id));
       const std::scoped_lock lock(summary_mutex_);
       Count(is_needed ? summary_.delete_files : summary_.delete_files_skipped,
             {1, view.entry.file.content_size.value_or(view.entry.file.size)});
       return is_needed ? deletes_.Add(view) : spec_.context.CheckCancelled();
     });
   });
-}
-
-bool Planner::MayDeleteMatches(const EntryView& view) const {
-  const DataFile& file = view.entry.file;
-  return Match::kNone != EvaluateWith(spec_.filter, [&](const Filter& predicate) {
-           const Match known = EvaluateOnFilePartition(predicate, *spec_.table->FindSpec(file.spec_id), file);
-           // The other columns of a delete say nothing of the rows that it removes.
-           const bool is_key = file.content == FileContent::kEqualityDeletes &&
-                               std::ranges::contains(file.equality_ids, predicate.field_id);
-           return known != Match::kSome || !is_key
-                      ? known
-                      : Evaluate(predicate, view.Range(predicate.field_id, predicate.type));
-         });
 }
 
 Match Planner::EvaluateManifest(const ManifestFile& manifest) const {

@@ -15,6 +15,8 @@ struct ScanTask {
   bool all_match = false;  // Every row passes the filter.
   int64_t sequence_number = 0;
   FileDeletes deletes;
+  // If there are any, only the rows that these delete are read: what a commit took out of the file.
+  FileDeletes only_deleted_by;
 };
 
 // Holds only a few pieces of manifests at a time, however large the table. For one thread at a time,
@@ -47,7 +49,7 @@ class Planner {
 
   explicit Planner(const ScanSpec& spec) : spec_(spec), deletes_(spec) {}
   Status IndexDeletes(std::span<const ManifestFile> manifests);
-  bool MayDeleteMatches(const EntryView& view) const;
+
   Result<std::vector<ScanTask>> TasksOf(std::span<const Piece> pieces, int threads);
   Status PruneManifests();
   Match EvaluateManifest(const ManifestFile& manifest) const;

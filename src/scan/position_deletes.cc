@@ -2,7 +2,6 @@
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
-#include "base/text.h"
 #include "datafile/puffin.h"
 #include "scan/table_file.h"
 
@@ -24,13 +23,6 @@ Status AddDeletes(const arrow::RecordBatch& batch, std::unordered_map<std::strin
 }
 
 }  // namespace
-
-std::vector<Field> PositionDeleteFields() {
-  return {{kDeletedPathId, "file_path", {TypeId::kString}, true},
-          {kDeletedPositionId, "pos", {TypeId::kLong}, true}};
-}
-
-bool IsDeletionVector(const DataFile& file) { return EqualsIgnoreCase(file.format, "puffin"); }
 
 Result<Positions> LoadDeletionVector(Storage& storage, const DataFile& file) {
   return At(file.path, ReadDeletionVector(*TRY(storage.Open(file.path)), file));

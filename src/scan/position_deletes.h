@@ -9,13 +9,6 @@
 
 namespace bergy {
 
-// The columns of a position delete file.
-inline constexpr int kDeletedPathId = 2147483546;
-inline constexpr int kDeletedPositionId = 2147483545;
-inline constexpr int kDeletedRowId = 2147483544;
-std::vector<Field> PositionDeleteFields();
-
-bool IsDeletionVector(const DataFile& file);
 // Errors name the file.
 Result<Positions> LoadDeletionVector(Storage& storage, const DataFile& file);
 

@@ -2,12 +2,20 @@
 
 namespace bergy {
 
+std::vector<Field> AddressColumns() {
+  return {{kFileColumnId, "_file", {TypeId::kString}, true},
+          {kPositionColumnId, "_pos", {TypeId::kLong}, true}};
+}
+
+std::vector<Field> LineageColumns() {
+  return {{kRowIdColumnId, "_row_id", {TypeId::kLong}},
+          {kLastUpdatedColumnId, "_last_updated_sequence_number", {TypeId::kLong}}};
+}
+
 std::vector<Field> HiddenColumns(const TableMetadata& table) {
-  std::vector<Field> columns = {{kFileColumnId, "_file", {TypeId::kString}, true},
-                                {kPositionColumnId, "_pos", {TypeId::kLong}, true},
-                                {kSpecIdColumnId, "_spec_id", {TypeId::kInt}, true},
-                                {kRowIdColumnId, "_row_id", {TypeId::kLong}},
-                                {kLastUpdatedColumnId, "_last_updated_sequence_number", {TypeId::kLong}}};
+  std::vector<Field> columns = AddressColumns();
+  columns.push_back({kSpecIdColumnId, "_spec_id", {TypeId::kInt}, true});
+  columns.append_range(LineageColumns());
   if (std::vector<Field> partition = AllPartitionFields(table); !partition.empty())
     columns.push_back({kPartitionColumnId, "_partition", StructType(std::move(partition))});
   return columns;
@@ -22,6 +30,14 @@ PartitionValues InAllSpecs(const DataFile& file, const TableMetadata& table,
         file.partition[i];
   }
   return values;
+}
+
+ScanSpec OnNewerTable(ScanSpec spec, const TableMetadata& table) {
+  const int schema_id = spec.version.schema->id;
+  spec.table = std::make_shared<const TableMetadata>(table);
+  const Schema* schema = spec.table->FindSchema(schema_id);
+  spec.version = {nullptr, schema != nullptr ? schema : &spec.table->schema()};
+  return spec;
 }
 
 }  // namespace bergy

@@ -18,6 +18,9 @@ inline constexpr int kPartitionColumnId = 2147483642;
 inline constexpr int kRowIdColumnId = 2147483540;
 inline constexpr int kLastUpdatedColumnId = 2147483539;
 std::vector<Field> HiddenColumns(const TableMetadata& table);
+// `_file` and `_pos`; `_row_id` and `_last_updated_sequence_number`.
+std::vector<Field> AddressColumns();
+std::vector<Field> LineageColumns();
 
 struct ScanSpec {
   std::shared_ptr<const TableMetadata> table;
@@ -28,6 +31,8 @@ struct ScanSpec {
   std::vector<Field> columns;  // Top-level fields of the version's schema, and hidden columns.
   // For an engine that filters rows itself and understands compact columns. The filter then only prunes.
   bool raw = false;
+  // The filter chooses files, which will be read whole, so they need all their deletes.
+  bool reads_whole_files = false;
   Context context;
   // So that a scan of many files without field ids warns once.
   std::shared_ptr<std::atomic_flag> warned_of_names = std::make_shared<std::atomic_flag>();
@@ -37,5 +42,8 @@ struct ScanSpec {
 // from AllPartitionFields.
 PartitionValues InAllSpecs(const DataFile& file, const TableMetadata& table,
                            std::span<const Field> all_fields);
+
+// The same columns and filter, for files of a later state of the table, which may have other specs.
+ScanSpec OnNewerTable(ScanSpec spec, const TableMetadata& table);
 
 }  // namespace bergy

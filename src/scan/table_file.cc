@@ -44,6 +44,7 @@ Result<std::shared_ptr<const FileReader>> OpenTableFile(const ScanSpec& spec, co
                                                         std::span<const Field> fields) {
   const std::shared_ptr<FileReader> reader =
       TRY(At(file.path, OpenFileReader(TRY(spec.storage->Open(file.path)), file.format, file.seal)));
+  TRY(At(file.path, reader->ExpectRows(file.record_count)));
   TRY(At(file.path, reader->Identify(TRY(MappingFor(spec, file, reader->has_field_ids())), fields)));
   return reader;
 }

@@ -1,12 +1,18 @@
 #include "scan/table_scan.h"
 
 #include "columns/arrow_types.h"
+#include "columns/read_ahead.h"
 #include "scan/table_of_rows.h"
 
 namespace bergy {
 
-Result<std::shared_ptr<TableScan>> TableScan::Open(ScanSpec spec) {
+Result<std::shared_ptr<TableScan>> TableScan::Open(ScanSpec spec, TaskChoice choice) {
   auto scan = std::make_shared<TableScan>();
+  scan->skips_ = std::move(choice.skips);
+  if (choice.only) {
+    spec.version.snapshot = nullptr;  // Leaves nothing to plan.
+    std::ranges::move(*choice.only, std::back_inserter(scan->tasks_));
+  }
   scan->spec_ = std::make_shared<const ScanSpec>(std::move(spec));
   scan->planner_ = TRY(Planner::Open(*scan->spec_));
   return scan;
@@ -16,8 +22,14 @@ Result<BatchStream> TableScan::NextSplit() {
   const std::scoped_lock lock(mutex_);
   TRY(spec_->context.CheckCancelled());
   if (!file_ || next_split_ == file_->split_count()) {
-    if (tasks_.empty()) std::ranges::move(TRY(planner_->NextTasks()), std::back_inserter(tasks_));
-    if (tasks_.empty()) return BatchStream();
+    while (tasks_.empty() || (skips_ && skips_(tasks_.front()))) {
+      if (!tasks_.empty()) {
+        tasks_.pop_front();
+        continue;
+      }
+      std::ranges::move(TRY(planner_->NextTasks()), std::back_inserter(tasks_));
+      if (tasks_.empty()) return BatchStream();
+    }
     ReportProgress(tasks_.front());
     file_ = std::make_shared<FileScan>(spec_, std::move(tasks_.front()));
     tasks_.pop_front();
@@ -38,6 +50,29 @@ void TableScan::ReportProgress(const ScanTask& starting) {
   if (!spec_->context.on_progress) return;
   spec_->context.Report({"scanning", bytes_started_, planner_->summary().bytes});
   bytes_started_ += starting.file.size;
+}
+
+Result<BatchStream> ReadRows(ScanSpec spec, TaskChoice choice) {
+  const Context context = spec.context;
+  return ReadAhead(
+      [scan = TRY(TableScan::Open(std::move(spec), std::move(choice)))] { return scan->NextSplit(); },
+      context);
+}
+
+Status ForEachTask(const ScanSpec& spec, const std::function<Status(ScanTask)>& visit) {
+  const std::unique_ptr<Planner> planner = TRY(Planner::Open(spec));
+  for (std::vector<ScanTask> tasks = TRY(planner->NextTasks()); !tasks.empty();
+       tasks = TRY(planner->NextTasks())) {
+    for (ScanTask& task : tasks) TRY(visit(std::move(task)));
+  }
+  return {};
+}
+
+std::vector<ScanTask> TasksOfEntries(std::vector<ManifestEntry> entries) {
+  std::vector<ScanTask> tasks;
+  for (ManifestEntry& entry : entries)
+    tasks.push_back({.file = std::move(entry.file), .sequence_number = entry.sequence_number.value_or(0)});
+  return tasks;
 }
 
 Result<PlanSummary> PlanScan(const ScanSpec& spec, const PlanOptions& options) {

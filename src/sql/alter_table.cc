@@ -1,6 +1,8 @@
 #include "base/text.h"
 #include "sql/alter_columns.h"
+#include "sql/alter_refs.h"
 #include "sql/statements.h"
+#include "sql/writing.h"
 
 namespace bergy {
 namespace {
@@ -46,15 +48,15 @@ Status ParseAlteration(Session& session, TokenCursor& cursor, Transaction& trans
     TRY(cursor.Expect("WITH"));
     return transaction.ReplacePartitionField(old_field, TRY(ParsePartitionTerm(cursor)));
   }
+  if (TRY(AlterRefs(session, cursor, transaction))) return {};
   const size_t start = cursor.position();
   const std::vector<SchemaChange> changes = TRY(ParseSchemaChanges(session, cursor, transaction.schema()));
   if (cursor.position() > start) return transaction.ChangeSchema(changes);
-  if (cursor.Peek(1).IsAnyOf({"BRANCH", "TAG", "OR", "LOCATION"}))
-    return Unsupported("ALTER TABLE … {} {} is not supported yet", Upper(cursor.Peek().text),
-                       Upper(cursor.Peek(1).text));
+  if (cursor.Sees("SET LOCATION"))
+    return Unsupported("ALTER TABLE … SET LOCATION is not supported; set write.data.path");
   return cursor.Unexpected(
-      "ADD, DROP, RENAME or ALTER COLUMN; ADD, DROP or REPLACE PARTITION FIELD; SET or DROP IDENTIFIER "
-      "FIELDS; SET or UNSET TBLPROPERTIES; WRITE ORDERED BY; or RENAME TO");
+      "a change of a COLUMN, PARTITION FIELD, IDENTIFIER FIELDS, BRANCH, TAG or TBLPROPERTIES; WRITE ORDERED "
+      "BY; or RENAME TO");
 }
 
 Outcome RenameTable(Session& session, const Table& table, TokenCursor& cursor) {
@@ -68,13 +70,20 @@ Outcome RenameTable(Session& session, const Table& table, TokenCursor& cursor) {
 }  // namespace
 
 Outcome AlterTable(Session& session, TokenCursor& cursor) {
-  const Table table = TRY(session.warehouse.LoadTable(TRY(ParseTableName(session, cursor))));
-  if (cursor.Accept("RENAME TO")) return RenameTable(session, table, cursor);
-  Transaction transaction = TRY(table.NewTransaction());
-  TRY(ParseAlteration(session, cursor, transaction));
-  TRY(cursor.ExpectEnd());
-  const bool changed = TRY(transaction.Commit()).metadata_location() != table.metadata_location();
-  return SqlResult{.committed = changed ? "altered table " + table.name() : ""};
+  const Table table = TRY(TableForStatement(session, TRY(ParseTableName(session, cursor))));
+  if (cursor.Accept("RENAME TO"))
+    return session.open ? Unsupported("RENAME TO cannot be part of a transaction")
+                        : RenameTable(session, table, cursor);
+  return Write(session, {.table = table}, WriteKind::kMetadata,
+               [&](Transaction& transaction) -> Result<std::string> {
+                 const Table before = TRY(transaction.table());
+                 TokenCursor clause = cursor;
+                 TRY(ParseAlteration(session, clause, transaction));
+                 TRY(clause.ExpectEnd());
+                 return TRY(transaction.table()).state().loaded.metadata == before.state().loaded.metadata
+                            ? ""
+                            : "altered table " + table.name();
+               });
 }
 
 Outcome DropTable(Session& session, TokenCursor& cursor) {

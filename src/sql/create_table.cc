@@ -2,6 +2,8 @@
 #include "sql/column_definition.h"
 #include "sql/query.h"
 #include "sql/statements.h"
+#include "sql/writing.h"
+#include "table/row_operations.h"
 
 namespace bergy {
 namespace {
@@ -74,34 +76,51 @@ void VariantsAsStrings(std::vector<Field>& fields) {
   }
 }
 
-// `replaced` is null for a new table.
-Outcome DefineAndFill(Session& session, const std::string& name, TableDefinition table,
-                      std::span<const Token> query, const Table* replaced) {
-  const QueryRows result = query.empty() ? QueryRows() : TRY(RunQueryToStore(session, query));
-  if (result.rows && table.schema.fields.empty()) {
-    table.schema = TRY(result.schema());
-    const auto version = table.properties.find("format-version");
-    const bool has_variants = version != table.properties.end()
-                                  ? version->second == "3"
-                                  : replaced != nullptr && replaced->format_version() > 2;
-    if (!has_variants) VariantsAsStrings(table.schema.fields);
-  }
-  Transaction transaction = TRY(replaced != nullptr ? session.warehouse.StageReplacement(name, table)
-                                                    : session.warehouse.StageTable(name, table));
-  const int64_t rows =
-      result.rows ? TRY(AppendQueryRows(session, transaction, result.rows, FieldNames(table.schema.fields)))
-                  : 0;
-  const std::string done =
-      (replaced != nullptr ? "replaced table " : "created table ") + TRY(transaction.Commit()).name();
-  return SqlResult{.committed = result.rows ? std::format("{} with {}", done, Counted(rows, "row")) : done};
+// Starts the query, if there is one, and takes the table's columns from it unless they are given.
+Result<ReaderPtr> StartFilling(Session& session, TableDefinition& table, std::span<const Token> query,
+                               int format_version) {
+  if (query.empty()) return nullptr;
+  const QueryRows result = TRY(RunQueryToStore(session, query));
+  if (!table.schema.fields.empty()) return result.rows;
+  table.schema = TRY(result.schema());
+  const auto version = table.properties.find("format-version");
+  if (version != table.properties.end() ? version->second != "3" : format_version < 3)
+    VariantsAsStrings(table.schema.fields);
+  return result.rows;
+}
+
+Result<std::string> Fill(Session& session, Transaction& transaction, const ReaderPtr& rows,
+                         const std::string& verb) {
+  const std::string done = std::format("{} table {}", verb, transaction.state().table.display_name);
+  if (!rows) return done;
+  BatchStream plain = TRY(QueryRowsFor(session, transaction, rows, FieldNames(transaction.schema().fields)));
+  return std::format("{} with {}", done,
+                     Counted(TRY(AppendPlain(transaction, std::move(plain))).rows.added, "row"));
+}
+
+Outcome Create(Session& session, const std::string& name, TableDefinition table,
+               std::span<const Token> query) {
+  const ReaderPtr rows = TRY(StartFilling(session, table, query, 2));
+  if (session.open && TableForStatement(session, name)) return AlreadyExists("table {} already exists", name);
+  return WriteNew(session, TRY(session.warehouse.StageTable(name, table)),
+                  [&](Transaction& transaction) { return Fill(session, transaction, rows, "created"); });
 }
 
 Outcome Replace(Session& session, TokenCursor& cursor, bool may_be_absent) {
   const std::string name = TRY(ParseTableName(session, cursor));
-  TableDefinition table = TRY(ParseDefinition(session, cursor));
+  const TableDefinition given = TRY(ParseDefinition(session, cursor));
+  const std::span<const Token> query = cursor.TakeRest();
   const Result<Table> old = TableForStatement(session, name);
-  if (!may_be_absent || !FailedWith(old, ErrorKind::kNotFound)) TRY(old);
-  return DefineAndFill(session, name, std::move(table), cursor.TakeRest(), old ? &*old : nullptr);
+  if (may_be_absent && FailedWith(old, ErrorKind::kNotFound)) return Create(session, name, given, query);
+  return Write(session, {.table = TRY(old)}, WriteKind::kMetadata,
+               [&](Transaction& transaction) -> Result<std::string> {
+                 TableDefinition table = given;
+                 const ReaderPtr rows = TRY(StartFilling(session, table, query, old->format_version()));
+                 NoteSelfReads(session, transaction);
+                 TRY(ReplaceDefinition(transaction.state(), table));
+                 TRY(transaction.UseBranch(kMainBranch));
+                 return Fill(session, transaction, rows, "replaced");
+               });
 }
 
 }  // namespace
@@ -110,8 +129,8 @@ Outcome CreateTable(Session& session, TokenCursor& cursor) {
   const bool may_exist = cursor.Accept("IF NOT EXISTS");
   const std::string name = TRY(ParseTableName(session, cursor));
   TableDefinition table = TRY(ParseDefinition(session, cursor));
-  if (may_exist && session.warehouse.LoadTable(name)) return SqlResult{};
-  Outcome outcome = DefineAndFill(session, name, std::move(table), cursor.TakeRest(), nullptr);
+  if (may_exist && TableForStatement(session, name)) return SqlResult{};
+  Outcome outcome = Create(session, name, std::move(table), cursor.TakeRest());
   return may_exist && FailedWith(outcome, ErrorKind::kAlreadyExists) ? SqlResult{} : std::move(outcome);
 }
 

@@ -9,7 +9,6 @@
 
 #include "base/text.h"
 #include "base/world.h"
-#include "columns/arrow_types.h"
 #include "sql/transform_function.h"
 #include "sql/vectors.h"
 #include "storage/location.h"
@@ -153,6 +152,18 @@ Result<std::optional<std::string>> Engine::Run(const std::string& sql) {
   return IsNull(cell) ? std::nullopt : std::optional(std::get<std::string>(std::move(cell)));
 }
 
+Result<std::string> Engine::MakeTemporaryTable(const std::string& query) {
+  const std::string name = std::format("bergy_rows_{}", temporary_tables_.size());
+  TRY(Run(std::format("CREATE OR REPLACE TEMPORARY TABLE {} AS {}", name, query)));
+  TRY(Run("COMMIT; BEGIN"));
+  return temporary_tables_.emplace_back(name);
+}
+
+void Engine::DropTemporaryTables() {
+  for (const std::string& name : std::exchange(temporary_tables_, {}))
+    std::ignore = Run("DROP TABLE " + name);
+}
+
 Result<QueryRows> Engine::Stream(const std::string& sql) {
   running_.reset();
   const int64_t query = ++query_count_;
@@ -180,9 +191,7 @@ Result<QueryRows> Engine::Stream(const std::string& sql) {
   TRY(FromDuck(duck::duckdb_to_arrow_schema(options.get(), borrowed_types.data(), names.data(), names.size(),
                                             &exported)));
   arrow::FieldVector fields = TRY(FromArrow(arrow::ImportSchema(&exported)))->fields();
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (IsJson(borrowed_types[i])) fields[i] = MarkedAs(*fields[i], kJsonExtension);
-  }
+  for (size_t i = 0; i < fields.size(); ++i) fields[i] = WithJsonMarked(fields[i], borrowed_types[i]);
   const std::shared_ptr<arrow::Schema> schema =
       arrow::schema(std::move(fields), arrow::key_value_metadata({std::string(kTimeZoneKey)}, {zone_name_}));
 

@@ -30,6 +30,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   // Runs statements to their end, and returns the last one's first cell, which must be text or null.
   Result<std::optional<std::string>> Run(const std::string& sql);
 
+  // Keeps the query's rows in a table that outlives the statement, and returns its name.
+  Result<std::string> MakeTemporaryTable(const std::string& query);
+  void DropTemporaryTables();
+
  private:
   Status Start(const TimeZone& zone);
   Failure FailureOf(const char* message);
@@ -45,6 +49,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   duck::Owned<duck::Connection> connection_;
   duck::Owned<duck::QueryResult> running_;
   int64_t query_count_ = 0;
+  std::vector<std::string> temporary_tables_;
   bool in_transaction_ = false;
   std::jthread interrupter_;  // Last, so that it ends before the connection.
 };

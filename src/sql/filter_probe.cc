@@ -22,6 +22,7 @@ struct ScanChain {
   size_t source = 0;
   PlanColumns columns;  // Of the topmost so far.
   std::vector<Expr> conditions;
+  std::vector<Expr> sufficient;
 };
 
 class PlanWalker {
@@ -35,7 +36,7 @@ class PlanWalker {
     return std::move(uses_);
   }
 
- private:
+  // Nothing unless the node ends a chain.
   std::optional<ScanChain> Visit(const Json& node) {
     const std::string& type = node["type"].text;
     const std::vector<Json>& children = node["children"].items;
@@ -51,6 +52,7 @@ class PlanWalker {
     for (const Json& expression : node["expressions"].items) {
       if (is_filter) {
         chain->conditions.push_back(ImpliedCondition(expression, chain->columns, zone_));
+        chain->sufficient.push_back(SufficientCondition(expression, chain->columns, zone_));
       } else {
         projected.push_back(ColumnOf(expression, chain->columns));
       }
@@ -59,6 +61,7 @@ class PlanWalker {
     return chain;
   }
 
+ private:
   std::optional<ScanChain> StartChain(const Json& get) const {
     const std::vector<Json>& parameters = get["parameters"].items;
     const size_t source =
@@ -85,17 +88,16 @@ class PlanWalker {
   std::vector<std::vector<Expr>> uses_;
 };
 
-// Leaves out each predicate that cannot be bound, such as one on a hidden column.
-Filter BindWhatCan(const Expr& expr, const Schema& schema) {
-  if (expr.children.empty()) return Bind(expr, schema).value_or(Filter{});
+// A predicate that cannot be bound, such as one on a hidden column, becomes `unsure`.
+Filter BindWhatCan(const Expr& expr, const Schema& schema, Op unsure) {
+  if (expr.children.empty()) return Bind(expr, schema).value_or(Filter{unsure});
   std::vector<Filter> parts;
-  for (const Expr& child : expr.children) parts.push_back(BindWhatCan(child, schema));
+  for (const Expr& child : expr.children) parts.push_back(BindWhatCan(child, schema, unsure));
   return Connect(expr.op, std::move(parts));
 }
 
-}  // namespace
-
-Status PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone) {
+// Null if DuckDB cannot give one.
+Result<Json> ProbePlan(Engine& engine, const std::string& query) {
   const Result<std::optional<std::string>> text =
       engine.Run(std::string(kDisableOptimizers)).and_then([&](const auto&) {
         return engine.Run(
@@ -105,15 +107,28 @@ Status PushFiltersDown(Engine& engine, const std::string& query, const TimeZone&
   const bool succeeded = plan["plans"].items.size() == 1;
   if (!succeeded) TRY(engine.Restart());  // A failure may have spoilt the transaction.
   TRY(engine.Run("RESET disabled_optimizers"));
-  if (!succeeded) return {};
+  return succeeded ? plan["plans"].items[0] : Json();
+}
 
+}  // namespace
+
+Result<Filter> SurelyKeptBy(Engine& engine, const std::string& query, const TimeZone& zone) {
+  const std::deque<ScanSource>& sources = engine.scans().sources;
+  std::optional<ScanChain> chain = PlanWalker(sources, zone).Visit(TRY(ProbePlan(engine, query)));
+  if (!chain || chain->source + 1 != sources.size()) return Filter{Op::kFalse};
+  return BindWhatCan(Connect(Op::kAnd, std::move(chain->sufficient)), *sources.back().spec.version.schema,
+                     Op::kFalse);
+}
+
+Status PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone) {
   std::deque<ScanSource>& sources = engine.scans().sources;
-  std::vector<std::vector<Expr>> uses = PlanWalker(sources, zone).Walk(plan["plans"].items[0]);
+  std::vector<std::vector<Expr>> uses = PlanWalker(sources, zone).Walk(TRY(ProbePlan(engine, query)));
   for (size_t i = 0; i < sources.size(); ++i) {
     if (uses[i].empty() || sources[i].metadata_table) continue;
     // An inlined CTE reads one source in several places, and each needs its rows.
-    sources[i].spec.filter =
-        BindWhatCan(Connect(Op::kOr, std::move(uses[i])), *sources[i].spec.version.schema);
+    ScanSpec& spec = sources[i].spec;
+    spec.filter = Connect<Filter>(Op::kAnd, {spec.filter, BindWhatCan(Connect(Op::kOr, std::move(uses[i])),
+                                                                      *spec.version.schema, Op::kTrue)});
   }
   return {};
 }

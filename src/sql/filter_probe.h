@@ -9,7 +9,10 @@
 
 namespace bergy {
 
-// Sets the filter of each of the engine's scan sources. `zone` is the query's.
+// Narrows the filter of each of the engine's scan sources. `zone` is the query's.
 Status PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone);
+
+// For a query that only filters the engine's last source: a filter that keeps no row that the query drops.
+Result<Filter> SurelyKeptBy(Engine& engine, const std::string& query, const TimeZone& zone);
 
 }  // namespace bergy

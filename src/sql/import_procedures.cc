@@ -1,13 +1,13 @@
 // The procedures that take over existing files and tables.
 #include "metadata/metadata_json.h"
 #include "sql/procedures.h"
-#include "sql/query.h"
+#include "sql/writing.h"
 
 namespace bergy {
 namespace {
 
 Outcome AddFiles(Session& session, const std::string& name, const Arguments& arguments) {
-  std::string path = TRY(EvaluateText(session, TRY(RequiredArgument(arguments, "source_table"))));
+  std::string path = TRY(TextArgument(session, arguments, "source_table"));
   AddFilesOptions options;
   // Spark's spelling is `parquet`.`/some/folder`.
   if (const auto parts = ParseDottedName(path); parts && parts->size() == 2 && path.ends_with('`')) {
@@ -23,18 +23,22 @@ Outcome AddFiles(Session& session, const std::string& name, const Arguments& arg
       TRY(ArgumentAs(session, arguments, "check_duplicate_files", {TypeId::kBoolean})).value != Value(false);
 
   const Table table = TRY(TableForStatement(session, name));
-  Transaction transaction = TRY(table.NewTransaction());
-  const AddedFiles added = TRY(transaction.AddFiles(path, options));
-  TRY(transaction.Commit());
+  AddedFiles added;
+  const SqlResult result = TRY(Write(
+      session, {.table = table}, WriteKind::kAppend, [&](Transaction& transaction) -> Result<std::string> {
+        added = TRY(transaction.AddFiles(path, options));
+        return added.files == 0 ? ""
+                                : std::format("added {} with {} to {}", Counted(added.files, "file"),
+                                              Counted(added.rows, "row"), table.name());
+      }));
   return NumbersRow({{"added_files_count", added.files}, {"changed_partition_count", added.partitions}},
-                    added.files == 0 ? ""
-                                     : std::format("added {} with {} to {}", Counted(added.files, "file"),
-                                                   Counted(added.rows, "row"), table.name()));
+                    result.committed);
 }
 
 Outcome RegisterTable(Session& session, const std::string& name, const Arguments& arguments) {
-  const Table table = TRY(session.warehouse.RegisterTable(
-      name, TRY(EvaluateText(session, TRY(RequiredArgument(arguments, "metadata_file"))))));
+  if (session.open) return Unsupported("it cannot be part of a transaction");
+  const Table table =
+      TRY(session.warehouse.RegisterTable(name, TRY(TextArgument(session, arguments, "metadata_file"))));
   const Snapshot* head = table.state().loaded.metadata->Head();
   const auto total = [&](std::string_view key) {
     return head != nullptr ? SummaryCount(*head, key) : std::nullopt;

@@ -28,7 +28,10 @@ Status DropWithContents(const Warehouse& warehouse, const std::string& name) {
                 [&](const std::string& space) { return space != name && !space.starts_with(name + "."); });
   std::ranges::reverse(spaces);  // Children first.
   for (const std::string& space : spaces) {
-    for (const std::string& table : TRY(warehouse.ListTables(space))) TRY(warehouse.DropTable(table));
+    const std::vector<std::string> views = TRY(warehouse.ListViews(space));
+    const std::vector<std::string> tables = TRY(warehouse.ListTables(space));
+    for (const std::string& view : views) TRY(warehouse.DropView(view));
+    for (const std::string& table : tables) TRY(warehouse.DropTable(table));
     // One that existed only through its contents has gone with them.
     if (const Status dropped = warehouse.DropNamespace(space); !FailedWith(dropped, ErrorKind::kNotFound))
       TRY(dropped);

@@ -86,8 +86,9 @@ std::optional<Operand> OperandOf(const Json& expression, const PlanColumns& inpu
 
 class Translator {
  public:
-  Translator(const PlanColumns& inputs, const TimeZone& zone)
-      : inputs_(inputs), is_utc_(zone.name() == "UTC") {}
+  // What is not understood becomes `unsure`, which is true or false.
+  Translator(const PlanColumns& inputs, const TimeZone& zone, Op unsure)
+      : inputs_(inputs), is_utc_(zone.name() == "UTC"), unsure_{unsure} {}
 
   Expr Condition(const Json& expression, bool negated) const {
     const std::string& kind = expression["type"].text;
@@ -116,7 +117,7 @@ class Translator {
       return Predicate(signed_op(*op), children[0], std::span(children).subspan(1));
     }
     const std::optional<PlanColumn> flag = ColumnOf(expression, inputs_);
-    if (!flag) return {};
+    if (!flag) return unsure_;
     const Literal wanted{!negated, PrimitiveType(TypeId::kBoolean)};
     return Expr{Op::kIn, flag->path, {wanted}};
   }
@@ -144,16 +145,16 @@ class Translator {
 
   Expr Predicate(Op op, const Json& subject, std::span<const Json> constants) const {
     const std::optional<Operand> operand = OperandOf(subject, inputs_);
-    if (!operand) return {};
+    if (!operand) return unsure_;
     // SQL sees such a column on the session's clock.
-    if (operand->column.type.id == TypeId::kTimestampTzNs && !is_utc_) return {};
+    if (operand->column.type.id == TypeId::kTimestampTzNs && !is_utc_) return unsure_;
     Expr expr{op, operand->column.path};
     for (const Json& constant : constants) {
       std::optional<Literal> literal = LiteralOf(constant);
-      if (!literal) return {};
+      if (!literal) return unsure_;
       expr.literals.push_back(*std::move(literal));
     }
-    if (expr.literals.empty() && op >= Op::kLess) return {};
+    if (expr.literals.empty() && op >= Op::kLess) return unsure_;
     return operand->cast ? ThroughTimeCast(expr, operand->column.type.id, operand->cast->id) : expr;
   }
 
@@ -161,17 +162,18 @@ class Translator {
   Expr ThroughTimeCast(const Expr& expr, TypeId from, TypeId to) const {
     constexpr Int128 kDay = kSecondsPerDay * 1'000'000;
     const Int128 slack = is_utc_ || HasZone(from) == HasZone(to) ? 0 : kDay;
+    if (slack != 0 && unsure_.op == Op::kFalse) return unsure_;
     const Int128 unit = to == TypeId::kDate ? kDay : 1;
     const auto bound = [&](Op op, Int128 micros) {
       const auto narrowed = static_cast<int64_t>(micros);
-      if (narrowed != micros) return Expr{};
+      if (narrowed != micros) return unsure_;
       const Literal literal{narrowed,
                             PrimitiveType(HasZone(from) ? TypeId::kTimestampTz : TypeId::kTimestamp)};
       return Expr{op, expr.column, {literal}};
     };
     std::vector<Expr> ranges;
     for (const Literal& literal : expr.literals) {
-      if (literal.type.id != to) return {};
+      if (literal.type.id != to) return unsure_;
       const Int128 start = std::get<int64_t>(literal.value) * unit;
       const Expr lower = bound(Op::kGreaterOrEqual, (expr.op == Op::kGreater ? start + unit : start) - slack);
       const Expr upper = bound(Op::kLess, (expr.op == Op::kLess ? start : start + unit) + slack);
@@ -179,11 +181,12 @@ class Translator {
       if (expr.op == Op::kLess || expr.op == Op::kLessOrEqual) return upper;
       ranges.push_back(Connect<Expr>(Op::kAnd, {lower, upper}));
     }
-    return expr.op == Op::kIn ? Connect(Op::kOr, std::move(ranges)) : Expr{};
+    return expr.op == Op::kIn ? Connect(Op::kOr, std::move(ranges)) : unsure_;
   }
 
   const PlanColumns& inputs_;
   bool is_utc_;
+  Expr unsure_;
 };
 
 }  // namespace
@@ -208,7 +211,11 @@ std::optional<PlanColumn> ColumnOf(const Json& expression, const PlanColumns& in
 }
 
 Expr ImpliedCondition(const Json& expression, const PlanColumns& inputs, const TimeZone& zone) {
-  return Translator(inputs, zone).Condition(expression, false);
+  return Translator(inputs, zone, Op::kTrue).Condition(expression, false);
+}
+
+Expr SufficientCondition(const Json& expression, const PlanColumns& inputs, const TimeZone& zone) {
+  return Translator(inputs, zone, Op::kFalse).Condition(expression, false);
 }
 
 }  // namespace bergy

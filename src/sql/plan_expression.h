@@ -18,5 +18,7 @@ std::optional<PlanColumn> ColumnOf(const Json& expression, const PlanColumns& in
 
 // A filter that keeps at least the rows that the expression keeps.
 Expr ImpliedCondition(const Json& expression, const PlanColumns& inputs, const TimeZone& zone);
+// One that keeps at most those.
+Expr SufficientCondition(const Json& expression, const PlanColumns& inputs, const TimeZone& zone);
 
 }  // namespace bergy

@@ -28,8 +28,7 @@ Result<Arguments> ParseArguments(TokenCursor& cursor, std::vector<std::string> p
 
 Outcome RunProcedure(Session& session, TokenCursor& cursor, const Procedure& procedure) {
   const Arguments arguments = TRY(ParseArguments(cursor, procedure.parameters));
-  const std::vector<std::string> name =
-      TRY(ParseDottedName(TRY(EvaluateText(session, TRY(RequiredArgument(arguments, "table"))))));
+  const std::vector<std::string> name = TRY(ParseDottedName(TRY(TextArgument(session, arguments, "table"))));
   return procedure.run(session, FullTableName(session, name), arguments);
 }
 
@@ -39,6 +38,10 @@ Result<std::span<const Token>> RequiredArgument(const Arguments& arguments, cons
   const auto found = arguments.find(name);
   if (found == arguments.end()) return Invalid("the argument {} is missing", name);
   return found->second;
+}
+
+Result<std::string> TextArgument(Session& session, const Arguments& arguments, const std::string& name) {
+  return EvaluateText(session, TRY(RequiredArgument(arguments, name)));
 }
 
 Result<Datum> ArgumentAs(Session& session, const Arguments& arguments, const std::string& name,

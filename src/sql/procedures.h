@@ -18,6 +18,7 @@ std::vector<Procedure> HistoryProcedures();
 std::vector<Procedure> ImportProcedures();
 
 Result<std::span<const Token>> RequiredArgument(const Arguments& arguments, const std::string& name);
+Result<std::string> TextArgument(Session& session, const Arguments& arguments, const std::string& name);
 // Null if it is not given.
 Result<Datum> ArgumentAs(Session& session, const Arguments& arguments, const std::string& name,
                          const Type& type);

@@ -7,6 +7,7 @@
 #include "sql/filter_probe.h"
 #include "sql/from_clauses.h"
 #include "sql/table_reference.h"
+#include "sql/view_text.h"
 
 namespace bergy {
 namespace {
@@ -22,7 +23,7 @@ class QueryBinder {
     for (const SelectScope& scope : scopes) TRY(BindScope(scope));
     for (const std::vector<std::string>& name : unaliased_) DropNamespaceFromColumns(name);
     TRY(BridgeDialect(query_));
-    return BoundQuery{query_.Text(), std::move(unknown_)};
+    return BoundQuery{query_.Text(), std::move(unknown_), has_views_};
   }
 
  private:
@@ -49,7 +50,9 @@ class QueryBinder {
   Status BindTable(size_t at, std::vector<Offered>& offered) {
     TokenCursor cursor(query_.tokens());
     cursor.Rewind(at);
-    std::optional<TableReference> table = TRY(ParseTableReference(session_, cursor, unknown_));
+    std::optional<Error> unknown;
+    std::optional<TableReference> table = TRY(ParseTableReference(session_, cursor, unknown));
+    if (unknown && !TRY(BindView(at, cursor.position())) && !unknown_) unknown_ = unknown;
     if (!table) {
       if (query_[at].Is("range") && query_[at + 1].Is("(")) NameRangeColumn(query_.CloserOf(at + 1));
       return {};
@@ -62,16 +65,44 @@ class QueryBinder {
       offered.push_back({alias.value_or(table->name.back()), column.name});
     }
     std::deque<ScanSource>& sources = TRY(EngineOf(session_))->scans().sources;
-    std::string text =
-        std::format("(SELECT * EXCLUDE ({}) FROM {}({}))", kRowColumn, kScanFunction, sources.size());
-    if (!alias) text += " AS " + Quote(table->name.back(), '"');
-    if (!alias) unaliased_.push_back(table->name);
+    PutSubquery(
+        at, cursor.position(), table->name,
+        std::format("(SELECT * EXCLUDE ({}) FROM {}({}))", kRowColumn, kScanFunction, sources.size()));
+    sources.push_back(std::move(table->source));
+    return {};
+  }
+
+  // False if the name is no view's.
+  Result<bool> BindView(size_t at, size_t end) {
+    const std::vector<std::string> parts = TRY(TokenCursor(query_.tokens().subspan(at, end - at)).Dotted(""));
+    const std::string name = FullTableName(session_, parts);
+    const Result<View> view = session_.warehouse.LoadView(name);
+    if (FailedWith(view, ErrorKind::kNotFound)) return false;
+    TRY(At("view " + name, CheckReadable(TRY(view))));
+    constexpr size_t kMostNestedViews = 64;
+    if (std::ranges::contains(session_.open_views, name) || session_.open_views.size() > kMostNestedViews)
+      return Invalid("view {} refers to itself", name);
+    const std::vector<Token> tokens = Tokenize(view->sql);
+    session_.open_views.push_back(name);
+    const std::string outer_namespace = std::exchange(session_.current_namespace, view->default_namespace);
+    const Result<BoundQuery> inner = At("view " + name, QueryBinder(session_, QueryOfView(tokens)).Bind());
+    session_.current_namespace = outer_namespace;
+    session_.open_views.pop_back();
+    if (!unknown_) unknown_ = TRY(inner).unknown;
+    has_views_ = true;
+    PutSubquery(at, end, parts, WithViewColumns(*view, TRY(inner).sql));
+    return true;
+  }
+
+  void PutSubquery(size_t at, size_t end, const std::vector<std::string>& name, std::string text) {
+    if (!AliasAt(query_, end)) {
+      text += " AS " + Quote(name.back(), '"');
+      unaliased_.push_back(name);
+    }
     // These take a bare name, or else a whole query.
     if (query_[at - 1].Is("TABLE")) query_.Replace(at - 1, "");
     if (query_[at - 1].IsAnyOf({"TABLE", "SUMMARIZE", "DESCRIBE"})) text.insert(0, "FROM ");
-    query_.Replace(at, cursor.position(), std::move(text));
-    sources.push_back(std::move(table->source));
-    return {};
+    query_.Replace(at, end, std::move(text));
   }
 
   bool Names(const Field& column) const {
@@ -137,6 +168,7 @@ class QueryBinder {
 
   std::vector<std::vector<std::string>> unaliased_;
   std::optional<Error> unknown_;
+  bool has_views_ = false;
 };
 
 bool MayFilter(std::span<const Token> tokens) {
@@ -151,13 +183,21 @@ Result<BoundQuery> BindQuery(Session& session, std::span<const Token> tokens) {
   BoundQuery query = TRY(QueryBinder(session, tokens).Bind());
   const bool reads_data = std::ranges::any_of(
       engine.scans().sources, [](const ScanSource& source) { return !source.metadata_table; });
-  if (session.push_filters && reads_data && MayFilter(tokens))
+  if (session.push_filters && reads_data && (query.has_views || MayFilter(tokens)))
     TRY(PushFiltersDown(engine, query.sql, TRY(ZoneOf(session))));
   return query;
 }
 
-Result<QueryRows> RunBoundQuery(Session& session, const BoundQuery& query, std::string_view prefix) {
-  Result<QueryRows> rows = TRY(EngineOf(session))->Stream(std::string(prefix) + query.sql);
+namespace {
+
+Result<BoundQuery> BindQueryToStore(Session& session, std::span<const Token> tokens) {
+  BoundQuery query = TRY(BindQuery(session, tokens));
+  for (ScanSource& source : session.engine->scans().sources) source.is_stored_again = !source.is_target;
+  return query;
+}
+
+template <typename T>
+Result<T> WithOwnMessage(const BoundQuery& query, Result<T> rows) {
   if (rows || !query.unknown) return rows;
   // DuckDB did not know the name either, and ours is the better message.
   const std::string& message = rows.error().message;
@@ -167,14 +207,23 @@ Result<QueryRows> RunBoundQuery(Session& session, const BoundQuery& query, std::
   return is_about_names ? Failure(*query.unknown) : std::move(rows);
 }
 
+}  // namespace
+
+Result<QueryRows> RunBoundQuery(Session& session, const BoundQuery& query, std::string_view prefix) {
+  return WithOwnMessage(query, TRY(EngineOf(session))->Stream(std::string(prefix) + query.sql));
+}
+
+Result<std::string> KeepQueryRows(Session& session, std::span<const Token> tokens) {
+  const BoundQuery query = TRY(BindQueryToStore(session, tokens));
+  return WithOwnMessage(query, session.engine->MakeTemporaryTable(query.sql));
+}
+
 Result<QueryRows> RunQuery(Session& session, std::span<const Token> tokens) {
   return RunBoundQuery(session, TRY(BindQuery(session, tokens)));
 }
 
 Result<QueryRows> RunQueryToStore(Session& session, std::span<const Token> tokens) {
-  const BoundQuery query = TRY(BindQuery(session, tokens));
-  for (ScanSource& source : session.engine->scans().sources) source.is_stored_again = true;
-  return RunBoundQuery(session, query);
+  return RunBoundQuery(session, TRY(BindQueryToStore(session, tokens)));
 }
 
 bool SeesQuery(const TokenCursor& cursor) {

@@ -9,6 +9,7 @@ namespace bergy {
 struct BoundQuery {
   std::string sql;               // For DuckDB.
   std::optional<Error> unknown;  // About the first name that is no table of ours.
+  bool has_views = false;
 };
 
 // Its scans are among the engine's sources until the statement ends.
@@ -18,6 +19,8 @@ Result<QueryRows> RunBoundQuery(Session& session, const BoundQuery& query, std::
 Result<QueryRows> RunQuery(Session& session, std::span<const Token> tokens);
 // The same for rows that are to go into a table.
 Result<QueryRows> RunQueryToStore(Session& session, std::span<const Token> tokens);
+// Runs the query into a temporary table of the engine, and returns its name.
+Result<std::string> KeepQueryRows(Session& session, std::span<const Token> tokens);
 
 // Whether a query starts here.
 bool SeesQuery(const TokenCursor& cursor);

@@ -5,6 +5,7 @@
 #include <set>
 #include "base/text.h"
 #include "metadata/metadata_json.h"
+#include "schema/variant.h"
 #include "sql/engine_forms.h"
 #include "sql/vectors.h"
 
@@ -25,6 +26,15 @@ struct ThreadScan {
   int64_t next_row = 0;
   std::vector<VectorFiller> fillers;
 };
+
+Type WithVariantsAsParts(Type type) {
+  for (Field& field : type.fields) field.type = WithVariantsAsParts(field.type);
+  return type.id == TypeId::kVariant ? StructType(VariantParts()) : type;
+}
+
+Type EngineTypeOf(const Field& field) {
+  return field.name.starts_with(kStoredPrefix) ? WithVariantsAsParts(field.type) : field.type;
+}
 
 template <typename State>
 void DeleteState(void* state) {
@@ -58,7 +68,7 @@ void BindScan(duck::BindInfo* info) {
       std::string name = field.name;
       for (int twin = 1; !taken.insert(Lower(name)).second; ++twin)
         name = std::format("{}_{}", field.name, twin);
-      duck::duckdb_bind_add_result_column(info, name.c_str(), LogicalTypeOf(field.type).get());
+      duck::duckdb_bind_add_result_column(info, name.c_str(), LogicalTypeOf(EngineTypeOf(field)).get());
     }
     const Snapshot* snapshot = source.metadata_table ? nullptr : source.spec.version.snapshot;
     const std::optional<int64_t> rows =
@@ -79,7 +89,7 @@ Status OpenSource(ScanSource& source, const std::vector<size_t>& columns, Shared
   ScanSpec spec = source.spec;
   spec.columns.clear();
   for (const size_t column : columns) spec.columns.push_back(source.spec.columns[column]);
-  source.last_scan = TRY(TableScan::Open(std::move(spec)));
+  source.last_scan = TRY(TableScan::Open(std::move(spec), source.files));
   shared.next_split = [scan = source.last_scan] { return scan->NextSplit(); };
   return {};
 }
@@ -92,7 +102,8 @@ void InitScan(duck::InitInfo* info) {
     for (duck::Index i = 0; i < duck::duckdb_init_get_column_count(info); ++i) {
       const duck::Index column = duck::duckdb_init_get_column_index(info, i) - 1;
       const bool is_real = column < source.spec.columns.size();
-      shared->outputs.push_back(is_real ? std::optional(source.spec.columns[column].type) : std::nullopt);
+      shared->outputs.push_back(is_real ? std::optional(EngineTypeOf(source.spec.columns[column]))
+                                        : std::nullopt);
       if (is_real) columns.push_back(column);
     }
     for (const size_t column : columns) shared->columns.push_back(source.spec.columns[column]);
@@ -112,8 +123,10 @@ void InitThread(duck::InitInfo* info) {
 Result<BatchPtr> InEngineForms(const SharedScan& shared, const BatchPtr& batch) {
   if (!batch) return nullptr;
   std::vector<ArrayPtr> arrays = batch->columns();
-  for (size_t i = 0; i < arrays.size(); ++i)
-    arrays[i] = TRY(shared.forms->Convert(arrays[i], shared.columns[i]));
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    if (!shared.columns[i].name.starts_with(kStoredPrefix))
+      arrays[i] = TRY(shared.forms->Convert(arrays[i], shared.columns[i]));
+  }
   return arrays == batch->columns() ? batch : MakeBatch(batch->num_rows(), std::move(arrays));
 }
 

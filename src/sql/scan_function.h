@@ -15,12 +15,17 @@ namespace bergy {
 inline constexpr std::string_view kScanFunction = "bergy_scan";
 inline constexpr std::string_view kRowColumn = "bergy_row";
 
+// A column with a name that starts so is given as it is stored, and not in its engine form.
+inline constexpr std::string_view kStoredPrefix = "bergy_stored_";
+
 // One mention of a table in a statement.
 struct ScanSource {
   std::string label;
   ScanSpec spec;  // Its columns are those on offer.
   std::optional<MetadataTable> metadata_table;
-  bool is_stored_again = false;          // The query's rows go into a table.
+  bool is_stored_again = false;  // The query's rows go into a table.
+  bool is_target = false;        // Of the statement's change.
+  TaskChoice files;
   std::shared_ptr<TableScan> last_scan;  // For EXPLAIN ANALYZE.
 };
 

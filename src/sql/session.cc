@@ -18,6 +18,15 @@ Result<TimeZone> ZoneOf(Session& session) {
   return *session.zone;
 }
 
+void ForgetStatement(Session& session) {
+  if (session.engine) session.engine->EndStatement();
+  session.engine_in_use = false;
+  session.target.reset();
+  if (session.open) return;
+  session.tables.clear();
+  if (session.engine) session.engine->DropTemporaryTables();
+}
+
 Result<Engine*> EngineOf(Session& session) {
   if (!session.engine)
     session.engine = TRY(Engine::Open(session.warehouse.state().context, TRY(ZoneOf(session))));
@@ -36,7 +45,14 @@ Result<std::string> ParseTableName(const Session& session, TokenCursor& cursor) 
 
 Result<Table> TableForStatement(Session& session, const std::string& name) {
   if (const auto known = session.tables.find(name); known != session.tables.end()) return known->second;
-  const Table loaded = TRY(session.warehouse.LoadTable(name));
+  const Result<Table> found = session.warehouse.LoadTable(name);
+  // A table that this transaction creates is not in the catalog yet.
+  for (const auto& [known, table] : session.tables) {
+    if (!found && (EqualsIgnoreCase(known, name) ||
+                   EqualsIgnoreCase(session.warehouse.state().catalog_name + "." + known, name)))
+      return table;
+  }
+  const Table loaded = TRY(found);
   // Another spelling of the name may have been loaded first.
   const Table& first = session.tables.emplace(loaded.name(), loaded).first->second;
   return session.tables.emplace(name, first).first->second;

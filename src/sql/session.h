@@ -10,23 +10,49 @@
 
 namespace bergy {
 
+// In a query that bergy composes: the table that the statement changes.
+inline constexpr std::string_view kTargetFunction = "bergy_target";
+
+struct TableReference {
+  ScanSource source;
+  std::vector<std::string> name;  // As written; its last part is the alias if there is no other.
+};
+
+// What has happened since BEGIN.
+struct OpenTransaction {
+  std::vector<Transaction> tables;
+  std::vector<std::string> changes;  // For people.
+  bool has_failed = false;           // A statement may have done half its work, so only ROLLBACK is left.
+};
+
 struct SqlSessionState {
   Warehouse warehouse;
   std::string current_namespace;  // As SQL spells it; empty if none.
   bool push_filters = true;
+  bool overwrites_dynamically = false;
+  std::string wap_id;
+  std::string wap_branch;
 
   // Started by the first statement that needs them.
   std::optional<TimeZone> zone;
   std::shared_ptr<Engine> engine;
 
-  // Of the running statement, so that every mention of a table sees one snapshot. By full name.
+  // Of the running statement or transaction, so that every mention of a table sees one snapshot. By full
+  // name.
   std::map<std::string, Table> tables;
   bool engine_in_use = false;
+  bool may_run_again = true;             // Not if the statement reads a pipe.
+  std::optional<TableReference> target;  // What kTargetFunction stands for.
+  std::vector<std::string> open_views;   // Those being expanded, outermost first.
+
+  std::optional<OpenTransaction> open;
 };
 
 using Session = SqlSessionState;
 
 Result<TimeZone> ZoneOf(Session& session);
+// Lets go of what the last statement, or the last run of this one, read.
+void ForgetStatement(Session& session);
 // The engine, with the running statement begun on it.
 Result<Engine*> EngineOf(Session& session);
 

@@ -18,7 +18,7 @@ using Rows = std::vector<std::vector<Datum>>;
 Result<Table> ParseWholeTable(Session& session, TokenCursor& cursor) {
   const std::string name = TRY(ParseTableName(session, cursor));
   TRY(cursor.ExpectEnd());
-  return session.warehouse.LoadTable(name);
+  return TableForStatement(session, name);
 }
 
 // With what Spark also shows as properties.
@@ -71,6 +71,36 @@ void AddLayoutRows(Rows& rows, const ScanSource& source, bool extended) {
   for (const auto& [key, value] : table.properties) rows.push_back({key, value, ""});
 }
 
+Outcome ShowNames(Session& session, TokenCursor& cursor, bool of_views) {
+  std::vector<std::string> spaces = {session.current_namespace};
+  if (cursor.Accept("IN") || cursor.Accept("FROM")) spaces[0] = DottedName(TRY(cursor.Dotted("a namespace")));
+  if (spaces[0].empty()) spaces = TRY(session.warehouse.ListNamespaces());
+  const size_t pattern = cursor.position();
+  std::vector<Datum> rows;
+  for (const std::string& space : spaces) {
+    std::vector<std::string> names;
+    for (const std::string& table :
+         TRY(of_views ? session.warehouse.ListViews(space) : session.warehouse.ListTables(space)))
+      names.push_back(TRY(ParseDottedName(table)).back());
+    cursor.Rewind(pattern);
+    TRY(KeepMatching(cursor, names));
+    for (const std::string& name : names) rows.push_back(Datum::Nested({space, name, false}));
+  }
+  const std::vector<Field> fields = {{0, "namespace", {TypeId::kString}},
+                                     {0, of_views ? "viewName" : "tableName", {TypeId::kString}},
+                                     {0, "isTemporary", {TypeId::kBoolean}}};
+  return SqlResult{TRY(ReaderOfRows(fields, rows))};
+}
+
+Outcome ShowCreateView(const std::string& name, const View& view) {
+  std::vector<std::string> columns;
+  for (const Field& column : view.schema.fields)
+    columns.push_back(QuoteNameIfNeeded(column.name) +
+                      (column.doc.empty() ? "" : " COMMENT " + Quote(column.doc, '\'')));
+  return TextRows({"createtab_stmt"},
+                  {{std::format("CREATE VIEW {} ({})\nAS {}", name, Join(columns, ", "), view.sql)}});
+}
+
 }  // namespace
 
 Outcome TextRows(const std::vector<std::string>& names, const Rows& rows) {
@@ -95,25 +125,11 @@ Status KeepMatching(TokenCursor& cursor, std::vector<std::string>& names) {
   return cursor.ExpectEnd();
 }
 
-Outcome ShowTables(Session& session, TokenCursor& cursor) {
-  std::vector<std::string> spaces = {session.current_namespace};
-  if (cursor.Accept("IN") || cursor.Accept("FROM")) spaces[0] = DottedName(TRY(cursor.Dotted("a namespace")));
-  if (spaces[0].empty()) spaces = TRY(session.warehouse.ListNamespaces());
-  const size_t pattern = cursor.position();
-  Rows rows;
-  for (const std::string& space : spaces) {
-    std::vector<std::string> names;
-    for (const std::string& table : TRY(session.warehouse.ListTables(space)))
-      names.push_back(TRY(ParseDottedName(table)).back());
-    cursor.Rewind(pattern);
-    TRY(KeepMatching(cursor, names));
-    for (const std::string& name : names) rows.push_back({space, name});
-  }
-  return TextRows({"namespace", "tableName"}, rows);
-}
+Outcome ShowTables(Session& session, TokenCursor& cursor) { return ShowNames(session, cursor, false); }
+Outcome ShowViews(Session& session, TokenCursor& cursor) { return ShowNames(session, cursor, true); }
 
 Outcome ShowTableProperties(Session& session, TokenCursor& cursor) {
-  const Table table = TRY(session.warehouse.LoadTable(TRY(ParseTableName(session, cursor))));
+  const Table table = TRY(TableForStatement(session, TRY(ParseTableName(session, cursor))));
   const Properties properties = ShownProperties(table);
   Rows rows;
   if (cursor.AtEnd()) {
@@ -127,6 +143,10 @@ Outcome ShowTableProperties(Session& session, TokenCursor& cursor) {
 }
 
 Outcome ShowCreateTable(Session& session, TokenCursor& cursor) {
+  TokenCursor ahead = cursor;
+  const std::string name = TRY(ParseTableName(session, ahead));
+  if (const Result<View> view = session.warehouse.LoadView(name); view && ahead.AtEnd())
+    return ShowCreateView(name, *view);
   const Table table = TRY(ParseWholeTable(session, cursor));
   std::vector<std::string> columns;
   for (const Field& column : table.schema().fields) columns.push_back(ColumnDefinition(column));
@@ -160,6 +180,14 @@ Outcome Describe(Session& session, TokenCursor& cursor) {
     return TextRows(header, ColumnRows(TRY(TRY(RunQuery(session, Tokenize(query))).schema()).fields));
   }
   const bool extended = cursor.Peek(1).is_name() && (cursor.Accept("EXTENDED") || cursor.Accept("FORMATTED"));
+  TokenCursor ahead = cursor;
+  if (const Result<View> view = session.warehouse.LoadView(TRY(ParseTableName(session, ahead)));
+      view && ahead.AtEnd()) {
+    Rows rows = ColumnRows(view->schema.fields);
+    if (extended)
+      rows.insert(rows.end(), {{"", "", ""}, {"Dialect", view->dialect, ""}, {"View Text", view->sql, ""}});
+    return TextRows(header, rows);
+  }
   std::optional<Error> unknown;
   const std::optional<TableReference> table = TRY(ParseTableReference(session, cursor, unknown));
   if (!table) return unknown ? Failure(*unknown) : cursor.Unexpected("a table or a query");

@@ -13,13 +13,14 @@ namespace {
 struct StatementKind {
   std::string_view words;
   Outcome (*run)(Session&, TokenCursor&);  // Null for one that is known but not built.
+  bool fits_transaction = true;            // False if it cannot wait for COMMIT.
 };
 
 // The first that matches is taken. SCHEMA and DATABASE have become NAMESPACE by then.
 constexpr auto kStatementKinds = std::to_array<StatementKind>({
-    {"CREATE NAMESPACE", CreateNamespace},
-    {"ALTER NAMESPACE", AlterNamespace},
-    {"DROP NAMESPACE", DropNamespace},
+    {"CREATE NAMESPACE", CreateNamespace, false},
+    {"ALTER NAMESPACE", AlterNamespace, false},
+    {"DROP NAMESPACE", DropNamespace, false},
     {"DESCRIBE NAMESPACE", DescribeNamespace},
     {"SHOW NAMESPACES", ShowNamespaces},
     {"SHOW CURRENT NAMESPACE", ShowCurrentNamespace},
@@ -28,30 +29,33 @@ constexpr auto kStatementKinds = std::to_array<StatementKind>({
     {"CREATE OR REPLACE TABLE", CreateOrReplaceTable},
     {"REPLACE TABLE", ReplaceTable},
     {"ALTER TABLE", AlterTable},
-    {"DROP TABLE", DropTable},
-    {"INSERT OVERWRITE", nullptr},
+    {"DROP TABLE", DropTable, false},
     {"INSERT", Insert},
+    {"DELETE", Delete},
+    {"UPDATE", UpdateRows},
+    {"MERGE", Merge},
+    {"TRUNCATE", Truncate},
     {"CALL", CallProcedure},
+    {"BEGIN", Begin},
+    {"START TRANSACTION", Begin},
+    {"COMMIT", CommitStatement},
+    {"ROLLBACK", RollbackStatement},
+    {"CREATE VIEW", CreateView, false},
+    {"CREATE OR REPLACE VIEW", CreateOrReplaceView, false},
+    {"ALTER VIEW", AlterView, false},
+    {"DROP VIEW", DropView, false},
+    {"SHOW VIEWS", ShowViews},
     {"SHOW TABLES", ShowTables},
     {"SHOW TBLPROPERTIES", ShowTableProperties},
     {"SHOW CREATE TABLE", ShowCreateTable},
+    {"SHOW CREATE VIEW", ShowCreateTable},
     {"SHOW COLUMNS", ShowColumns},
     {"DESCRIBE", Describe},
     {"EXPLAIN", Explain},
     {"SET", Set},
-    {"CREATE OR REPLACE VIEW", nullptr},
-    {"CREATE VIEW", nullptr},
-    {"DROP VIEW", nullptr},
-    {"SHOW VIEWS", nullptr},
+    {"RESET", Reset},
     {"CREATE TEMP", nullptr},
     {"CREATE TEMPORARY", nullptr},
-    {"DELETE", nullptr},
-    {"UPDATE", nullptr},
-    {"MERGE", nullptr},
-    {"TRUNCATE", nullptr},
-    {"BEGIN", nullptr},
-    {"COMMIT", nullptr},
-    {"ROLLBACK", nullptr},
 });
 
 // Synonyms among a statement's first words.
@@ -90,6 +94,9 @@ Outcome RunStatement(Session& session, std::string_view text) {
     return Invalid("give one statement at a time");
 
   TokenCursor cursor(tokens);
+  if (session.open && session.open->has_failed && !tokens[0].IsAnyOf({"COMMIT", "ROLLBACK"}))
+    return Invalid("a statement of the transaction failed; ROLLBACK ends it");
+  session.may_run_again = !text.contains("/dev/") && !text.contains("/proc/");
   if (cursor.Sees("WITH") && HasInsert(tokens))
     return Unsupported("WITH goes after INSERT INTO and its table, not before");
   if (SeesQuery(cursor) || cursor.Sees("COPY (")) return SqlResult{TRY(RunQuery(session, tokens)).rows};
@@ -99,6 +106,8 @@ Outcome RunStatement(Session& session, std::string_view text) {
   for (const StatementKind& kind : kStatementKinds) {
     if (!words.Accept(kind.words)) continue;
     if (kind.run == nullptr) return Unsupported("{} is not supported yet", kind.words);
+    if (session.open && !kind.fits_transaction)
+      return Unsupported("{} cannot be part of a transaction", kind.words);
     cursor.Rewind(words.position());
     return kind.run(session, cursor);
   }
@@ -114,15 +123,15 @@ SqlSession& SqlSession::operator=(SqlSession&&) noexcept = default;
 SqlSession::~SqlSession() = default;
 
 Result<SqlResult> SqlSession::Execute(std::string_view statement) {
-  if (state_->engine) state_->engine->EndStatement();
-  state_->engine_in_use = false;
-  state_->tables.clear();
+  ForgetStatement(*state_);
   return Catching(ErrorKind::kInternal, [&] { return RunStatement(*state_, statement); });
 }
 
 std::vector<std::string> SqlSession::Complete(std::string_view text) const {
   return Completions(*state_, text);
 }
+
+bool SqlSession::in_transaction() const { return state_->open.has_value(); }
 
 SqlScript SplitSql(std::string_view script) {
   if (script.starts_with("\xEF\xBB\xBF")) script.remove_prefix(3);

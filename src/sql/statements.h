@@ -22,7 +22,21 @@ Outcome CreateOrReplaceTable(Session& session, TokenCursor& cursor);
 Outcome AlterTable(Session& session, TokenCursor& cursor);
 Outcome DropTable(Session& session, TokenCursor& cursor);
 Outcome Insert(Session& session, TokenCursor& cursor);
+Outcome Delete(Session& session, TokenCursor& cursor);
+Outcome UpdateRows(Session& session, TokenCursor& cursor);
+Outcome Merge(Session& session, TokenCursor& cursor);
+Outcome Truncate(Session& session, TokenCursor& cursor);
 Outcome CallProcedure(Session& session, TokenCursor& cursor);
+
+Outcome Begin(Session& session, TokenCursor& cursor);
+Outcome CommitStatement(Session& session, TokenCursor& cursor);
+Outcome RollbackStatement(Session& session, TokenCursor& cursor);
+
+Outcome CreateView(Session& session, TokenCursor& cursor);
+Outcome CreateOrReplaceView(Session& session, TokenCursor& cursor);
+Outcome AlterView(Session& session, TokenCursor& cursor);
+Outcome DropView(Session& session, TokenCursor& cursor);
+Outcome ShowViews(Session& session, TokenCursor& cursor);
 
 Outcome ShowTables(Session& session, TokenCursor& cursor);
 Outcome ShowTableProperties(Session& session, TokenCursor& cursor);
@@ -31,10 +45,11 @@ Outcome ShowColumns(Session& session, TokenCursor& cursor);
 Outcome Describe(Session& session, TokenCursor& cursor);
 Outcome Explain(Session& session, TokenCursor& cursor);
 Outcome Set(Session& session, TokenCursor& cursor);
+Outcome Reset(Session& session, TokenCursor& cursor);
 
-// Appends a query's rows, whose columns stand for the named ones in turn.
-Result<int64_t> AppendQueryRows(Session& session, Transaction& transaction, const ReaderPtr& rows,
-                                const std::vector<std::string>& names);
+// A query's rows, whose columns stand for the named ones in turn, as the table's plain columns.
+Result<BatchStream> QueryRowsFor(Session& session, Transaction& transaction, const ReaderPtr& rows,
+                                 const std::vector<std::string>& names);
 
 // A result whose columns are all text.
 Outcome TextRows(const std::vector<std::string>& names, const std::vector<std::vector<Datum>>& rows);

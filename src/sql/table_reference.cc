@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "metadata/properties.h"
 #include "sql/query.h"
+#include "table/changes.h"
 
 namespace bergy {
 namespace {
@@ -51,11 +53,19 @@ OptionalVersion ParseTimeTravel(Session& session, TokenCursor& cursor, const Tab
   return by_name ? VersionFromName(session, table, expression) : VersionFromTime(session, table, expression);
 }
 
+// As in Spark, a session that writes to an audit branch reads it too.
+TableVersion HeadForSession(const Session& session, const TableMetadata& table) {
+  const bool is_audited = BoolProperty(table.properties, "write.wap.enabled") == true &&
+                          table.Head(session.wap_branch) != nullptr;
+  return is_audited ? TableVersion{table.Head(session.wap_branch), &table.schema()} : CurrentVersion(table);
+}
+
 // What a reference comes to before its time travel clause.
 struct Named {
   Table table;
   std::optional<TableVersion> version;
   std::string metadata_table;
+  std::optional<ChangesOptions> changes;
 };
 
 Result<Named> ParseIcebergScan(Session& session, TokenCursor& cursor) {
@@ -80,6 +90,29 @@ Result<Named> ParseIcebergScan(Session& session, TokenCursor& cursor) {
   return named;
 }
 
+// table_changes('db.t', from => 1234567890, to => 'main', key => 'id').
+Result<Named> ParseTableChanges(Session& session, TokenCursor& cursor) {
+  const std::vector<std::span<const Token>> arguments = SplitAtCommas(TRY(cursor.Parenthesized()));
+  if (arguments.empty()) return Invalid("table_changes needs a table's name in single quotes");
+  Named named{TRY(TableForStatement(
+      session, FullTableName(session, TRY(ParseDottedName(TRY(EvaluateText(session, arguments[0])))))))};
+  ChangesOptions& options = named.changes.emplace();
+  for (const std::span<const Token> argument : std::span(arguments).subspan(1)) {
+    TokenCursor inner(argument);
+    const std::string name = Lower(TRY(inner.Name("from, to or key")));
+    TRY(inner.Expect("=>"));
+    const std::string value = TRY(EvaluateText(session, inner.TakeRest()));
+    if (name == "from" || name == "to") {
+      (name == "from" ? options.from : options.to) = value;
+    } else if (name == "key") {
+      for (const std::string& column : Split(value, ',')) options.key.emplace_back(Trim(column));
+    } else {
+      return Invalid("table_changes has no argument {}; it takes from, to and key", name);
+    }
+  }
+  return named;
+}
+
 Result<Named> ResolveName(Session& session, std::span<const std::string> parts) {
   const Result<Table> table = TableForStatement(session, FullTableName(session, parts));
   if (!FailedWith(table, ErrorKind::kNotFound) || parts.size() == 1) return Named{TRY(table)};
@@ -90,6 +123,10 @@ Result<Named> ResolveName(Session& session, std::span<const std::string> parts) 
                        ? parent.error()
                        : table.error());
   Named named{TRY(parent)};
+  if (EqualsIgnoreCase(parts.back(), "changes")) {
+    named.changes = {.carry_overs = true};
+    return named;
+  }
   if (std::ranges::contains(MetadataTableNames(), Lower(parts.back()))) {
     named.metadata_table = Lower(parts.back());
     return named;
@@ -106,25 +143,37 @@ Result<std::optional<TableReference>> ParseTableReference(Session& session, Toke
                                                           std::optional<Error>& unknown) {
   const std::vector<std::string> parts = TRY(cursor.Dotted("a table"));
   const bool is_function = cursor.Sees("(");
-  if (is_function && !EqualsIgnoreCase(parts.back(), "iceberg_scan")) return std::nullopt;
-  Result<Named> resolved = is_function ? ParseIcebergScan(session, cursor) : ResolveName(session, parts);
+  if (is_function && parts.back() == kTargetFunction && session.target) {
+    TRY(cursor.Parenthesized());
+    return session.target;
+  }
+  const bool is_changes = EqualsIgnoreCase(parts.back(), "table_changes");
+  if (is_function && !is_changes && !EqualsIgnoreCase(parts.back(), "iceberg_scan")) return std::nullopt;
+  Result<Named> resolved = is_function ? (is_changes ? ParseTableChanges : ParseIcebergScan)(session, cursor)
+                                       : ResolveName(session, parts);
   if (!is_function && FailedWith(resolved, ErrorKind::kNotFound)) {
     if (!unknown) unknown = resolved.error();
     return std::nullopt;
   }
-  const Named named = TRY(std::move(resolved));
+  Named named = TRY(std::move(resolved));
   const Table& table = named.table;
   const std::optional<TableVersion> travelled =
       TRY(At(table.name(), ParseTimeTravel(session, cursor, table)));
   if (travelled && named.version) return Invalid("{} is given two versions to read", DottedName(parts));
 
-  ScanSource source{
-      table.name(),
-      WholeScan(table, travelled.value_or(named.version.value_or(CurrentVersion(MetadataBehind(table)))))};
+  ScanSource source{table.name(), WholeScan(table, travelled.value_or(named.version.value_or(
+                                                       HeadForSession(session, MetadataBehind(table)))))};
   source.spec.raw = true;
   if (!named.metadata_table.empty()) {
     source.label += "." + named.metadata_table;
     source.metadata_table = TRY(OpenMetadataTable(named.metadata_table, source.spec));
+    source.spec.columns = source.metadata_table->fields;
+  }
+  if (named.changes) {
+    if (travelled && travelled->snapshot != nullptr)
+      named.changes->to = std::to_string(travelled->snapshot->id);
+    source.label += ".changes";
+    source.metadata_table = TRY(ChangesTable(table, *named.changes));
     source.spec.columns = source.metadata_table->fields;
   }
   return TableReference{std::move(source), parts};

@@ -5,11 +5,6 @@
 
 namespace bergy {
 
-struct TableReference {
-  ScanSource source;
-  std::vector<std::string> name;  // As written; its last part is the alias if there is no other.
-};
-
 // Reads the name and any time travel after it. Gives nothing for another table function. For a name that
 // is no table, sets `unknown` instead of failing, since DuckDB may know it.
 Result<std::optional<TableReference>> ParseTableReference(Session& session, TokenCursor& cursor,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include "columns/arrow_types.h"
 
 namespace bergy {
 namespace {
@@ -48,6 +49,12 @@ std::vector<duck::Owned<duck::LogicalType>> ChildrenOf(duck::LogicalType* type) 
     children.emplace_back(duck::duckdb_struct_type_child_type(type, i));
   }
   return children;
+}
+
+bool IsJson(duck::LogicalType* type) {
+  const std::unique_ptr<char, void (*)(void*)> alias(duck::duckdb_logical_type_get_alias(type),
+                                                     duck::duckdb_free);
+  return alias && std::string_view(alias.get()) == "JSON";
 }
 
 DuckString DuckStringOf(std::string_view text) {
@@ -152,10 +159,17 @@ std::string_view UnexportableTypeIn(duck::LogicalType* type) {
   return {};
 }
 
-bool IsJson(duck::LogicalType* type) {
-  const std::unique_ptr<char, void (*)(void*)> alias(duck::duckdb_logical_type_get_alias(type),
-                                                     duck::duckdb_free);
-  return alias && std::string_view(alias.get()) == "JSON";
+std::shared_ptr<arrow::Field> WithJsonMarked(const std::shared_ptr<arrow::Field>& field,
+                                             duck::LogicalType* logical) {
+  if (IsJson(logical)) return MarkedAs(*field, kJsonExtension);
+  const arrow::DataType& type = *field->type();
+  const auto children = ChildrenOf(logical);
+  arrow::FieldVector marked = type.id() == arrow::Type::MAP ? type.field(0)->type()->fields() : type.fields();
+  for (size_t i = 0; i < children.size(); ++i) marked.at(i) = WithJsonMarked(marked.at(i), children[i].get());
+  if (type.id() == arrow::Type::MAP)
+    return field->WithType(std::make_shared<arrow::MapType>(marked[0], marked[1]));
+  if (type.id() == arrow::Type::LIST) return field->WithType(arrow::list(marked[0]));
+  return type.id() == arrow::Type::STRUCT ? field->WithType(arrow::struct_(marked)) : field;
 }
 
 void RestoreStringTypes(Type& type, duck::LogicalType* logical) {

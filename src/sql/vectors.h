@@ -14,7 +14,10 @@ duck::Owned<duck::LogicalType> LogicalTypeOf(const Type& type);
 Type FlatTypeOf(duck::LogicalType* type);
 // The name of a type within this one that would not survive the way to Arrow; empty if there is none.
 std::string_view UnexportableTypeIn(duck::LogicalType* type);
-bool IsJson(duck::LogicalType* type);
+
+// The field of a result, with the JSON in it marked as that.
+std::shared_ptr<arrow::Field> WithJsonMarked(const std::shared_ptr<arrow::Field>& field,
+                                             duck::LogicalType* logical);
 // DuckDB hands uuids and JSON to Arrow as strings. Puts them back, JSON as variant, into a type that was
 // read from there.
 void RestoreStringTypes(Type& type, duck::LogicalType* logical);

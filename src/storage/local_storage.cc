@@ -135,15 +135,13 @@ class LocalStorage final : public Storage {
   }
 
   // The lock is on the folder itself, so there is no lock file to leave behind.
-  std::shared_ptr<void> TakeTurn(const std::string& folder) override {
+  std::shared_ptr<void> TakeTurn(const std::string& folder,
+                                 const std::function<bool(int64_t)>& waits_on) override {
     Result<Descriptor> handle = Descriptor::Open(LocalPath(folder).value_or(""), O_RDONLY | O_DIRECTORY);
     if (!handle) return nullptr;
-    // A writer that was stopped while it held the turn must not stop the others.
-    constexpr int kPatienceMicros = 5'000'000;
-    constexpr int kPauseMicros = 1000;
-    for (int waited = 0; flock(handle->fd(), LOCK_EX | LOCK_NB) != 0; waited += kPauseMicros) {
-      if (errno != EWOULDBLOCK || waited >= kPatienceMicros) return nullptr;
-      usleep(kPauseMicros);
+    for (int64_t waited_ms = 0; flock(handle->fd(), LOCK_EX | LOCK_NB) != 0; ++waited_ms) {
+      if (errno != EWOULDBLOCK || !waits_on(waited_ms)) return nullptr;
+      usleep(1000);
     }
     return std::make_shared<Descriptor>(*std::move(handle));
   }

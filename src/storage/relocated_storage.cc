@@ -24,8 +24,9 @@ class RelocatedStorage final : public Storage {
     return inner_->List(Moved(folder));
   }
   std::string Resolve(const std::string& location) const override { return inner_->Resolve(Moved(location)); }
-  std::shared_ptr<void> TakeTurn(const std::string& folder) override {
-    return inner_->TakeTurn(Moved(folder));
+  std::shared_ptr<void> TakeTurn(const std::string& folder,
+                                 const std::function<bool(int64_t)>& waits_on) override {
+    return inner_->TakeTurn(Moved(folder), waits_on);
   }
 
   Status Sync(std::span<const std::string> locations) override {

@@ -55,7 +55,11 @@ class Storage {
 
   // Waits its turn among this machine's writers, and keeps it while the result lives. This only spares
   // them retries: it may give up or do nothing, and no commit's safety depends on it.
-  virtual std::shared_ptr<void> TakeTurn(const std::string& /*folder*/) { return nullptr; }
+  // `waits_on` is asked, with the milliseconds waited so far, whether to wait longer.
+  virtual std::shared_ptr<void> TakeTurn(const std::string& /*folder*/,
+                                         const std::function<bool(int64_t)>& /*waits_on*/) {
+    return nullptr;
+  }
 };
 
 // Takes plain paths and file: URLs. Without `fsync`, Sync does nothing.

@@ -3,7 +3,7 @@
 #include <set>
 #include "base/text.h"
 #include "columns/row_keys.h"
-#include "commit/append.h"
+#include "commit/edit_builder.h"
 #include "commit/intents.h"
 #include "scan/planner.h"
 #include "storage/location.h"
@@ -49,10 +49,11 @@ Result<std::map<std::string, FolderValues>> FindFilesToAdd(Storage& storage, con
 }
 
 // Checked again on each attempt to commit, so two runs at once cannot both add a file.
-Intent WithoutDuplicates(Intent append, std::set<std::string> paths, const PendingCommit& pending) {
-  return [append = std::move(append), paths = std::move(paths), &pending](
+Intent WithoutDuplicates(Intent append, std::set<std::string> paths, const std::string& branch,
+                         const PendingCommit& pending) {
+  return [append = std::move(append), paths = std::move(paths), branch, &pending](
              const TableMetadata& table, Attempt& attempt) -> Result<std::vector<Update>> {
-    const ScanSpec spec = StagedScan(table, table.Head(), pending);
+    const ScanSpec spec = StagedScan(table, table.Head(branch), pending);
     TRY(TRY(Planner::Open(spec))->VisitAll([&](const DataFile& file, bool) {
       const std::string path = spec.storage->Resolve(file.path);
       return paths.contains(LocalPath(path).value_or(path))
@@ -90,8 +91,9 @@ Intent WithMapping(Intent append, const TableMetadata& base, const NameMapping& 
   };
 }
 
-Result<AddedFiles> AddFilesTo(PendingCommit& pending, const std::string& root,
+Result<AddedFiles> AddFilesTo(const TransactionState& state, const std::string& root,
                               const AddFilesOptions& options) {
+  const PendingCommit& pending = *TRY(StillOpen(state));
   const TableMetadata& table = pending.staged();
   const auto files =
       std::ranges::to<std::vector>(TRY(FindFilesToAdd(*pending.storage(), root, options.partition_filter)));
@@ -100,7 +102,7 @@ Result<AddedFiles> AddFilesTo(PendingCommit& pending, const std::string& root,
   ExtendMapping(known, table.schema().fields);
 
   Ledger written(pending.storage());
-  AppendBuilder append = TRY(AppendBuilder::Make(table, written));
+  EditBuilder append(table, written);
   NameMapping mapping = known;
   std::set<std::string> paths;
   std::set<std::string> partitions;
@@ -127,11 +129,12 @@ Result<AddedFiles> AddFilesTo(PendingCommit& pending, const std::string& root,
   for (const std::string& column : left_out)
     pending.context().Warn(
         std::format("the files have a column {}, which the table does not have and will not show", column));
-  Intent intent =
-      WithMapping(SnapshotIntent(TRY(std::move(append).Finish()), pending.context()), table, mapping);
-  TRY(pending.Add(options.refuse_duplicates ? WithoutDuplicates(std::move(intent), std::move(paths), pending)
-                                            : std::move(intent),
-                  &written));
+  Intent intent = WithMapping(EditIntent(state, TRY(std::move(append).Finish())), table, mapping);
+  TRY(AddStep(state,
+              options.refuse_duplicates
+                  ? WithoutDuplicates(std::move(intent), std::move(paths), state.branch, pending)
+                  : std::move(intent),
+              &written));
   return added;
 }
 
@@ -139,7 +142,7 @@ Result<AddedFiles> AddFilesTo(PendingCommit& pending, const std::string& root,
 
 Result<AddedFiles> Transaction::AddFiles(const std::string& path, const AddFilesOptions& options) {
   return Catching(ErrorKind::kInternal, [&]() -> Result<AddedFiles> {
-    return AddFilesTo(*TRY(StillOpen(*state_)), CanonicalLocation(path), options);
+    return AddFilesTo(*state_, CanonicalLocation(path), options);
   });
 }
 

@@ -2,7 +2,6 @@
 
 #include <arrow/record_batch.h>
 #include "columns/cells.h"
-#include "columns/read_ahead.h"
 #include "scan/table_scan.h"
 #include "table/state.h"
 
@@ -22,8 +21,7 @@ Result<bool> HoldsNull(ScanSpec spec, const FieldPath& column) {
   const Field& top = spec.version.schema->fields[column.positions[0]];
   spec.columns = {top};
   if (!column.repeated) spec.filter = {Op::kIsNull, column.field->id, column.field->type};
-  BatchStream rows =
-      ReadAhead([scan = TRY(TableScan::Open(spec))] { return scan->NextSplit(); }, spec.context);
+  BatchStream rows = TRY(ReadRows(spec));
   while (const BatchPtr batch = TRY(rows())) {
     for (int64_t row = 0; row < batch->num_rows(); ++row) {
       if (HasNullAt(DatumAt(*batch->columns()[0], row), top.type, std::span(column.positions).subspan(1)))

@@ -4,6 +4,7 @@
 #include "bergy/warehouse.h"
 #include "catalog/catalog.h"
 #include "columns/batches.h"
+#include "commit/intents.h"
 #include "commit/pending_commit.h"
 #include "scan/scan_spec.h"
 
@@ -14,6 +15,7 @@ struct WarehouseState {
   std::shared_ptr<Catalog> catalog;
   std::shared_ptr<Storage> storage;  // For tables opened by path.
   Context context;
+  ConflictRules conflict_rules;
 };
 
 struct TableState {
@@ -26,6 +28,10 @@ struct TableState {
 struct TransactionState {
   TableState table;                        // Without metadata if the transaction creates it.
   std::unique_ptr<PendingCommit> pending;  // Null once the transaction has ended.
+  std::string branch{kMainBranch};
+  std::string wap_id;
+  // The region of this table that the next step's rows were made from, if they were.
+  std::optional<Filter> source_region;
 };
 
 // A scan of all the table's columns and rows.
@@ -39,11 +45,20 @@ Result<PendingCommit*> StillOpen(const TransactionState& state);
 
 void WarnOfMisspeltKeys(const Properties& properties, const Context& context);
 
-// Transaction::Append for rows that are the table's plain columns already.
-struct Appended {
-  int64_t rows = 0;
-  int64_t files = 0;
+// Adds a step under the checks that the table asks for. On success the commit takes over `written`.
+Status AddStep(const TransactionState& state, Intent intent, Ledger* written = nullptr);
+// The same for an edit, which goes to the transaction's branch or is staged, as that says.
+Intent EditIntent(const TransactionState& state, SnapshotEdit edit);
+
+// The first step of Warehouse::StageReplacement.
+Status ReplaceDefinition(TransactionState& state, const TableDefinition& definition);
+
+// Table::Change. Work that only appends need not take turns, and work that reads a pipe cannot run again.
+struct ChangePolicy {
+  bool takes_turns = true;
+  int most_runs = 10;
 };
-Result<Appended> AppendPlain(Transaction& transaction, BatchStream rows);
+Result<Table> ChangeTable(const Table& table, const ChangePolicy& policy,
+                          const std::function<Status(Transaction&)>& work);
 
 }  // namespace bergy

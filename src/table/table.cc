@@ -99,6 +99,16 @@ std::vector<SnapshotInfo> Table::Snapshots() const {
   return infos;
 }
 
+std::vector<RefInfo> Table::Refs() const {
+  std::vector<RefInfo> refs;
+  for (const auto& [name, ref] : MetadataOf(*this).refs)
+    refs.push_back({name,
+                    ref.is_branch,
+                    ref.snapshot_id,
+                    {ref.max_ref_age_ms, ref.min_snapshots_to_keep, ref.max_snapshot_age_ms}});
+  return refs;
+}
+
 Result<ReaderPtr> Table::Scan(const ScanOptions& options) const {
   const ScanSpec spec = TRY(SpecOf(*this, options));
   StreamSource splits = [scan = TRY(At(name(), TableScan::Open(spec)))] { return scan->NextSplit(); };

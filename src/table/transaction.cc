@@ -1,20 +1,14 @@
 #include "bergy/transaction.h"
 
-#include "columns/conform.h"
-#include "commit/append.h"
 #include "commit/intents.h"
 #include "metadata/evolution.h"
 #include "metadata/properties.h"
 #include "table/required_columns.h"
 #include "table/state.h"
-#include "write/table_writer.h"
+#include "table/unique_keys.h"
 
 namespace bergy {
 namespace {
-
-Status AddStep(const TransactionState& state, Intent intent) {
-  return At(state.table.display_name, TRY(StillOpen(state))->Add(std::move(intent)));
-}
 
 // `make` gives the updates for a state of the table.
 template <typename Make>
@@ -23,19 +17,48 @@ Status AddLayoutStep(const TransactionState& state, const Make& make) {
   return AddStep(state, LayoutIntent(table, TRY(At(state.table.display_name, make(table)))));
 }
 
-Status MoveHead(const TransactionState& state, const VersionName& version, bool must_be_ancestor) {
-  const TableMetadata& table = TRY(StillOpen(state))->staged();
-  const Snapshot* target =
-      TRY(At(state.table.display_name, ResolveVersion(table, version, TRY(TimeZone::Local())))).snapshot;
-  if (target == nullptr) return NotFound("{} has no snapshot", state.table.display_name);
-  return AddStep(state, SetCurrentSnapshotIntent(target->id, must_be_ancestor));
-}
-
 }  // namespace
 
 Result<PendingCommit*> StillOpen(const TransactionState& state) {
   if (!state.pending) return Invalid("the transaction on {} has ended", state.table.display_name);
   return state.pending.get();
+}
+
+Status AddStep(const TransactionState& state, Intent intent, Ledger* written) {
+  PendingCommit& pending = *TRY(StillOpen(state));
+  return At(state.table.display_name, pending.Add(WithUniqueKeys(std::move(intent), pending), written));
+}
+
+Intent EditIntent(const TransactionState& state, SnapshotEdit edit) {
+  edit.branch = state.branch;
+  edit.moves_branch = state.wap_id.empty();
+  if (!edit.moves_branch) edit.summary["wap.id"] = state.wap_id;
+  return SnapshotIntent(std::move(edit), state.pending->context(), state.table.warehouse->conflict_rules);
+}
+
+Result<Table> ChangeTable(const Table& table, const ChangePolicy& policy,
+                          const std::function<Status(Transaction&)>& work) {
+  constexpr int64_t kPatienceMs = 600'000;
+  constexpr int kRunsBeforeHoldingOthersUp = 2;
+  const Context& context = table.state().warehouse->context;
+  const auto waits_on = [&](int64_t waited_ms) {
+    context.Report({"seconds waited for another writer", waited_ms / 1000});
+    return waited_ms < kPatienceMs && context.CheckCancelled();
+  };
+  const std::shared_ptr<void> turn =
+      policy.takes_turns ? table.state().loaded.storage->TakeTurn(table.location(), waits_on) : nullptr;
+  for (int run = 1;; ++run) {
+    Transaction transaction = TRY(table.NewTransaction());
+    if (run > kRunsBeforeHoldingOthersUp) transaction.state().pending->HoldTurn();
+    transaction.state().table = TRY(table.Reload()).state();
+    TRY(transaction.state().pending->Rebase(transaction.state().table.loaded));
+    Result<Table> changed = work(transaction).and_then([&] { return transaction.Commit(); });
+    if (!FailedWith(changed, ErrorKind::kConflict) || run >= policy.most_runs) return changed;
+  }
+}
+
+Result<Table> Table::Change(const std::function<Status(Transaction&)>& work) const {
+  return ChangeTable(*this, {}, work);
 }
 
 ScanSpec StagedScan(const TableMetadata& table, const Snapshot* snapshot, const PendingCommit& pending) {
@@ -53,49 +76,18 @@ void WarnOfMisspeltKeys(const Properties& properties, const Context& context) {
   }
 }
 
-Result<Appended> AppendPlain(Transaction& transaction, BatchStream rows) {
-  PendingCommit& pending = *TRY(StillOpen(transaction.state()));
-  return Catching(ErrorKind::kInternal, [&]() -> Result<Appended> {
-    Ledger written(pending.storage());
-    AppendBuilder append = TRY(AppendBuilder::Make(pending.staged(), written));
-    Appended appended;
-    TRY(WriteDataFiles(pending.staged(), std::move(rows), written, pending.context(), [&](DataFile file) {
-      appended = {appended.rows + file.record_count, appended.files + 1};
-      return append.Add(std::move(file));
-    }));
-    if (appended.files > 0)
-      TRY(pending.Add(SnapshotIntent(TRY(std::move(append).Finish()), pending.context()), &written));
-    return appended;
-  });
-}
-
 Transaction::Transaction(std::unique_ptr<TransactionState> state) : state_(std::move(state)) {}
 Transaction::Transaction(Transaction&&) noexcept = default;
 Transaction& Transaction::operator=(Transaction&&) noexcept = default;
 Transaction::~Transaction() = default;
 
-Schema Transaction::schema() const { return state_->pending ? state_->pending->staged().schema() : Schema(); }
-
-Result<int64_t> Transaction::Append(arrow::RecordBatchReader& rows, const AppendOptions& options) {
-  const std::vector<Field> fields = TRY(StillOpen(*state_))->staged().schema().fields;
-  const std::shared_ptr<arrow::Schema> source = rows.schema();
-  TRY(At(state_->table.display_name, CheckColumnNames(*source, fields)));
-  int64_t rows_before = 0;
-  const ConformRules rules{
-      .conversion = {options.allow_rounding ? Rounding::kNearest : Rounding::kRefuse,
-                     TRY(TimeZone::Find(options.timezone))},
-      .place = [&](int64_t row) { return std::format("row {}", rows_before + row + 1); }};
-  const auto next = [&]() -> Result<BatchPtr> {
-    const BatchPtr batch = TRY(FromArrow(rows.Next()));
-    if (!batch) return nullptr;
-    if (!batch->schema()->Equals(*source))
-      return Invalid("a batch's columns differ from those of its stream");
-    BatchPtr plain = TRY(At(state_->table.display_name, ConformBatch(*batch, *source, fields, rules)));
-    rows_before += batch->num_rows();
-    return plain;
-  };
-  return TRY(AppendPlain(*this, next)).rows;
+Result<Table> Transaction::table() const {
+  TableState staged = state_->table;
+  staged.loaded = TRY(StillOpen(*state_))->staged_table();
+  return Table(std::make_shared<const TableState>(std::move(staged)));
 }
+
+Schema Transaction::schema() const { return state_->pending ? state_->pending->staged().schema() : Schema(); }
 
 Status Transaction::SetProperties(const Properties& properties) {
   WarnOfMisspeltKeys(properties, state_->table.warehouse->context);
@@ -131,17 +123,28 @@ Status Transaction::ReplacePartitionField(std::string_view old_field, std::strin
     return PartitionFieldUpdates(table, old_field, new_field);
   });
 }
-Status Transaction::RollbackTo(const VersionName& version) { return MoveHead(*state_, version, true); }
-Status Transaction::SetCurrentSnapshot(const VersionName& version) {
-  return MoveHead(*state_, version, false);
-}
+Result<Table> Transaction::Commit() { return TRY(CommitTogether({this, 1})).front(); }
 
-Result<Table> Transaction::Commit() {
-  TRY(StillOpen(*state_));
-  const std::unique_ptr<PendingCommit> pending = std::move(state_->pending);
-  TableState committed = state_->table;
-  committed.loaded = TRY(pending->Commit());
-  return Table(std::make_shared<const TableState>(std::move(committed)));
+Result<std::vector<Table>> CommitTogether(std::span<Transaction> transactions) {
+  std::vector<std::unique_ptr<PendingCommit>> ending;
+  std::vector<PendingCommit*> commits;
+  std::set<std::string> names;
+  for (Transaction& transaction : transactions) {
+    const TableState& table = transaction.state().table;
+    commits.push_back(TRY(StillOpen(transaction.state())));
+    if (table.warehouse->catalog != transactions[0].state().table.warehouse->catalog ||
+        !names.insert(table.display_name).second)
+      return Invalid("transactions that commit together must be on different tables of one warehouse");
+  }
+  for (Transaction& transaction : transactions) ending.push_back(std::move(transaction.state().pending));
+  std::vector<Table> tables;
+  for (LoadedTable& loaded :
+       TRY(Catching(ErrorKind::kInternal, [&] { return PendingCommit::CommitTogether(commits); }))) {
+    TableState committed = transactions[tables.size()].state().table;
+    committed.loaded = std::move(loaded);
+    tables.emplace_back(std::make_shared<const TableState>(std::move(committed)));
+  }
+  return tables;
 }
 
 }  // namespace bergy

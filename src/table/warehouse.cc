@@ -111,14 +111,28 @@ Result<Transaction> Warehouse::StageTable(std::string_view name, const TableDefi
 Result<Transaction> Warehouse::StageReplacement(std::string_view name,
                                                 const TableDefinition& definition) const {
   Transaction transaction = TRY(TRY(LoadTable(name)).NewTransaction());
-  PendingCommit& pending = *transaction.state().pending;
-  const std::string location = definition.location.empty() ? "" : CanonicalLocation(definition.location);
-  std::vector<Update> updates =
-      TRY(ReplacementUpdates(pending.staged(), definition.schema, definition.partition_by, definition.sort_by,
-                             definition.properties, location));
-  WarnOfMisspeltKeys(definition.properties, state_->context);
-  TRY(pending.Add(LayoutIntent(pending.staged(), std::move(updates))));
+  TRY(ReplaceDefinition(transaction.state(), definition));
   return transaction;
+}
+
+Status ReplaceDefinition(TransactionState& state, const TableDefinition& definition) {
+  const TableMetadata& table = TRY(StillOpen(state))->staged();
+  const std::string location = definition.location.empty() ? "" : CanonicalLocation(definition.location);
+  std::vector<Update> updates = TRY(ReplacementUpdates(table, definition.schema, definition.partition_by,
+                                                       definition.sort_by, definition.properties, location));
+  WarnOfMisspeltKeys(definition.properties, state.pending->context());
+  Intent replace = LayoutIntent(table, std::move(updates));
+  if (!std::exchange(state.source_region, std::nullopt)) return AddStep(state, std::move(replace));
+  // The new rows are made from the old ones, so any that arrive meanwhile would be lost.
+  const auto head_of = [](const TableMetadata& now) {
+    return now.Head() != nullptr ? std::pair(now.Head()->id, now.Head()->parent_id)
+                                 : std::pair<int64_t, std::optional<int64_t>>();
+  };
+  return AddStep(state, [replace, head_of, read = head_of(table)](const TableMetadata& now,
+                                                                  Attempt& attempt) {
+    return head_of(now) == read ? replace(now, attempt)
+                                : Conflict("another writer changed the rows that the new ones are made from");
+  });
 }
 
 Result<Table> Warehouse::RegisterTable(std::string_view name, const std::string& path) const {

@@ -35,8 +35,8 @@ bool IsReadableAs(const Type& stored, const Type& type) {
 // Holds a file's columns to the table's, level by level, and teaches the mapping how the file spells them.
 class ColumnMatcher {
  public:
-  ColumnMatcher(bool has_field_ids, std::vector<std::string>& left_out)
-      : has_field_ids_(has_field_ids), left_out_(left_out) {}
+  ColumnMatcher(bool has_field_ids, bool is_orc, std::vector<std::string>& left_out)
+      : has_field_ids_(has_field_ids), is_orc_(is_orc), left_out_(left_out) {}
 
   Status Members(const arrow::FieldVector& stored, std::span<const Field> fields, NameMapping& mapping,
                  const std::string& prefix) {
@@ -74,7 +74,8 @@ class ColumnMatcher {
       return Invalid("column {} has field id {} in the file but {} in the table; use load, which copies",
                      path, FieldIdOf(stored), field.id);
     const Type type = TRY(At("column " + path, TypeFromArrow(stored)));
-    if (!IsReadableAs(type, field.type))
+    // Only ORC always says whether a time is an instant.
+    if (!IsReadableAs(type, field.type) || (is_orc_ && HasZone(type.id) != HasZone(field.type.id)))
       return Invalid("column {} is {} in the file, which cannot be read as {}; use load, which converts",
                      path, ToString(type), ToString(field.type));
     const arrow::DataType& bare = BareType(*stored.type());
@@ -91,6 +92,7 @@ class ColumnMatcher {
   }
 
   bool has_field_ids_;
+  bool is_orc_;
   std::vector<std::string>& left_out_;
 };
 
@@ -196,7 +198,7 @@ Result<AdoptedFile> AdoptFile(const TableMetadata& table, const std::shared_ptr<
   const std::string format = TRY(FormatOfFile(*input));
   const std::shared_ptr<FileReader> reader = TRY(OpenFileReader(input, format, std::nullopt));
   AdoptedFile adopted{.mapping = std::move(mapping)};
-  TRY(ColumnMatcher(reader->has_field_ids(), adopted.left_out)
+  TRY(ColumnMatcher(reader->has_field_ids(), format == "ORC", adopted.left_out)
           .Members(reader->schema().fields(), fields, adopted.mapping, ""));
   TRY(reader->Identify(adopted.mapping, fields));
   if (!reader->has_field_ids()) return Invalid("it has none of the table's columns");

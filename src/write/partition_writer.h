@@ -6,6 +6,7 @@
 #include "datafile/file_writer.h"
 #include "datafile/metrics_modes.h"
 #include "storage/ledger.h"
+#include "write/file_paths.h"
 
 namespace bergy {
 
@@ -19,20 +20,15 @@ class FileFactory {
  private:
   friend class PartitionWriter;
 
-  FileFactory(const TableMetadata& table, Ledger& ledger) : table_(table), ledger_(ledger) {}
-  std::string NextPath(const PartitionValues& partition);
-
+  FileFactory(const TableMetadata& table, Ledger& ledger, std::unique_ptr<FilePaths> paths)
+      : table_(table), ledger_(ledger), paths_(std::move(paths)) {}
   const TableMetadata& table_;
   Ledger& ledger_;
-  std::vector<Field> partition_fields_;
+  std::unique_ptr<FilePaths> paths_;
   std::string format_;
   FileWriterMaker make_writer_;
   MetricsModes metrics_;
   int64_t target_bytes_ = 0;
-  bool hashed_paths_ = false;
-  bool partitioned_paths_ = true;
-  std::string write_id_;
-  std::atomic<int> file_count_ = 0;
 };
 
 // For one thread at a time.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include "write/spill.h"
 
 namespace bergy {
 namespace {
@@ -96,6 +97,26 @@ class Merger {
   int64_t most_rows_ = 0;  // Batches come out no longer than they went in.
 };
 
+Result<BatchStream> SortedInMemory(const std::vector<BatchPtr>& batches, const RowKeys& keys,
+                                   int64_t batch_bytes) {
+  if (batches.empty()) return StreamOf({});
+  std::vector<RowRef> rows;
+  std::vector<RowKeys::OfBatch> of_batches;
+  for (const BatchPtr& batch : batches) {
+    for (uint32_t row = 0; row < batch->num_rows(); ++row)
+      rows.push_back({static_cast<uint32_t>(of_batches.size()), row});
+    of_batches.push_back(TRY(keys.Over(*batch)));
+  }
+  SortRows(rows, of_batches);
+  return [gatherer = BatchGatherer(batches), rows = std::move(rows),
+          most = static_cast<size_t>((batch_bytes / (RowBytesOf(*batches[0]) + 1)) + 1),
+          done = size_t{0}]() mutable -> Result<BatchPtr> {
+    const size_t count = std::min(most, rows.size() - done);
+    return count == 0 ? nullptr
+                      : gatherer.Gather(std::span(rows).subspan(std::exchange(done, done + count), count));
+  };
+}
+
 }  // namespace
 
 void SortRows(std::vector<RowRef>& rows, std::span<const RowKeys::OfBatch> keys) {
@@ -127,6 +148,29 @@ void SortRows(std::vector<RowRef>& rows, std::span<const RowKeys::OfBatch> keys)
 BatchStream MergeSorted(std::vector<BatchStream> inputs, const RowKeys& keys) {
   if (inputs.size() == 1) return std::move(inputs[0]);
   return [merger = Merger(std::move(inputs), keys)]() mutable { return merger.Next(); };
+}
+
+Result<BatchStream> SortedRows(BatchStream input, const RowKeys& keys, const Context& context) {
+  constexpr int64_t kBytesToSortRow = 64;
+  constexpr int64_t kBatchBytes = 64 << 10;
+  std::shared_ptr<SpillFile> spill;
+  std::vector<BatchStream> runs;
+  std::vector<BatchPtr> buffer;
+  int64_t bytes = 0;
+  while (BatchPtr batch = TRY(input())) {
+    if (batch->num_rows() == 0) continue;
+    bytes += BytesOf(*batch) + (kBytesToSortRow * batch->num_rows());
+    buffer.push_back(std::move(batch));
+    if (bytes < context.WorkingMemory() / 4) continue;
+    if (!spill)
+      spill =
+          std::make_shared<SpillFile>(TRY(Descriptor::Temporary(context.spill_folder)), buffer[0]->schema());
+    runs.push_back(
+        spill->Read(TRY(spill->Write(TRY(SortedInMemory(std::exchange(buffer, {}), keys, kBatchBytes))))));
+    bytes = 0;
+  }
+  runs.push_back(TRY(SortedInMemory(buffer, keys, kBatchBytes)));
+  return [spill, merged = MergeSorted(std::move(runs), keys)]() mutable { return merged(); };
 }
 
 }  // namespace bergy

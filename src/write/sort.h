@@ -1,6 +1,7 @@
-// Sorting rows in memory, and merging streams that are sorted.
+// Sorting rows, and merging streams that are sorted.
 #pragma once
 
+#include "base/context.h"
 #include "columns/gather.h"
 #include "columns/row_keys.h"
 
@@ -12,5 +13,9 @@ void SortRows(std::vector<RowRef>& rows, std::span<const RowKeys::OfBatch> keys)
 // Holds about one batch of each input. Of equal rows, those of earlier inputs come first. The keys must
 // outlive the stream.
 BatchStream MergeSorted(std::vector<BatchStream> inputs, const RowKeys& keys);
+
+// All of the input in order, spilled in sorted runs if it outgrows its share of memory. The keys must
+// outlive the stream.
+Result<BatchStream> SortedRows(BatchStream input, const RowKeys& keys, const Context& context);
 
 }  // namespace bergy

@@ -44,10 +44,7 @@ class TableWriter {
   Status Prepare() {
     if (table_.properties.contains("encryption.key-id"))
       return Unsupported("writing to an encrypted table is not supported");
-    std::vector<SortField> partitioning;
-    for (const PartitionField& field : table_.spec().fields)
-      partitioning.push_back({field.source_id, field.transform});
-    partition_keys_ = TRY(RowKeys::Make(partitioning, table_.schema()));
+    partition_keys_ = TRY(RowKeys::OfPartitions(table_.spec(), table_.schema()));
     sort_keys_ = TRY(RowKeys::Make(table_.sort_order().fields, table_.schema()));
     return {};
   }

@@ -2,7 +2,8 @@
 #include <set>
 
 #include "catalog/sqlite_store.h"
-#include "commit/append.h"
+#include "commit/edit_builder.h"
+#include "forwarding_store.h"
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_reader.h"
 #include "metadata/metadata_json.h"
@@ -46,31 +47,16 @@ class WatchedStorage final : public Storage {
 using SwapCall = std::function<Result<bool>()>;
 
 // Hands each swap to `on_swap`, to do or not.
-class ScriptedStore final : public PointerStore {
+class ScriptedStore final : public ForwardingStore {
  public:
   ScriptedStore(const std::string& path, const std::function<Result<bool>(const SwapCall&)>& on_swap)
-      : inner_(MakeSqliteStore({.path = path, .fsync = false})), on_swap_(on_swap) {}
+      : ForwardingStore(MakeSqliteStore({.path = path, .fsync = false})), on_swap_(on_swap) {}
 
-  Result<bool> Swap(const TableName& table, const std::string& expected, const std::string& next) override {
-    return on_swap_([&] { return inner_->Swap(table, expected, next); });
+  Result<bool> Swap(std::span<const PointerSwap> swaps) override {
+    return on_swap_([&] { return ForwardingStore::Swap(swaps); });
   }
-  Result<std::optional<std::string>> Get(const TableName& table) override { return inner_->Get(table); }
-  Result<bool> Drop(const TableName& table) override { return inner_->Drop(table); }
-  Result<std::vector<Namespace>> ListNamespaces() override { return Unused(); }
-  Result<bool> CreateNamespace(const Namespace&, const Properties&) override { return Unused(); }
-  Result<bool> DropNamespace(const Namespace&) override { return Unused(); }
-  Result<Properties> NamespaceProperties(const Namespace&) override { return Unused(); }
-  Status UpdateNamespaceProperties(const Namespace&, const Properties&,
-                                   const std::vector<std::string>&) override {
-    return Unused();
-  }
-  Result<std::vector<std::string>> ListTables(const Namespace&) override { return Unused(); }
-  Result<bool> Rename(const TableName&, const TableName&) override { return Unused(); }
 
  private:
-  static Failure Unused() { return Internal("not part of a commit"); }
-
-  std::unique_ptr<PointerStore> inner_;
   const std::function<Result<bool>(const SwapCall&)>& on_swap_;
 };
 
@@ -86,7 +72,7 @@ class CommitLoopTest : public testing::Test {
     const DataFile file{
         .path = folder_ / ("t/data/" + RandomUuid()), .format = "PARQUET", .record_count = rows};
     TRY(written.Write(file.path, "rows"));
-    AppendBuilder append = TRY(AppendBuilder::Make(pending->staged(), written));
+    EditBuilder append(pending->staged(), written);
     TRY(append.Add(file));
     TRY(pending->Add(SnapshotIntent(TRY(std::move(append).Finish()), {}), &written));
     return pending;

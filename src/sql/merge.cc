@@ -1,0 +1,228 @@
+#include <arrow/record_batch.h>
+#include "columns/cells.h"
+#include "columns/conform.h"
+#include "columns/key_columns.h"
+#include "sql/merge_syntax.h"
+#include "sql/query.h"
+#include "sql/rewrite.h"
+
+namespace bergy {
+namespace {
+
+using When = MergeClause::When;
+
+// The conditions that are joined by AND at the top; none if an OR could loosen them.
+std::vector<std::span<const Token>> Conjuncts(std::span<const Token> condition) {
+  TokenCursor whole(condition);
+  if (const auto inner = whole.Parenthesized(); inner && whole.AtEnd()) return Conjuncts(*inner);
+  if (TokenCursor(condition).TakeUntil({"OR"}).size() < condition.size()) return {};
+  std::vector<std::span<const Token>> parts;
+  TokenCursor cursor(condition);
+  for (bool more = true; more; more = cursor.Accept("AND")) {
+    const size_t start = cursor.position();
+    cursor.TakeUntil({"AND", "BETWEEN"});
+    if (cursor.Accept("BETWEEN")) {
+      cursor.TakeUntil({"AND"});
+      cursor.Accept("AND");
+      cursor.TakeUntil({"AND"});
+    }
+    const std::span<const Token> part = cursor.Since(start);
+    parts.append_range(!part.empty() && part.size() < condition.size() && part[0].Is("(")
+                           ? Conjuncts(part)
+                           : std::vector{part});
+  }
+  return parts;
+}
+
+// One run of a MERGE. The source is kept in a table first, since its keys bound what is read of the target,
+// and it is needed again to test the rows that others append.
+class MergePlanner {
+ public:
+  MergePlanner(Session& session, const MergeStatement& merge, const TableMetadata& table)
+      : session_(session),
+        merge_(merge),
+        table_(table),
+        fields_(table.schema().fields),
+        source_(Quote(merge.source_alias, '"')) {}
+
+  Result<RowQuery> Plan() {
+    kept_ = TRY(KeepQueryRows(session_, Tokenize(std::format("SELECT *, true AS bergy_in_source FROM {}",
+                                                             SourceOf(merge_.source)))));
+    source_columns_ = TRY(RunQuery(session_, Tokenize("SELECT * FROM " + kept_ + " LIMIT 0"))).rows->schema();
+    const std::string in_source = source_ + ".bergy_in_source IS NOT NULL";
+    const std::string in_target = merge_.target.qualifier() + "._pos IS NOT NULL";
+    std::map<When, std::string> cases;
+    RowQuery query;
+    bool can_test = CanTestLater(session_, merge_.on);
+    for (const MergeClause& clause : merge_.clauses) {
+      query.actions.push_back({clause.kind, TRY(ValuesOf(clause))});
+      cases[clause.when] += std::format(
+          "WHEN {} THEN {} ", clause.condition.empty() ? "true" : Qualified(clause.condition, clause.when),
+          query.actions.size());
+      can_test &= CanTestLater(session_, clause.condition);
+    }
+    const auto choice = [&](When when, int otherwise) {
+      return cases[when].empty() ? std::to_string(otherwise)
+                                 : std::format("CASE {}ELSE {} END", cases[when], otherwise);
+    };
+    const auto joined = [&](std::string_view kind) {
+      return std::format("{} {} JOIN {} AS {} ON ({})", merge_.target.from(), kind, kept_, source_,
+                         SourceOf(merge_.on));
+    };
+    const bool keeps_target = merge_.has(When::kNotMatchedBySource);
+    const bool keeps_source = merge_.has(When::kNotMatched);
+    // As in Spark, a row may match twice if all that can happen to it is to be deleted.
+    const auto first_matched = std::ranges::find(merge_.clauses, When::kMatched, &MergeClause::when);
+    query.refuses_second_match =
+        first_matched != merge_.clauses.end() &&
+        (first_matched->kind != RowAction::Kind::kDelete || !first_matched->condition.empty());
+    query.choice =
+        std::format("CAST(CASE WHEN NOT {} THEN {} WHEN NOT {} THEN {} ELSE {} END AS INTEGER)", in_target,
+                    choice(When::kNotMatched, 0), in_source, choice(When::kNotMatchedBySource, 0),
+                    choice(When::kMatched, query.refuses_second_match ? kMatchedOnly : 0));
+    constexpr std::array kJoins = {"INNER", "RIGHT", "LEFT", "FULL"};
+    query.from =
+        joined(kJoins.at((keeps_target ? 2 : 0) + (keeps_source ? 1 : 0))) + " WHERE bergy_action <> 0";
+    if (can_test)
+      query.test =
+          std::format("SELECT 1 FROM {} WHERE {} OR {} <> 0 LIMIT 1", joined(keeps_target ? "LEFT" : "INNER"),
+                      in_source, choice(When::kNotMatchedBySource, 0));
+    if (!keeps_target && session_.push_filters) query.bounds = TRY(Bounds());
+    return query;
+  }
+
+ private:
+  std::optional<std::string> SourceColumn(std::string_view name) const {
+    const std::vector<std::string> names = source_columns_->field_names();
+    const auto found =
+        std::ranges::find_if(names, [&](const std::string& each) { return EqualsIgnoreCase(each, name); });
+    return found == names.end() ? std::nullopt : std::optional(*found);
+  }
+
+  // A clause about rows of one side sees only that side, so there a name that both have is not ambiguous.
+  std::string Qualified(std::span<const Token> tokens, When when) const {
+    Rewrite text(tokens);
+    for (size_t at = 0; at < tokens.size() && when != When::kMatched; ++at) {
+      if (text[at].Is("(") && text[at + 1].IsAnyOf({"SELECT", "WITH", "FROM"})) at = text.CloserOf(at);
+      const Token& token = text[at];
+      const bool is_bare =
+          token.is_name() && !text[at - 1].IsAnyOf({".", "::", "AS"}) &&
+          !text[at + 1].IsAnyOf({".", "(", ":=", "FROM"}) && text[at + 1].kind != Token::Kind::kString &&
+          text[at - 1].kind != Token::Kind::kNumber && text[at - 1].kind != Token::Kind::kString;
+      if (is_bare && SourceColumn(token.value()) && FindByName(fields_, token.value()))
+        text.Replace(at, (when == When::kNotMatched ? source_ : merge_.target.qualifier()) + "." +
+                             std::string(token.text));
+    }
+    return text.Text();
+  }
+
+  Result<std::map<size_t, std::string>> ValuesOf(const MergeClause& clause) const {
+    std::map<size_t, std::string> values;
+    for (size_t i = 0; clause.is_star && i < fields_.size(); ++i) {
+      const std::optional<std::string> name = SourceColumn(fields_[i].name);
+      if (!name)
+        return Invalid("* needs every column of the table, and the source has no {}", fields_[i].name);
+      values[i] = source_ + "." + Quote(*name, '"');
+    }
+    if (clause.is_star || clause.kind == RowAction::Kind::kDelete) return values;
+    if (clause.kind == RowAction::Kind::kUpdate) {
+      values = TRY(ParseAssignments(clause.values, merge_.target, table_.schema()));
+      for (auto& [column, value] : values) value = Qualified(Tokenize(value), clause.when);
+      return values;
+    }
+    const std::vector<std::span<const Token>> columns = SplitAtCommas(clause.columns);
+    const std::vector<std::span<const Token>> cells = SplitAtCommas(clause.values);
+    const int64_t wanted = columns.empty() ? std::ssize(fields_) : std::ssize(columns);
+    if (std::ssize(cells) != wanted)
+      return Invalid("INSERT has {} for {}", Counted(std::ssize(cells), "value"), Counted(wanted, "column"));
+    for (size_t i = 0; i < cells.size(); ++i) {
+      const std::string name =
+          columns.empty() ? fields_[i].name : TRY(TokenCursor(columns[i]).Dotted("a column")).back();
+      if (!values
+               .emplace(TRY(ResolveColumn(fields_, {&name, 1})).positions[0],
+                        Qualified(cells[i], clause.when))
+               .second)
+        return Invalid("column {} is given twice", name);
+    }
+    return values;
+  }
+
+  // From each `t.a = s.b` of the condition.
+  Result<Filter> Bounds() const {
+    std::vector<KeyBounds> bounds;
+    for (const std::span<const Token> conjunct : Conjuncts(merge_.on)) {
+      TokenCursor cursor(conjunct);
+      std::vector<std::string> own = cursor.Dotted("").value_or({});
+      std::vector<std::string> other =
+          cursor.Accept("=") ? cursor.Dotted("").value_or({}) : std::vector<std::string>();
+      if (!cursor.AtEnd() || own.size() != 2 || other.size() != 2) continue;
+      if (EqualsIgnoreCase(own[0], merge_.source_alias)) std::swap(own, other);
+      const std::optional<size_t> column = FindByName(fields_, own[1]);
+      const std::optional<std::string> key = SourceColumn(other[1]);
+      if (!column || !key || !EqualsIgnoreCase(Quote(own[0], '"'), merge_.target.qualifier()) ||
+          !EqualsIgnoreCase(other[0], merge_.source_alias))
+        continue;
+      if (std::optional<KeyBounds> found = TRY(BoundsOf(fields_[*column], *key)))
+        bounds.push_back(*std::move(found));
+    }
+    return FilterOfAll(bounds);
+  }
+
+  // Nothing unless the two columns are equal exactly when their values are.
+  Result<std::optional<KeyBounds>> BoundsOf(Field column, const std::string& key) const {
+    const QueryRows keys = TRY(
+        RunQuery(session_,
+                 Tokenize(std::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL", Quote(key, '"'), kept_))));
+    const Result<Schema> schema = keys.schema();
+    if (!schema || column.type.id >= TypeId::kUnknown || column.type.id == TypeId::kTimestampTzNs)
+      return std::nullopt;
+    if (const Type& type = schema->fields[0].type;
+        type != column.type && !(IsExactNumber(type.id) && IsExactNumber(column.type.id)))
+      return std::nullopt;
+    KeyBounds bounds(column, table_.spec());
+    while (const BatchPtr batch = TRY(FromArrow(keys.rows->Next()))) {
+      const Result<ArrayPtr> values =
+          ConformColumn(batch->column(0), *keys.rows->schema()->field(0), column, {});
+      if (!values) return std::nullopt;
+      for (int64_t row = 0; row < batch->num_rows(); ++row) bounds.Add(ValueAt(**values, row));
+    }
+    return bounds;
+  }
+
+  Session& session_;
+  const MergeStatement& merge_;
+  const TableMetadata& table_;
+  const std::vector<Field>& fields_;
+  std::string source_;  // Its alias, quoted.
+  std::string kept_;
+  std::shared_ptr<arrow::Schema> source_columns_;
+};
+
+}  // namespace
+
+Outcome Merge(Session& session, TokenCursor& cursor) {
+  const MergeStatement merge = TRY(ParseMerge(session, cursor));
+  return Write(session, merge.target.named, WriteKind::kRowChange,
+               [&](Transaction& transaction) -> Result<std::string> {
+                 const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "merge"));
+                 const RowQuery query = TRY(MergePlanner(session, merge, *change->scan().table).Plan());
+                 // A row that matches and stays keeps its source row from being inserted.
+                 change->read().depends_on_kept_rows =
+                     merge.has(When::kNotMatched) &&
+                     std::ranges::none_of(merge.clauses, [](const MergeClause& clause) {
+                       return clause.when == When::kMatched && clause.condition.empty();
+                     });
+                 std::map<RowAction::Kind, int64_t> counts;
+                 BatchStream rows = TRY(RunRowQuery(session, merge.target, query, *change, counts));
+                 NoteSelfReads(session, transaction);
+                 TRY(change->Finish(std::move(rows)));
+                 if (counts.empty()) return "";
+                 return std::format("merged into {}: {} inserted, {} updated, {} deleted",
+                                    merge.target.named.table.name(),
+                                    Counted(counts[RowAction::Kind::kInsert], "row"),
+                                    WithThousands(counts[RowAction::Kind::kUpdate]),
+                                    WithThousands(counts[RowAction::Kind::kDelete]));
+               });
+}
+
+}  // namespace bergy

@@ -1,0 +1,20 @@
+// Transaction's changes of rows, for rows that are the table's plain columns already.
+#pragma once
+
+#include "table/row_change.h"
+
+namespace bergy {
+
+// The rows of a caller's stream as the table's plain columns. The reader must outlive the result.
+Result<BatchStream> PlainRows(const Transaction& transaction, arrow::RecordBatchReader& rows,
+                              const AppendOptions& options);
+
+Result<Changed> AppendPlain(Transaction& transaction, BatchStream rows);
+Result<Changed> OverwritePlain(Transaction& transaction, BatchStream rows, const Filter& filter);
+Result<Changed> OverwritePartitionsPlain(Transaction& transaction, BatchStream rows);
+Result<Changed> UpsertPlain(Transaction& transaction, BatchStream rows, const std::vector<std::string>& key);
+
+// The ids of these columns, or if there are none of the identifier fields.
+Result<std::vector<int>> KeyIdsOf(const Schema& schema, const std::vector<std::string>& key);
+
+}  // namespace bergy

@@ -1,0 +1,151 @@
+// Replacing rows by key.
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include "base/tokens.h"
+#include "columns/arrow_types.h"
+#include "columns/cells.h"
+#include "columns/key_columns.h"
+#include "table/row_choice.h"
+#include "table/row_operations.h"
+#include "write/spill.h"
+
+namespace bergy {
+namespace {
+
+// The keys of the new rows, each with the last row that has it. Kept for as long as conflicts are checked.
+struct NewKeys {
+  NewKeys(KeyColumns key_columns, const Context& context) : columns(std::move(key_columns)), space(context) {}
+
+  KeyColumns columns;
+  KeyTableSpace space;
+  KeyTable rows{space};
+};
+
+// Calls `visit(row, key)` for each row.
+template <typename Visit>
+Status ForEachRowKey(const RowKeys::OfBatch& keys, int64_t rows, const Visit& visit) {
+  std::string key;
+  for (int64_t row = 0; row < rows; ++row) {
+    key.clear();
+    keys.Append(row, key);
+    TRY(visit(row, key));
+  }
+  return {};
+}
+
+// Goes over the new rows twice, with the table's scan between, so they are set aside on disk.
+class Upserter {
+ public:
+  Upserter(RowChange& change, const std::vector<int>& ids, KeyColumns columns, RowKeys in_rows,
+           Descriptor scratch)
+      : change_(change),
+        in_rows_(std::move(in_rows)),
+        keys_(std::make_shared<NewKeys>(std::move(columns), change.scan().context)),
+        spill_(std::move(scratch), PlainArrowSchema(change.scan().version.schema->fields)) {
+    for (const int id : ids)
+      bounds_.emplace_back(*FindField(change.scan().version.schema->fields, id)->field,
+                           change.scan().table->spec());
+  }
+
+  Result<Changed> Run(BatchStream rows) {
+    const SpilledRun run =
+        TRY(spill_.Write(Mapped(std::move(rows), [&](const BatchPtr& batch) { return NoteKeys(batch); })));
+    TRY(keys_->rows.Finish());
+    TRY(RemoveOldRows());
+    rows_seen_ = 0;
+    return change_.Finish(
+        Mapped(spill_.Read(run), [&](const BatchPtr& batch) { return WithRowIds(*batch); }));
+  }
+
+ private:
+  Result<BatchPtr> NoteKeys(const BatchPtr& batch) {
+    const RowKeys::OfBatch keys = TRY(in_rows_.Over(*batch));
+    TRY(ForEachRowKey(keys, batch->num_rows(), [&](int64_t row, const std::string& key) {
+      const PartitionValues values = keys.Values(row);
+      for (size_t i = 0; i < bounds_.size(); ++i) bounds_[i].Add(values[i]);
+      return keys_->rows.Raise(key, ++rows_seen_);
+    }));
+    return batch;
+  }
+
+  Status RemoveOldRows() {
+    const RowChoice choice{FilterOfAll(bounds_), keys_->columns.columns(),
+                           [keys = keys_](const arrow::RecordBatch& batch) -> Result<std::vector<bool>> {
+                             std::vector<bool> picked(batch.num_rows());
+                             TRY(ForEachRowKey(TRY(keys->columns.keys().Over(batch)), batch.num_rows(),
+                                               [&](int64_t row, const std::string& key) -> Status {
+                                                 picked[row] = TRY(keys->rows.Find(key)) != KeyTable::kAbsent;
+                                                 return {};
+                                               }));
+                             return picked;
+                           }};
+    if (!change_.has_lineage()) return RemoveChosen(change_, choice);
+    TRY(RemoveChosen(change_, choice, {LineageColumns()[0]},
+                     [&](const arrow::RecordBatch& batch, const std::vector<bool>& picked) -> Status {
+                       const auto& ids =
+                           static_cast<const arrow::Int64Array&>(*batch.columns()[choice.columns.size()]);
+                       return ForEachRowKey(TRY(keys_->columns.keys().Over(batch)), batch.num_rows(),
+                                            [&](int64_t row, const std::string& key) {
+                                              return picked[row] && ids.IsValid(row)
+                                                         ? row_ids_.Raise(key, ids.Value(row))
+                                                         : Status();
+                                            });
+                     }));
+    return row_ids_.Finish();
+  }
+
+  Result<BatchPtr> WithRowIds(const arrow::RecordBatch& batch) {
+    const RowKeys::OfBatch keys = TRY(in_rows_.Over(batch));
+    ColumnBuilder ids = TRY(ColumnBuilder::Make({TypeId::kLong}));
+    TRY(ForEachRowKey(keys, batch.num_rows(), [&](int64_t row, const std::string& key) -> Status {
+      if (const int64_t last = TRY(keys_->rows.Find(key)); last != ++rows_seen_)
+        return Invalid("rows {} and {} both have the key {}, so it is not clear which is meant", rows_seen_,
+                       last, keys_->columns.Describe(keys, row));
+      const int64_t id = TRY(row_ids_.Find(key));
+      return ids.Append(id == KeyTable::kAbsent ? Datum() : id);
+    }));
+    std::vector<ArrayPtr> columns = batch.columns();
+    if (change_.has_lineage()) columns.push_back(TRY(ids.Finish()));
+    return MakeBatch(batch.num_rows(), std::move(columns));
+  }
+
+  RowChange& change_;
+  RowKeys in_rows_;  // Over whole rows.
+  std::shared_ptr<NewKeys> keys_;
+  KeyTable row_ids_{keys_->space};
+  std::vector<KeyBounds> bounds_;
+  SpillFile spill_;
+  int64_t rows_seen_ = 0;
+};
+
+}  // namespace
+
+Result<std::vector<int>> KeyIdsOf(const Schema& schema, const std::vector<std::string>& key) {
+  if (key.empty() && schema.identifier_field_ids.empty())
+    return Invalid("no key is given, and the table has no identifier fields");
+  std::vector<int> ids = key.empty() ? schema.identifier_field_ids : std::vector<int>();
+  for (const std::string& name : key) {
+    const bool is_top_level = FindByName(schema.fields, name).has_value();
+    ids.push_back(TRY(At("key", ResolveColumn(schema.fields,
+                                              is_top_level ? std::vector{name} : TRY(ParseDottedName(name)))))
+                      .field->id);
+  }
+  return ids;
+}
+
+Result<Changed> UpsertPlain(Transaction& transaction, BatchStream rows, const std::vector<std::string>& key) {
+  const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "merge"));
+  // Else two upserts of a new key would both add it.
+  change->RequireSerializable();
+  const Schema& schema = *change->scan().version.schema;
+  const std::vector<int> ids = TRY(KeyIdsOf(schema, key));
+  KeyColumns columns = TRY(KeyColumns::Make(ids, schema));
+  std::vector<SortField> parts;
+  for (const int id : ids) parts.push_back({id});
+  RowKeys in_rows = TRY(RowKeys::Make(parts, schema));
+  Descriptor scratch = TRY(Descriptor::Temporary(change->scan().context.spill_folder));
+  return Upserter(*change, ids, std::move(columns), std::move(in_rows), std::move(scratch))
+      .Run(std::move(rows));
+}
+
+}  // namespace bergy
