@@ -61,7 +61,8 @@ def plan(case: str, setup: Setup) -> Result:
     run, planned = run_plan(setup, folder, workloads.PLAN_FILTERS[case])
     peer = setup.peers.time(case, "Java", folder)
     # The answer depends on the table's size, so the two planners are held to each other.
-    return Result(Goal("Java", 3, PLAN_MEMORY_MB), run, planned, peer.answer, peer, int(planned[0]))
+    expected = peer.answer if peer else []
+    return Result(Goal("Java", 3, PLAN_MEMORY_MB), run, planned, expected, peer, int(planned[0]))
 
 
 def plan_one_manifest(setup: Setup) -> Result:
@@ -97,6 +98,31 @@ def first_answer(setup: Setup) -> Result:
     return Result(Goal("DuckDB", 2), run, first_row(run.output), EXPECTED["first_answer"], peer)
 
 
+def deletes(kind: str, goal: Goal, setup: Setup) -> Result:
+    folder = setup.peers.folder("deletes")
+    query = workloads.ORDER_TOTALS.format(f"orders_{kind}")
+    run = best_of(setup.runs, bergy(folder / "warehouse", "sql", "-c", query))
+    peer = setup.peers.time(f"deletes.{kind}", str(goal.peer), folder)
+    return Result(goal, run, first_row(run.output), EXPECTED["deletes"], peer)
+
+
+def run_change(setup: Setup, workload: str, table: str, statement: str) -> tuple[Run, Answer]:
+    """Each run starts from the table as it was made. Also gives its totals afterwards."""
+    warehouse = setup.peers.folder(workload) / "warehouse"
+    restore = partial(setup.peers.folder, workload)
+    run = best_of(setup.runs, bergy(warehouse, "sql", "-c", statement), prepare=restore)
+    return run, first_row(output_of(bergy(warehouse, "sql", "-c", workloads.ORDER_TOTALS.format(table))))
+
+
+def upsert(mode: str, setup: Setup) -> Result:
+    folder, table = setup.peers.folder("upsert"), f"orders_{mode}"
+    run, totals = run_change(
+        setup, "upsert", table, workloads.UPSERT.format(table, folder / "changes.parquet")
+    )
+    peer = setup.peers.time(f"upsert.{mode}", "Spark", folder)
+    return Result(Goal("Spark", 3, 1000), run, totals, EXPECTED["upsert"], peer)
+
+
 def tpch(setup: Setup) -> Result:
     folder = setup.peers.folder("tpch")
     with tempfile.NamedTemporaryFile("w", suffix=".sql") as script:
@@ -116,4 +142,8 @@ CASES: dict[str, Callable[[Setup], Result]] = {
     "load.wide": partial(load_beyond_memory, ["--partition-by", "bucket(5000, key)"], 10_000),
     "first_answer": first_answer,
     "tpch": tpch,
+    "deletes.dv": partial(deletes, "dv", Goal("DuckDB", 2)),
+    "deletes.eq": partial(deletes, "eq", Goal("Spark", 3)),
+    "upsert.mor": partial(upsert, "mor"),
+    "upsert.cow": partial(upsert, "cow"),
 }

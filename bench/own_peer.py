@@ -47,6 +47,8 @@ def duckdb_with_views(folder: Path) -> Any:
     from bench.duck import connect
 
     connection = connect()
+    # With this cache, DuckDB applies one deletion vector of a Puffin file to the data files of the others.
+    connection.execute("SET enable_external_file_cache = false")
     connection.execute("CREATE SCHEMA db; USE db")
     with closing(sqlite3.connect(folder / "warehouse/catalog.db")) as catalog:
         for name, location in catalog.execute("SELECT table_name, metadata_location FROM iceberg_tables"):
@@ -56,7 +58,8 @@ def duckdb_with_views(folder: Path) -> Any:
 
 def query(case: str, folder: Path) -> Timed:
     connection = duckdb_with_views(folder)
-    queries = workloads.tpch_queries(folder) if case == "tpch" else [workloads.FIRST_QUERY]
+    one = workloads.ORDER_TOTALS.format("orders_dv") if case == "deletes.dv" else workloads.FIRST_QUERY
+    queries = workloads.tpch_queries(folder) if case == "tpch" else [one]
     start = time.perf_counter()
     results = [connection.execute(text).fetchall() for text in queries]
     return time.perf_counter() - start, workloads.tpch_digest(results) if case == "tpch" else results[0][0]

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import own_data, plan_table
+from bench import own_changes, own_data, plan_table
 from bench.process import MB, ROOT, best_of, measure, output_of
-from bench.workloads import PLAN_FILES, Answer, answer
+from bench.workloads import PLAN_FILES, WHOLE_PROCESS, Answer, answer
 
 SHARED_PEER = ROOT.parent / "shared/peers/peer"
 
@@ -54,11 +54,14 @@ class SharedPeers:
     def time(self, case: str, name: str, folder: Path) -> Timing:
         report = json.loads(output_of([SHARED_PEER, "run", case, name.lower(), folder]))
         result = report["result"] if isinstance(report["result"], list) else [report["result"]]
-        return Timing(name, report["seconds"], report["peak_rss_mb"] * 2**20 / MB, answer(result))
+        seconds = report["seconds"]
+        if case == "deletes.dv":  # The whole process, less the repeats in it.
+            seconds = report["process_seconds"] - (report["runs"] - 1) * seconds
+        return Timing(name, seconds, report["peak_rss_mb"] * 2**20 / MB, answer(result))
 
 
 class OwnPeers:
-    """PyIceberg and DuckDB from this environment. PyIceberg stands in for Java."""
+    """PyIceberg and DuckDB from this environment. PyIceberg stands in for Java, and nothing for Spark."""
 
     # PyIceberg needs minutes and over 8 GB to plan a million files.
     DEFAULT_FILES = 50_000
@@ -74,13 +77,20 @@ class OwnPeers:
             "load": lambda folder: own_data.make_tpch_files(folder, ["lineitem"]),
             "first_answer": lambda folder: own_data.make_tpch_tables(folder, ["supplier"]),
             "tpch": own_data.make_tpch,
+            "deletes": own_changes.make_deletes,
+            "upsert": own_changes.make_upsert_files,
         }
         name = f"plan-{self.files}" if workload == "plan" else workload
-        return made_once(self.data / name, makers[workload])
+        folder = made_once(self.data / name, makers[workload])
+        if workload == "upsert":
+            own_changes.make_upsert_tables(folder)
+        return folder
 
-    def time(self, case: str, name: str, folder: Path) -> Timing:
+    def time(self, case: str, name: str, folder: Path) -> Timing | None:
+        if name == "Spark":
+            return None
         command = [sys.executable, "-m", "bench.own_peer", case, str(folder)]
-        whole_process = case == "first_answer"
+        whole_process = case in WHOLE_PROCESS
         run = best_of(self.runs, [*command, "1"]) if whole_process else measure([*command, str(self.runs)])
         report = json.loads(run.output)
         seconds = run.seconds if whole_process else report["seconds"]

@@ -33,7 +33,7 @@ def measure(command: Command) -> Run:
     return Run(float(seconds), int(peak) / MB, output)
 
 
-def best_of(runs: int, command: Command, prepare: Callable[[], None] = lambda: None) -> Run:
+def best_of(runs: int, command: Command, prepare: Callable[[], object] = lambda: None) -> Run:
     """The fastest run, with the highest peak memory of any."""
     done = []
     for _ in range(runs):

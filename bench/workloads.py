@@ -11,8 +11,14 @@ PLAN_FILES = 1_000_000
 PLAN_ACCOUNT = 500_500
 PLAN_FILTERS = {"plan.all": "true", "plan.bounds": f"account_id = {PLAN_ACCOUNT}"}
 
+# In these the peer's start-up counts too.
+WHOLE_PROCESS = ("first_answer", "deletes.dv")
+
 LOAD_CHECK = "SELECT count(*), sum(l_quantity) FROM db.lineitem"
 FIRST_QUERY = "SELECT count(*) FROM db.supplier WHERE s_nationkey = 7"
+ORDER_TOTALS = "SELECT count(*), sum(o_totalprice) FROM db.{}"
+UPSERT = """MERGE INTO db.{} t USING '{}' s ON t.o_orderkey = s.o_orderkey
+WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"""
 TPCH_TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"]
 
 
@@ -23,6 +29,8 @@ def answer(numbers: Iterable[object]) -> Answer:
 # These follow from TPC-H's data at scale factor 1.
 EXPECTED = {
     "load.month": answer([6_001_215, 153_078_795]),
+    "deletes": answer([1_350_000, "204149833133.29"]),
+    "upsert": answer([1_550_000, "234393953456.59"]),
     "first_answer": answer([396]),
     "tpch": answer([20_086, 500_773_855]),
 }

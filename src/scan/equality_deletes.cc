@@ -69,12 +69,18 @@ Status EqualityDeletes::RemoveDeleted(std::vector<RowRef>& rows, const arrow::Re
                                       int64_t sequence_number, const ScanSpec& spec) const {
   const KeyTable& table = *TRY(table_.Get([&] { return Load(spec); }));
   const RowKeys::OfBatch encoded = TRY(keys_.Over(keys));
-  std::string key;
+  std::array<std::string, 64> group;
   size_t kept = 0;
-  for (const RowRef row : rows) {
-    key.clear();
-    encoded.Append(row.row, key);
-    if (TRY(table.Find(key)) <= sequence_number) rows[kept++] = row;
+  for (size_t first = 0; first < rows.size(); first += group.size()) {
+    const size_t count = std::min(group.size(), rows.size() - first);
+    for (size_t i = 0; i < count; ++i) {
+      group[i].clear();
+      encoded.Append(rows[first + i].row, group[i]);
+    }
+    const std::vector<int64_t> deleted_at = TRY(table.FindEach({group.data(), count}));
+    for (size_t i = 0; i < count; ++i) {
+      if (deleted_at[i] <= sequence_number) rows[kept++] = rows[first + i];
+    }
   }
   rows.resize(kept);
   return {};

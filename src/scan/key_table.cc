@@ -126,8 +126,20 @@ Status KeyTable::Spill() {
   return {};
 }
 
-Result<int64_t> KeyTable::Find(std::string_view key) const {
-  const uint64_t hash = Checksum(key);
+Result<int64_t> KeyTable::Find(std::string_view key) const { return Find(key, Checksum(key)); }
+
+Result<std::vector<int64_t>> KeyTable::FindEach(std::span<const std::string> keys) const {
+  std::vector<uint64_t> hashes(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) {
+    hashes[i] = Checksum(keys[i]);
+    if (!slots_.empty()) __builtin_prefetch(&slots_[hashes[i] & (slots_.size() - 1)]);
+  }
+  std::vector<int64_t> numbers(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) numbers[i] = TRY(Find(keys[i], hashes[i]));
+  return numbers;
+}
+
+Result<int64_t> KeyTable::Find(std::string_view key, uint64_t hash) const {
   const uint64_t slot = slots_.empty() ? 0 : slots_[SlotOf(key, hash)];
   int64_t number = slot == 0 ? kAbsent : EntryAt(entries_, (slot & kOffsetMask) - 1).number;
   for (const Run& run : runs_) {

@@ -40,6 +40,8 @@ class KeyTable {
   Status Finish();
 
   Result<int64_t> Find(std::string_view key) const;
+  // The same for some dozens of keys, whose waits for memory then overlap.
+  Result<std::vector<int64_t>> FindEach(std::span<const std::string> keys) const;
 
  private:
   // Entries that went to disk together, in buckets by their hash.
@@ -55,6 +57,7 @@ class KeyTable {
     return static_cast<int64_t>(entries_.capacity() + (slots_.size() * sizeof slots_[0]));
   }
   Status Spill();
+  Result<int64_t> Find(std::string_view key, uint64_t hash) const;
   Result<int64_t> FindIn(const Run& run, std::string_view key, uint64_t hash) const;
 
   KeyTableSpace& space_;

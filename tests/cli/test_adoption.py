@@ -150,12 +150,7 @@ def test_a_registered_table_keeps_its_history_and_takes_writes(bergy, theirs):
     assert bergy.column(f"FROM db.t VERSION AS OF {first}") == [1]
 
 
-UNSEEN = pytest.mark.xfail(strict=True, reason="with this property a copy is not seen as one")
-
-
-@pytest.mark.parametrize(
-    "elsewhere", [None, "write.data.path", pytest.param("write.metadata.path", marks=UNSEEN)]
-)
+@pytest.mark.parametrize("elsewhere", [None, "write.data.path", "write.metadata.path"])
 def test_a_registered_copy_never_touches_the_original(bergy, theirs, tmp_path, elsewhere):
     original = theirs.warehouse / "db/t"
     settings = {

@@ -94,7 +94,6 @@ def test_nested_variant(kind, bergy, spark, table):
     assert inner == [{"a": [n], "b": item} for n in range(2) for item in ([n], None)]
 
 
-@pytest.mark.xfail(strict=True, reason="a variant inside a struct or list is printed as a string of JSON")
 def test_a_nested_variant_is_printed_as_spark_prints_it(bergy, spark, table):
     create(spark, table, "v VARIANT, p STRUCT<v: VARIANT>")
     spark.sql(f"INSERT INTO {table} VALUES (1, parse_json('[0]'), named_struct('v', parse_json('[0]')))")
