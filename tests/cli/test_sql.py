@@ -72,7 +72,7 @@ def test_namespaces_names_and_properties(bergy):
     bergy.sql(
         "CREATE SCHEMA db COMMENT 'sales'; USE db; CREATE TABLE t AS SELECT 1 AS x; ALTER TABLE t RENAME TO u"
     )
-    assert bergy.sql("SHOW TABLES") == [{"namespace": "db", "tableName": "u"}]
+    assert bergy.sql("SHOW TABLES") == [{"namespace": "db", "tableName": "u", "isTemporary": False}]
     assert {"info_name": "comment", "info_value": "sales"} in bergy.sql("DESCRIBE NAMESPACE db")
     assert bergy.value("SELECT db.u.x FROM db.u") == bergy.value("FROM bergy.DB.U") == 1
     bergy.sql(
@@ -153,7 +153,7 @@ def test_all_sixteen_metadata_tables(bergy):
         ),
         ("CREATE TABLE db.u (x INTT)", "did you mean int?"),
         ("CREATE TABLE db.u (x TIMESTAMP_NS)", "needs 'format-version'='3'"),
-        ("DELETE FROM db.t", "DELETE is not supported"),
+        ("UPDATE db.t SET amuont = 1", "did you mean amount?"),
         ("SELEC 1", "did you mean SELECT?"),
         ("SELECT 'open", "unclosed quote"),
     ],
