@@ -61,6 +61,9 @@ def main() -> int:
     results: dict[str, Result] = {}
     failed = False
     for case in [case for named in arguments.cases for case in named] or CASES:
+        if case == "deletes.eq" and isinstance(setup.peers, OwnPeers):
+            print("==> deletes.eq is skipped: its table comes from ../shared/peers", file=sys.stderr)
+            continue
         print(f"==> {case}", file=sys.stderr)
         try:
             results[case] = CASES[case](setup)

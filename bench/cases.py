@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import own_data, plan_table, workloads
-from bench.peers import OwnPeers, SharedPeers, made_once
+from bench.peers import OwnPeers, SharedPeers, Timing, made_once
 from bench.process import MB, Run, bergy, best_of, output_of
 from bench.report import Goal, Result
 from bench.workloads import EXPECTED, Answer, answer
@@ -123,6 +123,32 @@ def upsert(mode: str, setup: Setup) -> Result:
     return Result(Goal("Spark", 3, 1000), run, totals, EXPECTED["upsert"], peer)
 
 
+def compact(setup: Setup) -> Result:
+    run, totals = run_change(setup, "compact", "orders", "CALL system.rewrite_data_files('db.orders')")
+    peer = setup.peers.time("compact", "Spark", setup.peers.folder("compact"))
+    return Result(Goal("Spark", 6, 500), run, totals, EXPECTED["compact"], peer)
+
+
+def look_after(arguments: list[str], setup: Setup) -> Result:
+    """On the planning table, which must come out as it was."""
+    folder = setup.peers.folder("plan")
+    before = run_plan(setup, folder)[1]
+    run = best_of(setup.runs, bergy(folder / "warehouse", *arguments))
+    return Result(Goal(peak_mb=500), run, run_plan(setup, folder)[1], before, files=int(before[0]))
+
+
+def verify(setup: Setup) -> Result:
+    """Beside a query that reads every value of the table."""
+    warehouse = setup.peers.folder("tpch") / "warehouse"
+    run = best_of(setup.runs, bergy(warehouse, "verify", "db.lineitem"))
+    scan = best_of(
+        setup.runs, bergy(warehouse, "sql", "-c", "SELECT count(*), max(COLUMNS(*)) FROM db.lineitem")
+    )
+    peer = Timing("a scan", scan.seconds, scan.peak_mb, answer(result_sets(scan.output)[0][0][:1]))
+    rows = answer([json.loads(run.output)["rows"]])
+    return Result(Goal("a scan", 0.5), run, rows, EXPECTED["load.month"][:1], peer)
+
+
 def tpch(setup: Setup) -> Result:
     folder = setup.peers.folder("tpch")
     with tempfile.NamedTemporaryFile("w", suffix=".sql") as script:
@@ -146,4 +172,8 @@ CASES: dict[str, Callable[[Setup], Result]] = {
     "deletes.eq": partial(deletes, "eq", Goal("Spark", 3)),
     "upsert.mor": partial(upsert, "mor"),
     "upsert.cow": partial(upsert, "cow"),
+    "compact": compact,
+    "doctor": partial(look_after, ["doctor", "db.events"]),
+    "expire": partial(look_after, ["sql", "-c", workloads.EXPIRE_ALL]),
+    "verify": verify,
 }

@@ -38,3 +38,9 @@ def make_upsert_tables(folder: Path) -> None:
     shutil.rmtree(folder / "warehouse", ignore_errors=True)
     make_orders(folder, "orders_cow")
     make_orders(folder, "orders_mor", MERGE_ON_READ)
+
+
+def make_small_files(folder: Path) -> None:
+    shutil.rmtree(folder / "warehouse", ignore_errors=True)
+    make_orders(folder, "orders", "'write.target-file-size-bytes'='25000'")
+    run(folder, "ALTER TABLE db.orders UNSET TBLPROPERTIES ('write.target-file-size-bytes')")

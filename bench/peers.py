@@ -79,11 +79,14 @@ class OwnPeers:
             "tpch": own_data.make_tpch,
             "deletes": own_changes.make_deletes,
             "upsert": own_changes.make_upsert_files,
+            "compact": lambda folder: own_data.make_tpch_files(folder, ["orders"]),
         }
         name = f"plan-{self.files}" if workload == "plan" else workload
         folder = made_once(self.data / name, makers[workload])
         if workload == "upsert":
             own_changes.make_upsert_tables(folder)
+        if workload == "compact":
+            own_changes.make_small_files(folder)
         return folder
 
     def time(self, case: str, name: str, folder: Path) -> Timing | None:

@@ -19,6 +19,7 @@ FIRST_QUERY = "SELECT count(*) FROM db.supplier WHERE s_nationkey = 7"
 ORDER_TOTALS = "SELECT count(*), sum(o_totalprice) FROM db.{}"
 UPSERT = """MERGE INTO db.{} t USING '{}' s ON t.o_orderkey = s.o_orderkey
 WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"""
+EXPIRE_ALL = "CALL system.expire_snapshots('db.events', older_than => now(), dry_run => true)"
 TPCH_TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"]
 
 
@@ -31,6 +32,7 @@ EXPECTED = {
     "load.month": answer([6_001_215, 153_078_795]),
     "deletes": answer([1_350_000, "204149833133.29"]),
     "upsert": answer([1_550_000, "234393953456.59"]),
+    "compact": answer([1_500_000, "226829306447.46"]),
     "first_answer": answer([396]),
     "tpch": answer([20_086, 500_773_855]),
 }

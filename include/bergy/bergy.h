@@ -3,7 +3,9 @@
 
 // IWYU pragma: begin_exports
 #include "bergy/changes.h"
+#include "bergy/copy.h"
 #include "bergy/load.h"
+#include "bergy/maintenance.h"
 #include "bergy/options.h"
 #include "bergy/result.h"
 #include "bergy/rows.h"
@@ -14,6 +16,7 @@
 #include "bergy/sql.h"
 #include "bergy/table.h"
 #include "bergy/transaction.h"
+#include "bergy/verify.h"
 #include "bergy/view.h"
 #include "bergy/warehouse.h"
 // IWYU pragma: end_exports

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include <ranges>
 #include "avro/binary.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -168,9 +169,19 @@ Status AvroReader::ReadHeader() {
 
 Status AvroReader::ReadSeal() {
   const auto seal = header_.find(kSealKey);
-  // A tool that rewrites a file may copy its header, but draws a new marker.
   const std::string own_marker = ToHex(marker_);
-  if (seal == header_.end() || !seal->second.starts_with(own_marker)) return {};
+  const auto has_marker = [&](const auto& pair) { return pair.second.starts_with(own_marker); };
+  if (seal == header_.end())
+    return std::ranges::any_of(header_, has_marker) ? Corrupt("the Avro header fails its checksum")
+                                                    : Status();
+  if (!has_marker(*seal)) {
+    // A tool that rewrites a file may copy its header, but draws a new marker. Damage leaves it much the
+    // same.
+    const auto alike =
+        std::ranges::count_if(std::views::zip(own_marker, seal->second),
+                              [](const auto& digits) { return std::get<0>(digits) == std::get<1>(digits); });
+    return alike >= kMarkerBytes * 3 / 2 ? Corrupt("the Avro header fails its checksum") : Status();
+  }
   seed_ = SeedOf(header_);
   const std::string_view checksums = std::string_view(seal->second).substr(own_marker.size());
   if (!checksums.starts_with(ChecksumDigits(seed_))) return Corrupt("the Avro header fails its checksum");

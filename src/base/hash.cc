@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 #include <xxhash.h>
 
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -42,5 +43,28 @@ uint32_t Murmur3(std::string_view bytes) {
 }
 
 uint32_t Crc32(std::string_view bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }
+
+uint64_t Murmur3Wide(std::string_view bytes, uint64_t seed) {
+  constexpr uint64_t kFirst = 0x87C37B91114253D5;
+  constexpr uint64_t kSecond = 0x4CF5AD432745937F;
+  uint64_t a = seed;
+  uint64_t b = seed;
+  for (size_t at = 0; at < bytes.size(); at += 16) {
+    std::array<uint64_t, 2> words{};
+    const size_t count = bytes.copy(reinterpret_cast<char*>(words.data()), 16, at);
+    a ^= std::rotl(words[0] * kFirst, 31) * kSecond;
+    if (count == 16) a = ((std::rotl(a, 27) + b) * 5) + 0x52DCE729;
+    b ^= std::rotl(words[1] * kSecond, 33) * kFirst;
+    if (count == 16) b = ((std::rotl(b, 31) + a) * 5) + 0x38495AB5;
+  }
+  const auto mixed = [](uint64_t bits) {
+    bits = (bits ^ (bits >> 33U)) * 0xFF51AFD7ED558CCD;
+    bits = (bits ^ (bits >> 33U)) * 0xC4CEB9FE1A85EC53;
+    return bits ^ (bits >> 33U);
+  };
+  a ^= bytes.size();
+  b ^= bytes.size();
+  return mixed(a + b) + mixed(a + b + b);
+}
 
 }  // namespace bergy

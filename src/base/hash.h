@@ -26,6 +26,8 @@ class RunningChecksum {
 
 // MurmurHash3 for x86, 32 bits, seed 0: what the bucket transform is defined by.
 uint32_t Murmur3(std::string_view bytes);
+// The first half of MurmurHash3 for x64, 128 bits: what theta sketches are defined by.
+uint64_t Murmur3Wide(std::string_view bytes, uint64_t seed);
 
 uint32_t Crc32(std::string_view bytes);
 

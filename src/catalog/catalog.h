@@ -27,6 +27,12 @@ struct LoadedTable {
   std::string metadata_location;
   std::shared_ptr<const TableMetadata> metadata;  // Null for a table that is yet to be created.
   std::shared_ptr<Storage> storage;               // Where this table's files are.
+
+  // Its catalog is a copy, but the table lies outside what was copied, and the original catalog has it too.
+  bool is_shared = false;
+
+  // Whether it is away from where it says, so that other engines would read the original's files.
+  bool is_copy() const { return storage->Resolve(metadata->location) != metadata->location; }
 };
 
 struct LoadedView {
@@ -37,7 +43,7 @@ struct LoadedView {
 struct TableCommit {
   TableName table;
   Commit commit;
-  LoadedTable known;  // As for LoadTable.
+  LoadedTable known;  // The state that it was worked out on. Any other may be refused, unless this is empty.
 };
 
 // Safe to use from several threads at once. Names are exact.
@@ -57,8 +63,10 @@ class Catalog {
   // `known` is an earlier load of the same table, which is returned if it is still current.
   virtual Result<LoadedTable> LoadTable(const TableName& table, const LoadedTable& known) = 0;
   virtual Status DropTable(const TableName& table) = 0;
-  // Gives a name to a table that has its files already. Creates the namespace too.
-  virtual Result<LoadedTable> RegisterTable(const TableName& table, const std::string& metadata_location) = 0;
+  // Gives a name to a table that has its files already, and creates the namespace too. Unless
+  // `replaced_location` is empty, the name is taken over from that metadata file.
+  virtual Result<LoadedTable> RegisterTable(const TableName& table, const std::string& metadata_location,
+                                            const std::string& replaced_location) = 0;
   virtual Status RenameTable(const TableName& from, const TableName& to) = 0;
 
   // Where a new table would go, and the storage for it.

@@ -14,18 +14,6 @@
 namespace bergy {
 namespace {
 
-bool IsMetadataFileName(std::string_view name) {
-  return !FileNameOf(name).starts_with('.') &&
-         (name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz"));
-}
-
-// From "00003-<uuid>.metadata.json" or "v3.metadata.json".
-std::optional<int64_t> VersionInName(std::string_view location) {
-  const std::string_view name = FileNameOf(location);
-  const size_t start = name.starts_with('v') ? 1 : 0;
-  return ParseNumber<uint32_t>(name.substr(start, name.find_first_of("-.") - start));
-}
-
 template <typename Metadata>
 Result<Metadata> ParseMetadataFile(std::string_view bytes, Result<Metadata> (*parse)(std::string_view)) {
   std::string scratch;
@@ -41,12 +29,43 @@ std::string NextFileName(std::string_view previous_location, bool gzip) {
                      RandomUuid(), gzip ? ".gz" : "");
 }
 
-std::vector<std::string> FormerLocations(const TableMetadata& table) {
-  std::vector<std::string> places;
-  const auto json = table.properties.find(kFormerLocationsKey);
-  if (json == table.properties.end()) return places;
-  for (const Json& place : ParseJson(json->second).value_or(Json()).items) places.push_back(place.text);
-  return places;
+// The folder that the table's metadata file was found in, standing for each other place that the table has
+// files recorded under. Empty for a table that has not moved.
+std::vector<Relocation> MovesOf(const LoadedTable& table) {
+  const std::string_view folder = ParentOf(table.metadata_location);
+  // A metadata file kept apart from its table says nothing of where the table is now.
+  const std::optional<std::string> below =
+      PathWithin(MetadataFolder(*table.metadata), table.metadata->location);
+  if (!below || !folder.ends_with(*below)) return {};
+  const std::string home(folder.substr(0, folder.size() - below->size()));
+  // A table that was copied and then written to has files recorded under each of its places.
+  std::set<std::string> places = {table.metadata->location};
+  for (const MetadataLogEntry& entry : table.metadata->metadata_log) {
+    const std::string_view old_folder = ParentOf(entry.file);
+    if (!old_folder.ends_with(*below)) continue;
+    const std::string place(old_folder.substr(0, old_folder.size() - below->size()));
+    if (!places.contains(place) && table.storage->Open(JoinPath(folder, FileNameOf(entry.file))))
+      places.insert(place);
+  }
+  std::vector<Relocation> moves;
+  for (const std::string& place : places) {
+    if (PathWithin(home, place) != "" && CanonicalLocation(home) != CanonicalLocation(place))
+      moves.push_back({place, home});
+  }
+  return moves;
+}
+
+}  // namespace
+
+bool IsMetadataFileName(std::string_view name) {
+  return !FileNameOf(name).starts_with('.') &&
+         (name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz"));
+}
+
+std::optional<int64_t> VersionInName(std::string_view location) {
+  const std::string_view name = FileNameOf(location);
+  const size_t start = name.starts_with('v') ? 1 : 0;
+  return ParseNumber<uint32_t>(name.substr(start, name.find_first_of("-.") - start));
 }
 
 Result<std::string> FindCurrentMetadata(Storage& storage, const std::string& table_folder) {
@@ -76,15 +95,10 @@ Result<std::string> FindCurrentMetadata(Storage& storage, const std::string& tab
       table_folder, files[0], FileNameOf(files[1]));
 }
 
-}  // namespace
-
 Result<LoadedTable> ReadMetadataFile(const std::shared_ptr<Storage>& storage, const std::string& location) {
   TableMetadata table =
       TRY(At(location, ParseMetadataFile(TRY(ReadWhole(*storage, location)), ParseTableMetadata)));
-  std::vector<Relocation> moves;
-  for (const std::string& place : FormerLocations(table)) moves.push_back({place, table.location});
-  return LoadedTable{location, std::make_shared<const TableMetadata>(std::move(table)),
-                     MakeRelocatedStorage(storage, std::move(moves))};
+  return LoadedTable{location, std::make_shared<const TableMetadata>(std::move(table)), storage};
 }
 
 Result<std::string> WriteMetadataFile(Ledger& ledger, const TableMetadata& table,
@@ -113,35 +127,14 @@ Result<std::string> WriteViewFile(Ledger& ledger, const ViewMetadata& view,
 Result<LoadedTable> LoadTableAt(const std::shared_ptr<Storage>& storage, const std::string& path) {
   const bool is_file = path.ends_with(".json") || path.ends_with(".json.gz");
   const std::string given = CanonicalLocation(path);
-  LoadedTable table =
-      TRY(ReadMetadataFile(storage, is_file ? given : TRY(FindCurrentMetadata(*storage, given))));
-  if (std::vector<Relocation> moves = MovesOf(table); !moves.empty())
-    table.storage = MakeRelocatedStorage(storage, std::move(moves));
-  return table;
+  return WhereFound(
+      TRY(ReadMetadataFile(storage, is_file ? given : TRY(FindCurrentMetadata(*storage, given)))));
 }
 
-std::vector<Relocation> MovesOf(const LoadedTable& table) {
-  const std::string_view folder = ParentOf(table.metadata_location);
-  // A metadata file kept apart from its table says nothing of where the table is now.
-  const std::optional<std::string> below =
-      PathWithin(MetadataFolder(*table.metadata), table.metadata->location);
-  if (!below || !folder.ends_with(*below)) return {};
-  const std::string home(folder.substr(0, folder.size() - below->size()));
-  // A table that was copied and then written to has files recorded under each of its places.
-  std::set<std::string> places(std::from_range, FormerLocations(*table.metadata));
-  places.insert(table.metadata->location);
-  for (const MetadataLogEntry& entry : table.metadata->metadata_log) {
-    const std::string_view old_folder = ParentOf(entry.file);
-    if (!old_folder.ends_with(*below)) continue;
-    const std::string place(old_folder.substr(0, old_folder.size() - below->size()));
-    if (!places.contains(place) && table.storage->Open(JoinPath(folder, FileNameOf(entry.file))))
-      places.insert(place);
-  }
-  std::vector<Relocation> moves;
-  for (const std::string& place : places) {
-    if (PathWithin(home, place) != "") moves.push_back({place, home});
-  }
-  return moves;
+LoadedTable WhereFound(LoadedTable table) {
+  std::vector<Relocation> moves = MovesOf(table);
+  table.storage = MakeRelocatedStorage(table.storage, std::move(moves));
+  return table;
 }
 
 }  // namespace bergy

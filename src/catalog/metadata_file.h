@@ -6,10 +6,6 @@
 
 namespace bergy {
 
-// On a table that was registered after a move: a JSON array of the places that its older files are recorded
-// under, which all stand for its location now.
-inline constexpr std::string_view kFormerLocationsKey = "bergy.former-locations";
-
 // Plain, or compressed with gzip or zstd.
 Result<LoadedTable> ReadMetadataFile(const std::shared_ptr<Storage>& storage, const std::string& location);
 
@@ -26,8 +22,13 @@ Result<std::string> WriteViewFile(Ledger& ledger, const ViewMetadata& view,
 // it says it is.
 Result<LoadedTable> LoadTableAt(const std::shared_ptr<Storage>& storage, const std::string& path);
 
-// The folder that the table's metadata file was found in, standing for each other place that the table has
-// files recorded under. Empty for a table that has not moved.
-std::vector<Relocation> MovesOf(const LoadedTable& table);
+// The same for a table that was read already.
+LoadedTable WhereFound(LoadedTable table);
+
+// The newest metadata file in a table's folder.
+Result<std::string> FindCurrentMetadata(Storage& storage, const std::string& table_folder);
+// From "00003-<uuid>.metadata.json" or "v3.metadata.json".
+std::optional<int64_t> VersionInName(std::string_view location);
+bool IsMetadataFileName(std::string_view name);
 
 }  // namespace bergy

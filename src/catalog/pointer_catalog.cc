@@ -6,7 +6,6 @@
 #include "base/world.h"
 #include "catalog/metadata_file.h"
 #include "catalog/pointer_store.h"
-#include "metadata/folders.h"
 #include "metadata/properties.h"
 #include "metadata/requirements.h"
 #include "storage/location.h"
@@ -50,36 +49,6 @@ void DeleteUnloggedMetadata(const LoadedTable& before, const TableMetadata& afte
   }
 }
 
-// Returns the metadata file to point at. A table that was copied gets a new one, so that it never reads or
-// writes the original's files.
-Result<std::string> SettleWhereFound(const LoadedTable& found, Ledger& ledger) {
-  const std::vector<Relocation> moves = MovesOf(found);
-  const std::string recorded = found.storage->Resolve(MetadataFolder(*found.metadata));
-  if (moves.empty() && found.metadata->properties.contains("write.metadata.path") &&
-      !PathWithin(found.metadata_location, CanonicalLocation(recorded)))
-    return Invalid(
-        "{} is a copy of a file in {}, and does not show where the table's other files were copied to",
-        found.metadata_location, recorded);
-  if (moves.empty()) return found.metadata_location;
-  Json places = Json::Array();
-  for (const Relocation& move : moves) places.Push(Json::String(move.from));
-  Commit commit{{},
-                {update::SetLocation{moves[0].to},
-                 update::SetProperties{{{std::string(kFormerLocationsKey), ToString(places)}}}}};
-  for (const auto& [key, folder] : found.metadata->properties) {
-    if (key != "write.data.path" && key != "write.metadata.path") continue;
-    // One outside the table is still the original's.
-    const std::optional<std::string> below = PathWithin(folder, found.metadata->location);
-    commit.updates.push_back(below ? Update(update::SetProperties{{{key, moves[0].to + *below}}})
-                                   : update::RemoveProperties{{key}});
-  }
-  const TableMetadata settled =
-      TRY(Apply(found.metadata.get(), found.metadata_location, commit, NowMillis()));
-  std::string location = TRY(WriteMetadataFile(ledger, settled, found.metadata_location));
-  TRY(ledger.Sync());
-  return location;
-}
-
 class PointerCatalog final : public Catalog {
  public:
   PointerCatalog(std::unique_ptr<PointerStore> store, PointerCatalogOptions options)
@@ -120,7 +89,8 @@ class PointerCatalog final : public Catalog {
     while (pointer) {
       if (known.metadata && *pointer == known.metadata_location) return known;
       Result<LoadedTable> loaded = ReadMetadataFile(TRY(StorageFor(*pointer)), *pointer);
-      if (!FailedWith(loaded, ErrorKind::kNotFound)) return loaded;
+      if (!FailedWith(loaded, ErrorKind::kNotFound))
+        return loaded.transform([&](LoadedTable found) { return Placed(std::move(found)); });
       // Later commits may have deleted the file since we read the pointer.
       const std::optional<std::string> missing =
           std::exchange(pointer, TRY(store_->Get(table, PointerKind::kTable)));
@@ -134,12 +104,11 @@ class PointerCatalog final : public Catalog {
                                                          : NotFound("no table {}", ToString(table));
   }
 
-  Result<LoadedTable> RegisterTable(const TableName& table, const std::string& metadata_location) override {
+  Result<LoadedTable> RegisterTable(const TableName& table, const std::string& metadata_location,
+                                    const std::string& replaced_location) override {
     TRY(CheckTableName(table));
-    const LoadedTable found = TRY(ReadMetadataFile(TRY(DefaultStorage()), metadata_location));
-    Ledger ledger(found.storage);
-    const PointerSwap swap{table, "", TRY(SettleWhereFound(found, ledger))};
-    TRY(Swap({&swap, 1}, std::span(&ledger, 1)));
+    const PointerSwap swap{table, replaced_location, metadata_location};
+    TRY(Swap({&swap, 1}, std::span<Ledger>()));
     return LoadTable(table, {});
   }
 
@@ -179,6 +148,10 @@ class PointerCatalog final : public Catalog {
       if (creates) TRY(CheckTableName(table));
       const LoadedTable& base = bases.emplace_back(creates ? LoadedTable{.storage = TRY(DefaultStorage())}
                                                            : TRY(LoadTable(table, known)));
+      // The requirements do not cover all that a commit may depend on, such as a snapshot that it copies
+      // from.
+      if (known.metadata && known.metadata_location != base.metadata_location)
+        return Conflict("another writer committed to {} first", ToString(table));
       if (commit.updates.empty()) {
         TRY(CheckRequirements(base.metadata.get(), commit.requirements));
         swaps.push_back({table, base.metadata_location, base.metadata_location});
@@ -186,7 +159,7 @@ class PointerCatalog final : public Catalog {
         continue;
       }
       TableMetadata next = TRY(Apply(base.metadata.get(), base.metadata_location, commit, NowMillis()));
-      if (!creates) TRY(SettleInCopy(base, next));
+
       Ledger& ledger = ledgers.emplace_back(base.storage);
       swaps.push_back(
           {table, base.metadata_location, TRY(WriteMetadataFile(ledger, next, base.metadata_location))});
@@ -234,6 +207,14 @@ class PointerCatalog final : public Catalog {
   }
 
  private:
+  LoadedTable Placed(LoadedTable table) {
+    const std::string file = table.storage->Resolve(table.metadata_location);
+    table.is_shared = !PathWithin(file, options_.home) && store_->IsInFormerHome(ParentOf(file));
+    // One that was registered after a move is read from where it is now.
+    return PathWithin(table.metadata_location, table.metadata->location) ? table
+                                                                         : WhereFound(std::move(table));
+  }
+
   // The ledgers hold the files that the pointers are to lead to.
   template <typename Ledgers>
   Status Swap(std::span<const PointerSwap> swaps, Ledgers&& ledgers) {
@@ -279,23 +260,6 @@ class PointerCatalog final : public Catalog {
     if (!original) return storage;
     moves.push_back({*original, options_.home});
     return MakeRelocatedStorage(options_.storage, std::move(moves));
-  }
-
-  // The first commit in a copy moves the table there, so that other engines write there too. After that
-  // nothing would show where its older files were recorded, so that is put on record first.
-  Status SettleInCopy(const LoadedTable& base, TableMetadata& next) {
-    const std::vector<std::string> recorded = TRY(store_->FormerHomes());
-    const std::optional<std::string> original = UnrecordedOriginal(base.metadata_location);
-    if (original && !std::ranges::contains(recorded, *original)) TRY(store_->AddFormerHome(*original));
-    const auto moved = [&](const std::string& location) {
-      const std::string resolved = base.storage->Resolve(location);
-      return resolved == options_.storage->Resolve(location) ? location : resolved;
-    };
-    next.location = moved(next.location);
-    for (auto& [key, value] : next.properties) {
-      if (key == "write.data.path" || key == "write.metadata.path") value = moved(value);
-    }
-    return {};
   }
 
   // A warehouse that only other engines wrote has no home on record. It is a copy if a metadata file

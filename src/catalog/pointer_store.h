@@ -45,7 +45,8 @@ class PointerStore {
 
   // The folders that a store kept in a folder has been written in, this one aside.
   virtual Result<std::vector<std::string>> FormerHomes() { return {}; }
-  virtual Status AddFormerHome(const std::string& /*folder*/) { return {}; }
+  // Whether the store is still in one of those too, with a table whose metadata is in this folder.
+  virtual bool IsInFormerHome(std::string_view /*metadata_folder*/) { return false; }
 };
 
 struct PointerCatalogOptions {

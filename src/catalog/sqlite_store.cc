@@ -153,9 +153,13 @@ class SqliteStore final : public PointerStore {
     return homes;
   }
 
-  Status AddFormerHome(const std::string& folder) override {
-    TRY(Write([&] { return RecordHome(folder).transform([] { return true; }); }));
-    return {};
+  bool IsInFormerHome(std::string_view metadata_folder) override {
+    return std::ranges::any_of(FormerHomes().value_or({}), [&](const std::string& home) {
+      SqliteStore original(
+          {.path = JoinPath(home, FileNameOf(options_.path)), .catalog_name = options_.catalog_name});
+      const Sqlite::Rows rows = original.Read("iceberg_tables", "metadata_location", "true", {}).value_or({});
+      return std::ranges::any_of(rows, [&](const auto& row) { return ParentOf(row[0]) == metadata_folder; });
+    });
   }
 
  private:

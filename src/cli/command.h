@@ -19,6 +19,8 @@ struct Invocation {
   std::atomic<bool>& cancel;
   std::vector<std::string> committed;  // So far, for the message if something fails later.
 
+  bool found_faults = false;
+
   bool wants_json() const { return format == TextFormat::kJson || format == TextFormat::kJsonLines; }
   // A report on one thing is for people unless another format is asked for, even in a pipe.
   bool wants_prose() const { return format == TextFormat::kTable || !format_was_chosen; }
@@ -38,6 +40,17 @@ Command AddLsCommand(CLI::App& app);
 Command AddDescribeCommand(CLI::App& app);
 Command AddLogCommand(CLI::App& app);
 Command AddRollbackCommand(CLI::App& app);
+Command AddMaintainCommand(CLI::App& app);
+Command AddDoctorCommand(CLI::App& app);
+Command AddVerifyCommand(CLI::App& app);
+Command AddRepairCommand(CLI::App& app);
+Command AddCopyCommand(CLI::App& app);
+Command AddRelocateCommand(CLI::App& app);
+
+// Runs `work` on a table, or on each table of a namespace, or with no name on all. One that fails does not
+// stop the others.
+Status ForEachTable(Invocation& call, const std::string& name,
+                    const std::function<Status(const Table&)>& work);
 
 // Checks that an argument is KEY=VALUE.
 CLI::Validator KeyValue();

@@ -13,7 +13,8 @@ enum ExitCode : uint8_t {
   kFailed = 1,
   kUsage = 2,
   kLostRace = 3,
-  kOutcomeUnknown = 4
+  kOutcomeUnknown = 4,
+  kFaults = 5
 };  // NOLINT(*-use-enum-class)
 
 struct GlobalArguments {
@@ -98,24 +99,27 @@ ExitCode Run(const Command& command, const GlobalArguments& arguments) {
   Invocation call{*warehouse, FormatNamed(arguments.format), !arguments.format.empty(), terminal, *cancel};
   const Status status = command.run(call);
   terminal.EndProgress();
-  return status ? kDone : ReportFailure(status.error(), call.committed, terminal);
+  if (!status) return ReportFailure(status.error(), call.committed, terminal);
+  return call.found_faults ? kFaults : kDone;
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Apache Iceberg tables: load, query, travel in time, roll back.", "bergy");
+  CLI::App app("Apache Iceberg tables: load, query, change, travel in time, maintain, verify.", "bergy");
   app.footer(
       "Example:\n  bergy load db.events events.csv --partition-by 'day(ts)'\n  bergy sql -c 'SELECT count(*) "
       "FROM db.events'\n\n"
-      "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 lost to another commit, 4 commit outcome unknown.");
+      "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 lost to another commit, 4 commit outcome unknown, 5 "
+      "faults found.");
   app.set_version_flag("--version", std::format("bergy {}", Version()));
   app.get_formatter()->enable_footer_formatting(false);
   app.fallthrough()->require_subcommand(0, 1);
   GlobalArguments arguments;
   AddGlobalOptions(app, arguments);
   const std::vector<Command> commands = {
-      AddSqlCommand(app),      AddLoadCommand(app),    AddScanCommand(app),
-      AddPlanCommand(app),     AddChangesCommand(app), AddLsCommand(app),
-      AddDescribeCommand(app), AddLogCommand(app),     AddRollbackCommand(app)};
+      AddSqlCommand(app),      AddLoadCommand(app),     AddScanCommand(app),     AddPlanCommand(app),
+      AddChangesCommand(app),  AddLsCommand(app),       AddDescribeCommand(app), AddLogCommand(app),
+      AddRollbackCommand(app), AddMaintainCommand(app), AddDoctorCommand(app),   AddVerifyCommand(app),
+      AddRepairCommand(app),   AddCopyCommand(app),     AddRelocateCommand(app)};
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -8,23 +8,6 @@
 namespace bergy {
 namespace {
 
-// Oldest first.
-Result<std::vector<const Snapshot*>> SnapshotsSinceRead(const TableMetadata& table,
-                                                        const SnapshotEdit& edit) {
-  std::vector<const Snapshot*> since;
-  std::optional<int64_t> next =
-      table.Head(edit.branch) != nullptr ? std::optional(table.Head(edit.branch)->id) : std::nullopt;
-  for (size_t steps = 0; next != edit.read->snapshot_id; ++steps) {
-    const Snapshot* snapshot = next && steps <= table.snapshots.size() ? table.FindSnapshot(*next) : nullptr;
-    if (snapshot == nullptr)
-      return Conflict("another writer rolled back, replaced or expired the history that was read");
-    if (!edit.read->cleared->contains(snapshot->id)) since.push_back(snapshot);
-    next = snapshot->parent_id;
-  }
-  std::ranges::reverse(since);
-  return since;
-}
-
 class ConflictFinder {
  public:
   ConflictFinder(const TableMetadata& table, const SnapshotEdit& edit, const ConflictRules& rules)
@@ -71,6 +54,7 @@ class ConflictFinder {
   bool MayApplyToTouched(const EntryView& view) const {
     const DataFile& file = view.entry.file;
     if (file.content == FileContent::kEqualityDeletes) {
+      if (read_.keeps_data_files) return false;
       if (table_.FindSpec(file.spec_id)->is_unpartitioned()) return !touched_paths_.empty();
     } else if (const std::optional<std::string> path = view.OnlyDataFile()) {
       return touched_paths_.contains(*path);
@@ -92,7 +76,9 @@ class ConflictFinder {
 Status CheckConflicts(const TableMetadata& table, const SnapshotEdit& edit, Storage& storage,
                       const ConflictRules& rules) {
   if (!edit.read) return {};
-  const std::vector<const Snapshot*> since = TRY(SnapshotsSinceRead(table, edit));
+  std::vector<const Snapshot*> since =
+      TRY(SnapshotsSince(table, edit.read->snapshot_id, table.Head(edit.branch)));
+  std::erase_if(since, [&](const Snapshot* snapshot) { return edit.read->cleared->contains(snapshot->id); });
   if (since.empty()) return {};
   ConflictFinder finder(table, edit, rules);
   for (const Snapshot* snapshot : since) {

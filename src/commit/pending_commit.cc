@@ -212,6 +212,9 @@ bool PendingCommit::IsCommittedIn(const TableMetadata& table) const {
   return std::ranges::any_of(updates_, [&](const Update& each) {
     const auto* added = std::get_if<update::AddSnapshot>(&each);
     const auto* created = std::get_if<update::AssignUuid>(&each);
+    if (const auto* set = std::get_if<update::SetStatistics>(&each))
+      return std::ranges::contains(StatisticsFiles(table).value_or({}), set->file.path,
+                                   &StatisticsFile::path);
     return (added != nullptr && table.FindSnapshot(added->snapshot->id) != nullptr) ||
            (created != nullptr && created->uuid == table.uuid);
   });

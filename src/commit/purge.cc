@@ -1,11 +1,9 @@
 #include "commit/purge.h"
 
+#include "commit/territory.h"
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_reader.h"
-#include "metadata/folders.h"
 #include "metadata/metadata_json.h"
-#include "metadata/properties.h"
-#include "storage/location.h"
 
 namespace bergy {
 namespace {
@@ -17,20 +15,12 @@ Status UnlessMissing(Status status) {
 
 }  // namespace
 
-Status CheckPurgeable(const TableMetadata& table) {
-  if (TRY(BoolProperty(table.properties, "gc.enabled"))) return {};
-  return Invalid("cannot purge: gc.enabled is false, so other tables may use these files");
-}
-
 Status PurgeFiles(const LoadedTable& table, const Context& context) {
   const TableMetadata& metadata = *table.metadata;
   Storage& storage = *table.storage;
-  const std::vector<std::string> folders = OwnFolders(metadata);
-  const auto remove = [&](const std::string& path) {
-    const bool is_own = std::ranges::any_of(folders, [&](const std::string& folder) {
-      return PathWithin(storage.Resolve(path), storage.Resolve(folder)).has_value();
-    });
-    return is_own ? storage.Delete(path) : Status();
+  Territory territory(table);
+  const auto remove = [&](const std::string& path) -> Status {
+    return TRY(territory.MayDelete(path)) ? storage.Delete(path) : Status();
   };
   std::map<std::string, ManifestFile> manifests;
   std::vector<std::string> others;
@@ -48,10 +38,7 @@ Status PurgeFiles(const LoadedTable& table, const Context& context) {
                                    [&](const EntryView& view) { return remove(view.entry.file.path); })));
     TRY(remove(path));
   }
-  for (const char* key : {"statistics", "partition-statistics"}) {
-    for (const Json& file : metadata.other[key].items)
-      others.push_back(TRY(ParseJson(ToString(file)))["statistics-path"].text);
-  }
+  for (const StatisticsFile& file : TRY(StatisticsFiles(metadata))) others.push_back(file.path);
   for (const MetadataLogEntry& entry : metadata.metadata_log) others.push_back(entry.file);
   others.push_back(table.metadata_location);
   for (const std::string& path : others) TRY(remove(path));

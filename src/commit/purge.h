@@ -6,9 +6,6 @@
 
 namespace bergy {
 
-// Fails for a table whose files may be shared with another (gc.enabled=false).
-Status CheckPurgeable(const TableMetadata& table);
-
 // Deletes the files in its own folders that the table refers to, children before the files that list them.
 Status PurgeFiles(const LoadedTable& table, const Context& context);
 

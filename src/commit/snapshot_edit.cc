@@ -45,17 +45,23 @@ Result<std::vector<ManifestFile>> ManifestsAfter(const TableMetadata& table, con
                                                  ChangeCounter& changes, Attempt& attempt,
                                                  const Context& context) {
   std::vector<ManifestFile> manifests;
+  std::set<std::string> unseen = edit.replaced_manifests;
   for (ManifestFile& manifest : TRY(ReadManifestList(attempt.files.storage(), table.Head(edit.branch)))) {
+    unseen.erase(manifest.path);
+    if (edit.replaced_manifests.contains(manifest.path)) continue;
     if (!manifest.has_counts()) TRY(CountEntries(manifest, table, attempt.files.storage()));
     if (manifest.may_have_live_files()) manifests.push_back(std::move(manifest));
   }
+  if (!unseen.empty()) return Conflict("another writer rewrote {}", *unseen.begin());
   TRY(FilterManifests(manifests, table, edit, changes, attempt.files, context));
   manifests.insert_range(manifests.begin(), edit.added_manifests);
   std::set<std::string> unlisted;
   for (const ManifestFile& manifest : manifests) {
     if (manifest.sequence_number == kUnassignedSequence) unlisted.insert(manifest.path);
   }
-  manifests = TRY(MergeManifests(table, std::move(manifests), edit.snapshot_id, attempt.files, context));
+  // Merging would undo the order that the edit gave them.
+  if (edit.replaced_manifests.empty())
+    manifests = TRY(MergeManifests(table, std::move(manifests), edit.snapshot_id, attempt.files, context));
   for (const ManifestFile& manifest : manifests) unlisted.erase(manifest.path);
   attempt.superseded.append_range(unlisted);
   return manifests;
@@ -111,15 +117,15 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
       .manifest_list = storage.Resolve(
           JoinPath(MetadataFolder(table), std::format("snap-{}-{}.avro", snapshot.id, RandomUuid()))),
       .summary = TRY(changes.Summary(table))};
-  details.summary.insert_range(edit.summary);
   details.summary = TRY(WholeSummary(OperationFor(edit, changes), std::move(details.summary), parent));
+  for (const auto& [key, value] : edit.summary) details.summary[key] = value;
   if (table.format_version > 2) {
     details.first_row_id = table.next_row_id;
     details.added_rows = AssignRowIds(manifests, table.next_row_id);
   }
-  TRY(attempt.files.Write(
-      details.manifest_list,
-      TRY(EncodeManifestList(manifests, snapshot, details.first_row_id, table.format_version))));
+  TRY(attempt.files.Write(details.manifest_list,
+                          TRY(EncodeManifestList(details.manifest_list, manifests, snapshot,
+                                                 details.first_row_id, table.format_version))));
   std::vector<Update> updates = {update::AddSnapshot{
       std::make_shared<const Snapshot>(MakeSnapshot(snapshot, details, table.format_version))}};
   ref.snapshot_id = snapshot.id;

@@ -18,6 +18,8 @@ struct ReadSet {
   bool is_serializable = true;         // Else only the files that it changes matter.
   // Whether it would come out otherwise without some row that it read but leaves alone.
   bool depends_on_kept_rows = false;
+  // The edit only restates deletes, so equality deletes that came meanwhile still reach their rows.
+  bool keeps_data_files = false;
   // Whether any row of these new files in the region makes a difference. If empty, each does.
   std::function<Result<bool>(const TableMetadata& table, std::vector<ManifestEntry> added)> is_affected;
   // Snapshots after that one which need no look: the transaction's own, and those looked at before.
@@ -40,8 +42,11 @@ struct SnapshotEdit {
   std::map<FileKey, DataFile> removed;
   std::map<FileKey, DataFile> referenced;  // The data files that its position deletes are about.
 
+  // Left out of the new list, since the added manifests say all that is still true of their files.
+  std::set<std::string> replaced_manifests;
+
   std::optional<ReadSet> read;
-  Properties summary;  // Besides the counts.
+  Properties summary;  // Besides the counts, or in their place.
 };
 
 // The files written for one attempt to commit, which are of no use to the next.

@@ -88,4 +88,10 @@ Result<Properties> WholeSummary(const std::string& operation, Properties changes
   return changes;
 }
 
+Result<Properties> TotalsOf(const ChangeCounter& files, const TableMetadata& table) {
+  Properties totals = TRY(WholeSummary("", TRY(files.Summary(table)), nullptr));
+  std::erase_if(totals, [](const auto& pair) { return !pair.first.starts_with("total-"); });
+  return totals;
+}
+
 }  // namespace bergy

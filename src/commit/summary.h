@@ -32,4 +32,7 @@ class ChangeCounter {
 // `changes` with the operation, the engine, and whichever running totals the parent has too.
 Result<Properties> WholeSummary(const std::string& operation, Properties changes, const Snapshot* parent);
 
+// Only the running totals, of a table that has just the files that were counted as added.
+Result<Properties> TotalsOf(const ChangeCounter& files, const TableMetadata& table);
+
 }  // namespace bergy

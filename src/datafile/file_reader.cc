@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "columns/arrow_types.h"
 #include "datafile/avro_reader.h"
+#include "datafile/block_checksums.h"
 #include "datafile/orc_reader.h"
 #include "datafile/parquet_file.h"
+#include "datafile/puffin.h"
 
 namespace bergy {
 
@@ -49,6 +51,11 @@ Result<std::string> FormatOfFile(const InputFile& input) {
   if (magic == "PARE" || magic == kEncryptedMagic)
     return Unsupported("the file is encrypted, which is not supported");
   return Invalid("it is not a Parquet, ORC or Avro file");
+}
+
+Result<uint64_t> ChecksumOfFooter(const InputFile& input, const DataFile& file) {
+  if (IsDeletionVector(file)) return Checksum(TRY(ReadVectorBytes(input, file)));
+  return EqualsIgnoreCase(file.format, "parquet") ? ChecksumOfParquetFooter(input) : 0;
 }
 
 }  // namespace bergy

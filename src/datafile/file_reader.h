@@ -64,4 +64,7 @@ Result<std::shared_ptr<FileReader>> OpenFileReader(std::shared_ptr<InputFile> in
 // By its first bytes, as a manifest names it: "PARQUET".
 Result<std::string> FormatOfFile(const InputFile& input);
 
+// As in FileSeal::footer, of a data or delete file as it is now.
+Result<uint64_t> ChecksumOfFooter(const InputFile& input, const DataFile& file);
+
 }  // namespace bergy

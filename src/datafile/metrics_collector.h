@@ -12,6 +12,8 @@ class MetricsCollector {
 
   // The batch has the fields' plain columns.
   Status Add(const arrow::RecordBatch& batch);
+  // Of other rows of the same fields.
+  void Add(const MetricsCollector& other);
 
   int64_t rows() const { return rows_; }
   // Counts and whole bounds, by field id. As in Java, there are none for what is in a list or map.
@@ -26,6 +28,8 @@ class MetricsCollector {
     int64_t nans = 0;
     std::optional<Value> lower;
     std::optional<Value> upper;
+
+    void See(const Value& value);
   };
 
   std::vector<Column> columns_;

@@ -3,6 +3,7 @@
 #include <orc/OrcFile.hh>
 #include "base/hash.h"
 #include "columns/arrow_types.h"
+#include "datafile/block_checksums.h"
 #include "datafile/orc_memory.h"
 #include "datafile/orc_types.h"
 #include "datafile/orc_vectors.h"
@@ -57,19 +58,12 @@ bool HasEncryptedColumns(const std::string& tail) {
 }
 
 // ORC has no checksums of its own, so without this a flipped bit would read as another value.
-Status CheckWhole(const InputFile& input, const FileSeal& seal) {
-  constexpr int64_t kPieceBytes = 1 << 20;
-  RunningChecksum checksum;
-  for (int64_t offset = 0; offset < input.size(); offset += kPieceBytes)
-    checksum.Add(TRY(ReadRange(input, offset, std::min(kPieceBytes, input.size() - offset))));
-  return checksum.value() == seal.whole ? Status() : Corrupt("the ORC file fails its checksum");
-}
-
 class OrcFile final : public FileReader {
  public:
   Status Initialize(std::shared_ptr<InputFile> input, const std::optional<FileSeal>& seal) {
     input_ = std::move(input);
-    if (seal) TRY(CheckWhole(*input_, *seal));
+    if (seal && TRY(ChecksumOfFile(*input_)) != seal->whole)
+      return Corrupt("the ORC file fails its checksum");
     if (TRY(FormatOfFile(*input_)) != "ORC") return Corrupt("this is not an ORC file");
     const std::unique_ptr<orc::Reader> reader = NewReader();
     tail_ = reader->getSerializedFileTail();

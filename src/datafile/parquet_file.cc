@@ -7,9 +7,12 @@
 
 #include <cstring>
 
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/exception.h>
 #include "base/compression.h"
 #include "base/hash.h"
 #include "columns/arrow_types.h"
+#include "datafile/block_checksums.h"
 #include "datafile/flat_decoder.h"
 #include "datafile/parquet_statistics.h"
 
@@ -18,6 +21,19 @@ namespace {
 
 constexpr int64_t kTrailerBytes = 8;  // The footer's length, and the magic.
 
+// What Parquet's reader throws is damage, unless it only passes on an error of our own.
+template <typename Work>
+auto CatchingParquet(const Work& work) {
+  return Catching(ErrorKind::kCorrupt, [&]() -> decltype(work()) {
+    try {
+      return work();
+    } catch (const parquet::ParquetStatusException& exception) {
+      if (!exception.status().detail()) throw;
+      return Failure(ErrorFromArrow(exception.status()));
+    }
+  });
+}
+
 class ArrowInput final : public arrow::io::RandomAccessFile {
  public:
   explicit ArrowInput(std::shared_ptr<InputFile> input) : input_(std::move(input)) {}
@@ -25,13 +41,13 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
   using RandomAccessFile::ReadAt;
   arrow::Result<int64_t> ReadAt(int64_t position, int64_t length, bool allow_short_read, void* out) override {
     const int64_t wanted = allow_short_read ? Available(position, length) : length;
+    if (Available(position, wanted) != wanted) return EndsEarly();
     const Status read = input_->ReadAt(position, {static_cast<char*>(out), static_cast<size_t>(wanted)});
     return read ? arrow::Result<int64_t>(wanted) : ToArrow(read.error());
   }
 
   arrow::Result<BufferPtr> ReadAt(int64_t position, int64_t length, bool allow_short_read) override {
-    if (!allow_short_read && Available(position, length) != length)
-      return arrow::Status::IOError("the file ends early");
+    if (!allow_short_read && Available(position, length) != length) return EndsEarly();
     BufferPtr buffer = Allocate(Available(position, length));
     ARROW_RETURN_NOT_OK(ReadAt(position, buffer->size(), false, buffer->mutable_data()));
     return buffer;
@@ -54,6 +70,7 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
   arrow::Result<BufferPtr> Read(int64_t /*length*/) override { return NoPosition(); }
 
  private:
+  static arrow::Status EndsEarly() { return ToArrow({ErrorKind::kCorrupt, "the file ends early"}); }
   static arrow::Status NoPosition() {
     return arrow::Status::NotImplemented("sequential reads of a data file");
   }
@@ -99,7 +116,7 @@ Result<std::shared_ptr<parquet::FileMetaData>> ParseFooter(std::string footer) {
   constexpr std::string_view kAnnotated("\x15\x04\x4C\xBC\0\0", 6);
   while (true) {
     auto length = static_cast<uint32_t>(footer.size() - kTrailerBytes);
-    auto metadata = Catching(ErrorKind::kCorrupt, [&]() -> Result<std::shared_ptr<parquet::FileMetaData>> {
+    auto metadata = CatchingParquet([&]() -> Result<std::shared_ptr<parquet::FileMetaData>> {
       return parquet::FileMetaData::Make(footer.data(), &length, ReadingProperties());
     });
     const size_t at = metadata ? std::string::npos : footer.find(kAnnotated);
@@ -161,7 +178,7 @@ int64_t StartOf(const parquet::RowGroupMetaData& row_group) {
 Result<std::shared_ptr<ParquetFile>> ParquetFile::Open(std::shared_ptr<InputFile> input,
                                                        const std::optional<FileSeal>& seal) {
   auto file = std::make_shared<ParquetFile>();
-  TRY(Catching(ErrorKind::kCorrupt, [&] { return file->Initialize(std::move(input), seal); }));
+  TRY(CatchingParquet([&] { return file->Initialize(std::move(input), seal); }));
   return file;
 }
 
@@ -171,6 +188,9 @@ Status ParquetFile::Initialize(std::shared_ptr<InputFile> input, const std::opti
   metadata_ = TRY(ParseFooter(footer));
   if (metadata_->is_encryption_algorithm_set())
     return Unsupported("the Parquet file is encrypted, which is not supported");
+  // Without the seal, another tool may have rewritten the file and kept the footer's keys.
+  if (const auto& keys = metadata_->key_value_metadata(); seal && keys && keys->Contains(kBlockChecksumsKey))
+    input = TRY(WithBlockChecksums(std::move(input), *keys->Get(kBlockChecksumsKey)));
   source_ = std::make_shared<ArrowInput>(std::move(input));
   int64_t rows = 0;
   for (int i = 0; i < metadata_->num_row_groups(); ++i) {
@@ -223,7 +243,7 @@ Status ParquetFile::Identify(const NameMapping& mapping, std::span<const Field> 
 }
 
 Result<Pruning> ParquetFile::Prune(const Filter& filter, int row_group) const {
-  return Catching(ErrorKind::kCorrupt, [&]() -> Result<Pruning> {
+  return CatchingParquet([&]() -> Result<Pruning> {
     const Match match = EvaluateRowGroup(filter, *this, row_group);
     if (match == Match::kNone) return Pruning::kByBounds;
     return match == Match::kSome && TRY(BloomFiltersExclude(filter, *this, row_group))
@@ -233,7 +253,7 @@ Result<Pruning> ParquetFile::Prune(const Filter& filter, int row_group) const {
 }
 
 Result<std::optional<DataFile>> ParquetFile::Describe(std::span<const Field> fields) const {
-  return Catching(ErrorKind::kCorrupt, [&]() -> Result<std::optional<DataFile>> {
+  return CatchingParquet([&]() -> Result<std::optional<DataFile>> {
     return DataFile{.record_count = metadata_->num_rows(),
                     .metrics = MetricsFromFooter(*metadata_, leaf_ids_, fields)};
   });
@@ -271,7 +291,7 @@ Result<ReaderPtr> ParquetFile::ReadThroughArrow(int row_group, const std::vector
 }
 
 Result<BatchStream> ParquetFile::ReadRowGroup(int row_group, const std::vector<int>& columns) const {
-  return Catching(ErrorKind::kCorrupt, [&]() -> Result<BatchStream> {
+  return CatchingParquet([&]() -> Result<BatchStream> {
     RowGroupCursor cursor{.file = shared_from_this(),
                           .reader = NewReader(),
                           .rows_left = metadata_->RowGroup(row_group)->num_rows(),
@@ -288,14 +308,12 @@ Result<BatchStream> ParquetFile::ReadRowGroup(int row_group, const std::vector<i
       }
     }
     if (!others.empty()) cursor.others = TRY(ReadThroughArrow(row_group, others, cursor.batch_rows));
-    return [cursor = std::move(cursor)]() mutable {
-      return Catching(ErrorKind::kCorrupt, [&] { return cursor.Next(); });
-    };
+    return [cursor = std::move(cursor)]() mutable { return CatchingParquet([&] { return cursor.Next(); }); };
   });
 }
 
 Status ParquetFile::CheckInt96IsMicros(int row_group) const {
-  return Catching(ErrorKind::kCorrupt, [&]() -> Status {
+  return CatchingParquet([&]() -> Status {
     for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
       const parquet::ColumnDescriptor& column = *metadata_->schema()->Column(leaf);
       if (column.physical_type() != parquet::Type::INT96) continue;
@@ -311,12 +329,14 @@ Status ParquetFile::CheckInt96IsMicros(int row_group) const {
 }
 
 Result<std::unique_ptr<parquet::BloomFilter>> ParquetFile::ReadBloomFilter(int row_group, int leaf) const {
-  return Catching(ErrorKind::kCorrupt, [&]() -> Result<std::unique_ptr<parquet::BloomFilter>> {
+  return CatchingParquet([&]() -> Result<std::unique_ptr<parquet::BloomFilter>> {
     if (!metadata_->RowGroup(row_group)->ColumnChunk(leaf)->bloom_filter_offset()) return nullptr;
     return parquet::BloomFilterReader::Make(source_, metadata_, ReadingProperties())
         ->RowGroup(row_group)
         ->GetColumnBloomFilter(leaf);
   });
 }
+
+Result<uint64_t> ChecksumOfParquetFooter(const InputFile& input) { return Checksum(TRY(ReadFooter(input))); }
 
 }  // namespace bergy

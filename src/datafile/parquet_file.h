@@ -49,4 +49,7 @@ int64_t StartOf(const parquet::RowGroupMetaData& row_group);
 // The footer at the end of these bytes, with its length and magic, or nothing if they hold only a part.
 std::optional<std::string_view> FooterIn(std::string_view tail);
 
+// As in FileSeal::footer.
+Result<uint64_t> ChecksumOfParquetFooter(const InputFile& input);
+
 }  // namespace bergy

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include <arrow/util/key_value_metadata.h>
 #include "base/context.h"
 #include "base/hash.h"
+#include "datafile/block_checksums.h"
 #include "datafile/parquet_file.h"
 #include "datafile/parquet_statistics.h"
 #include "datafile/sealed_output.h"
@@ -22,6 +24,7 @@ class ParquetWriter::Sink final : public arrow::io::OutputStream {
     const std::string_view bytes(static_cast<const char*>(data), length);
     output_.Write(bytes);
     if (tail_) *tail_ += bytes;
+    if (!tail_) blocks_.Add(bytes);
     return arrow::Status::OK();
   }
   arrow::Result<int64_t> Tell() const override { return output_.size(); }
@@ -31,10 +34,12 @@ class ParquetWriter::Sink final : public arrow::io::OutputStream {
   const SealedOutput& output() const { return output_; }
   // What follows the last row group is kept, to find the footer in it.
   void StartTail() { tail_.emplace(); }
+  const BlockChecksummer& blocks() const { return blocks_; }
   Status Finish(DataFile& file) { return output_.Close(file, Checksum(FooterIn(*tail_).value_or(""))); }
 
  private:
   SealedOutput output_;
+  BlockChecksummer blocks_;
   std::optional<std::string> tail_;
 };
 
@@ -118,6 +123,8 @@ Result<DataFile> ParquetWriter::Close() {
   sink_->StartTail();
   DataFile file{.format = "PARQUET"};
   TRY(Guarded([&] {
+    writer_->AddKeyValueMetadata(
+        arrow::key_value_metadata({kBlockChecksumsKey}, {sink_->blocks().ToString()}));
     writer_->Close();
     const parquet::FileMetaData& footer = *writer_->metadata();
     file.record_count = footer.num_rows();

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include "base/compression.h"
+#include "base/hash.h"
 #include "base/json_members.h"
 
 namespace bergy {
@@ -29,10 +30,10 @@ Result<PuffinBlob> FindVector(const InputFile& input, const DataFile& entry) {
   return Corrupt("it has no deletion vector for {}", entry.referenced_data_file.value_or("its data file"));
 }
 
-Result<Positions> ReadVectorAt(const InputFile& input, const PuffinBlob& blob) {
-  if (!IsWithin(blob, input.size()))
-    return Corrupt("a deletion vector lies outside the file; is it cut short?");
-  return Positions::FromDeletionVector(TRY(ReadRange(input, blob.offset, blob.length)));
+Result<Positions> DecodeVector(std::string_view bytes, const DataFile& entry) {
+  if (entry.seal && Checksum(bytes) != entry.seal->footer)
+    return Corrupt("a deletion vector fails its checksum");
+  return Positions::FromDeletionVector(bytes);
 }
 
 }  // namespace
@@ -67,10 +68,30 @@ Result<std::vector<PuffinBlob>> ReadPuffinFooter(const InputFile& input) {
   return blobs;
 }
 
+Result<std::string> ReadVectorBytes(const InputFile& input, const DataFile& entry) {
+  const PuffinBlob blob = TRY(FindVector(input, entry));
+  if (!IsWithin(blob, input.size()))
+    return Corrupt("a deletion vector lies outside the file; is it cut short?");
+  return ReadRange(input, blob.offset, blob.length);
+}
+
 Result<Positions> ReadDeletionVector(const InputFile& input, const DataFile& entry) {
-  Result<Positions> positions = ReadVectorAt(input, TRY(FindVector(input, entry)));
+  Result<Positions> positions = ReadVectorBytes(input, entry).and_then([&](const std::string& bytes) {
+    return DecodeVector(bytes, entry);
+  });
   if (!positions) TRY(RefuseEncrypted(input));
   return positions;
+}
+
+Json ToJson(const PuffinBlob& blob) {
+  Json fields = Json::Array();
+  for (const int id : blob.field_ids) fields.Push(Json::Number(id));
+  return Json::Object()
+      .Set("type", blob.type)
+      .Set("fields", fields)
+      .Set("snapshot-id", blob.snapshot_id)
+      .Set("sequence-number", blob.sequence_number)
+      .Set("properties", ToJson(blob.properties));
 }
 
 PuffinWriter::PuffinWriter() : bytes_(kPuffinMagic) {}
@@ -84,18 +105,8 @@ int64_t PuffinWriter::Add(PuffinBlob blob, std::string_view bytes) {
 
 std::string PuffinWriter::Finish() && {
   Json blobs = Json::Array();
-  for (const PuffinBlob& blob : blobs_) {
-    Json fields = Json::Array();
-    for (const int id : blob.field_ids) fields.Push(Json::Number(id));
-    blobs.Push(Json::Object()
-                   .Set("type", blob.type)
-                   .Set("fields", fields)
-                   .Set("snapshot-id", blob.snapshot_id)
-                   .Set("sequence-number", blob.sequence_number)
-                   .Set("offset", blob.offset)
-                   .Set("length", blob.length)
-                   .Set("properties", ToJson(blob.properties)));
-  }
+  for (const PuffinBlob& blob : blobs_)
+    blobs.Push(ToJson(blob).Set("offset", blob.offset).Set("length", blob.length));
   const std::string footer =
       ToString(Json::Object()
                    .Set("blobs", blobs)

@@ -1,6 +1,7 @@
 // Puffin files, which hold deletion vectors and statistics.
 #pragma once
 
+#include "base/json.h"
 #include "bergy/options.h"
 #include "datafile/positions.h"
 #include "metadata/data_file.h"
@@ -19,12 +20,16 @@ struct PuffinBlob {
   int64_t sequence_number = -1;
 };
 
+// Without its place in the file, as table metadata has it.
+Json ToJson(const PuffinBlob& blob);
+
 // What the file's footer lists.
 Result<std::vector<PuffinBlob>> ReadPuffinFooter(const InputFile& input);
 
 // The one that a manifest's entry describes. It is found by its offset, since some writers leave out the
 // Puffin around it.
 Result<Positions> ReadDeletionVector(const InputFile& input, const DataFile& entry);
+Result<std::string> ReadVectorBytes(const InputFile& input, const DataFile& entry);
 
 // Builds a file in memory.
 class PuffinWriter {

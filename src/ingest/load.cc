@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "ingest/infer_schema.h"
 #include "ingest/read_inputs.h"
+#include "table/names.h"
 #include "table/row_operations.h"
 
 namespace bergy {
@@ -47,11 +48,12 @@ LoadResult ResultOf(Table table, bool created, const Changed& changed) {
 }
 
 Result<LoadResult> LoadIntoExisting(const Table& table, const std::vector<Input>& inputs,
-                                    const LoadOptions& options) {
+                                    const LoadOptions& options, std::string_view branch = kMainBranch) {
   TRY(CheckSameLayout(table, options));
   Changed changed;
   Table after =
       TRY(ChangeTable(table, {.takes_turns = !options.key.empty()}, [&](Transaction& transaction) -> Status {
+        TRY(transaction.UseBranch(branch));
         TRY(transaction.SetProperties(options.properties));
         if (options.evolve) {
           const Table staged = TRY(transaction.table());
@@ -86,6 +88,8 @@ Result<LoadResult> LoadInputs(const Warehouse& warehouse, std::string_view name,
                               const std::vector<Input>& inputs, const LoadOptions& options) {
   Result<Table> existing = warehouse.LoadTable(name);
   if (FailedWith(existing, ErrorKind::kNotFound)) {
+    if (const auto branch = BranchNamed(warehouse, name))
+      return LoadIntoExisting(branch->first, inputs, options, branch->second);
     Result<LoadResult> created = LoadIntoNew(warehouse, name, inputs, options);
     if (!FailedWith(created, ErrorKind::kAlreadyExists)) return created;
     // Another load created it meanwhile, so this one adds to it.

@@ -30,4 +30,7 @@ void ReadItems(AvroDecoder& decoder, const AvroType& array, const Read& read) {
   }
 }
 
+// In a sealed file's header. It tells one sound file from another that was put in its place.
+inline constexpr std::string_view kOwnNameKey = "bergy.file-name";
+
 }  // namespace bergy

@@ -7,6 +7,7 @@
 #include "manifest/field_values.h"
 #include "manifest/fields.h"
 #include "metadata/metadata_json.h"
+#include "storage/location.h"
 
 namespace bergy {
 namespace {
@@ -100,8 +101,9 @@ Result<std::vector<ManifestFile>> ReadManifestList(Storage& storage, const Snaps
   return manifests;
 }
 
-Result<std::string> EncodeManifestList(std::span<const ManifestFile> manifests, const Snapshot& snapshot,
-                                       std::optional<int64_t> first_row_id, int format_version) {
+Result<std::string> EncodeManifestList(std::string_view location, std::span<const ManifestFile> manifests,
+                                       const Snapshot& snapshot, std::optional<int64_t> first_row_id,
+                                       int format_version) {
   const std::vector<Field> fields = ManifestListFields(format_version);
   AvroWriter writer(kManifestCodec);
   std::string record;
@@ -111,6 +113,7 @@ Result<std::string> EncodeManifestList(std::span<const ManifestFile> manifests, 
     TRY(writer.Add(record));
   }
   Properties header = {
+      {std::string(kOwnNameKey), std::string(FileNameOf(location))},
       {"snapshot-id", std::to_string(snapshot.id)},
       {"parent-snapshot-id", snapshot.parent_id ? std::to_string(*snapshot.parent_id) : "null"},
       {"format-version", std::to_string(format_version)}};

@@ -4,6 +4,7 @@
 
 #include "avro/binary.h"
 #include "base/world.h"
+#include "manifest/avro_file.h"
 #include "manifest/field_values.h"
 #include "manifest/fields.h"
 #include "metadata/folders.h"
@@ -101,6 +102,10 @@ Status ManifestWriter::EndManifest() {
                        {"partition-spec", ToString(ToJson(target_.spec)["fields"])},
                        {"partition-spec-id", std::to_string(target_.spec.id)},
                        {"format-version", std::to_string(table.format_version)}};
+  open_.path = !target_.path.empty()
+                   ? target_.path
+                   : ledger_.storage().Resolve(JoinPath(MetadataFolder(table), RandomUuid() + "-m0.avro"));
+  header[std::string(kOwnNameKey)] = FileNameOf(open_.path);
   if (table.format_version > 1) header["content"] = target_.holds_deletes ? "deletes" : "data";
   if (file_seals_.find_first_not_of('-') != std::string::npos)
     header[std::string(kFileSealsKey)] = file_seals_;
@@ -108,7 +113,7 @@ Status ManifestWriter::EndManifest() {
   const std::string bytes =
       TRY(std::move(*avro_).Finish(AvroSchemaOf("manifest_entry", entry_fields_), std::move(header)));
   avro_.reset();
-  open_.path = ledger_.storage().Resolve(JoinPath(MetadataFolder(table), RandomUuid() + "-m0.avro"));
+
   open_.length = std::ssize(bytes);
   TRY(ledger_.Write(open_.path, bytes));
   finished_.push_back(open_);

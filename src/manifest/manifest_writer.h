@@ -17,6 +17,7 @@ class ManifestWriter {
     int64_t snapshot_id;
     bool holds_deletes = false;
     int64_t roll_at_bytes = INT64_MAX;
+    std::string path;  // For one that never rolls. Empty: a new name in the metadata folder.
   };
 
   // The table, spec and ledger must outlive the writer.

@@ -132,6 +132,45 @@ class Editor {
     return {};
   }
 
+  Status operator()(const update::RemoveSnapshots& u) {
+    for (const auto& [name, ref] : table_.refs) {
+      if (u.ids.contains(ref.snapshot_id))
+        return Conflict("{} points at snapshot {}, which was to be removed", name, ref.snapshot_id);
+    }
+    std::erase_if(table_.snapshots, [&](const auto& snapshot) { return u.ids.contains(snapshot->id); });
+    // Time travel into a gap would give an older state than the true one, so the log starts after the last.
+    std::vector<SnapshotLogEntry>& log = table_.snapshot_log;
+    const auto gap = std::ranges::find_last_if(
+        log, [&](const SnapshotLogEntry& entry) { return u.ids.contains(entry.snapshot_id); });
+    if (!gap.empty()) log.erase(log.begin(), gap.begin() + 1);
+    std::vector<StatisticsFile> files = TRY(StatisticsFiles(table_));
+    std::erase_if(files, [&](const StatisticsFile& file) { return u.ids.contains(file.snapshot_id); });
+    SetStatisticsFiles(table_, files);
+    return {};
+  }
+
+  Status operator()(const update::RemoveSchemas& u) {
+    std::erase_if(table_.schemas, [&](const Schema& schema) { return u.ids.contains(schema.id); });
+    return {};
+  }
+
+  Status operator()(const update::RemoveSpecs& u) {
+    std::erase_if(table_.specs, [&](const PartitionSpec& spec) { return u.ids.contains(spec.id); });
+    return {};
+  }
+
+  Status operator()(const update::SetStatistics& u) {
+    if (table_.FindSnapshot(u.file.snapshot_id) == nullptr)
+      return NotFound("no snapshot {}", u.file.snapshot_id);
+    std::vector<StatisticsFile> files = TRY(StatisticsFiles(table_));
+    std::erase_if(files, [&](const StatisticsFile& file) {
+      return file.snapshot_id == u.file.snapshot_id && file.is_of_partitions == u.file.is_of_partitions;
+    });
+    files.push_back(u.file);
+    SetStatisticsFiles(table_, files);
+    return {};
+  }
+
   Status operator()(const update::SetLocation& u) {
     table_.location = u.location;
     return {};

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include <set>
+#include "metadata/statistics.h"
 #include "metadata/table_metadata.h"
 
 namespace bergy {
@@ -48,6 +49,20 @@ struct SetSnapshotRef {
 struct RemoveSnapshotRef {
   std::string name;
 };
+// With their statistics. One that a ref points at is a conflict.
+struct RemoveSnapshots {
+  std::set<int64_t> ids;
+};
+struct RemoveSchemas {
+  std::set<int> ids;
+};
+struct RemoveSpecs {
+  std::set<int> ids;
+};
+// Takes the place of the snapshot's file of the same kind.
+struct SetStatistics {
+  StatisticsFile file;
+};
 struct SetLocation {
   std::string location;
 };
@@ -64,7 +79,8 @@ using Update = std::variant<update::AssignUuid, update::UpgradeFormatVersion, up
                             update::AddSpec, update::AddSortOrder, update::SetCurrentSchema,
                             update::SetDefaultSpec, update::SetDefaultSortOrder, update::AddSnapshot,
                             update::SetSnapshotRef, update::RemoveSnapshotRef, update::SetLocation,
-                            update::SetProperties, update::RemoveProperties>;
+                            update::SetProperties, update::RemoveProperties, update::RemoveSnapshots,
+                            update::RemoveSchemas, update::RemoveSpecs, update::SetStatistics>;
 
 namespace requirement {
 

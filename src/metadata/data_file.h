@@ -28,7 +28,7 @@ struct ColumnMetrics {
 // bergy's checksums of a file that it wrote.
 struct FileSeal {
   uint64_t whole = 0;
-  uint64_t footer = 0;
+  uint64_t footer = 0;  // Of Parquet's footer, or of the one deletion vector. Else 0.
 
   bool operator==(const FileSeal&) const = default;
 };

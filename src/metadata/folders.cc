@@ -18,7 +18,15 @@ std::string MetadataFolder(const TableMetadata& table) {
 std::string DataFolder(const TableMetadata& table) { return FolderOf(table, "write.data.path", "/data"); }
 
 std::vector<std::string> OwnFolders(const TableMetadata& table) {
-  return {table.location, DataFolder(table), MetadataFolder(table)};
+  std::vector<std::string> folders = {table.location};
+  if (table.properties.contains("write.data.path")) folders.push_back(DataFolder(table));
+  if (table.properties.contains("write.metadata.path")) folders.push_back(MetadataFolder(table));
+  return folders;
+}
+
+bool IsFolderProperty(std::string_view key) {
+  return key == "write.data.path" || key == "write.metadata.path" || key == "write.object-storage.path" ||
+         key == "write.folder-storage.path";
 }
 
 }  // namespace bergy

@@ -11,4 +11,7 @@ std::string DataFolder(const TableMetadata& table);
 // Where the table's own files are. A file elsewhere was adopted, or is shared with a copy of the table.
 std::vector<std::string> OwnFolders(const TableMetadata& table);
 
+// Whether a table property says where files go, as write.data.path does.
+bool IsFolderProperty(std::string_view key);
+
 }  // namespace bergy

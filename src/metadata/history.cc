@@ -3,6 +3,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include <algorithm>
 #include "base/text.h"
 #include "metadata/metadata_json.h"
 #include "schema/convert.h"
@@ -82,6 +83,21 @@ Result<int64_t> SnapshotStagedAs(const TableMetadata& table, std::string_view wa
     return Invalid("{} snapshots were staged as {}; cherry-pick them one by one", ids.size(),
                    Excerpt(wap_id));
   return ids[0];
+}
+
+Result<std::vector<const Snapshot*>> SnapshotsSince(const TableMetadata& table, std::optional<int64_t> from,
+                                                    const Snapshot* to) {
+  std::vector<const Snapshot*> since;
+  for (std::optional<int64_t> next = to != nullptr ? std::optional(to->id) : std::nullopt; next != from;
+       next = since.back()->parent_id) {
+    const Snapshot* snapshot =
+        next && since.size() < table.snapshots.size() ? table.FindSnapshot(*next) : nullptr;
+    if (snapshot == nullptr)
+      return Conflict("another writer rolled back, replaced or expired the history that was read");
+    since.push_back(snapshot);
+  }
+  std::ranges::reverse(since);
+  return since;
 }
 
 }  // namespace bergy

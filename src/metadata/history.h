@@ -27,4 +27,9 @@ Result<TableVersion> ResolveVersion(const TableMetadata& table, std::string_view
 // The id of the one snapshot whose wap.id this is.
 Result<int64_t> SnapshotStagedAs(const TableMetadata& table, std::string_view wap_id);
 
+// The snapshots after `from` up to `to`, oldest first. Gives kConflict if the one no longer leads to the
+// other.
+Result<std::vector<const Snapshot*>> SnapshotsSince(const TableMetadata& table, std::optional<int64_t> from,
+                                                    const Snapshot* to);
+
 }  // namespace bergy

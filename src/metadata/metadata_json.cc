@@ -256,4 +256,13 @@ Snapshot MakeSnapshot(Snapshot snapshot, const SnapshotDetails& details, int for
   return snapshot;
 }
 
+Result<Snapshot> WithManifestList(Snapshot snapshot, const std::string& location) {
+  const Json json = TRY(ParseJson(snapshot.json));
+  JsonMembers members(json, "a snapshot");
+  members.Any("manifests");
+  members.Any("manifest-list");
+  snapshot.json = ToString(members.Unread().Set("manifest-list", location));
+  return snapshot;
+}
+
 }  // namespace bergy

@@ -14,4 +14,7 @@ std::optional<int64_t> SummaryCount(const Snapshot& snapshot, std::string_view k
 // Fills in `snapshot.json`.
 Snapshot MakeSnapshot(Snapshot snapshot, const SnapshotDetails& details, int format_version);
 
+// All else in its JSON stays.
+Result<Snapshot> WithManifestList(Snapshot snapshot, const std::string& location);
+
 }  // namespace bergy

@@ -80,6 +80,8 @@ Commit MakeCommit(const TableMetadata* base, std::vector<Update> updates,
       [&](const update::SetDefaultSortOrder&) {
         once(requirement::DefaultSortOrder{base->default_sort_order_id});
       },
+      [&](const update::RemoveSchemas&) { once(requirement::CurrentSchema{base->current_schema_id}); },
+      [&](const update::RemoveSpecs&) { once(requirement::DefaultSpec{base->default_spec_id}); },
       [](const auto&) {},
   };
   for (const Update& each : updates) std::visit(require, each);

@@ -101,4 +101,15 @@ std::vector<Field> AllPartitionFields(const TableMetadata& table) {
   return std::ranges::to<std::vector>(std::views::values(by_id));
 }
 
+Result<NameMapping> NameMappingOf(const TableMetadata& table) {
+  if (const auto json = table.properties.find(kNameMappingKey); json != table.properties.end()) {
+    NameMapping own = TRY(ParseNameMapping(json->second));
+    // Hive has migrated tables with a mapping that numbers nested fields in another order than the schema.
+    if (!Contradicts(own, table.schema().fields)) return own;
+  }
+  NameMapping mapping;
+  for (const Schema& schema : table.schemas) ExtendMapping(mapping, schema.fields);
+  return mapping;
+}
+
 }  // namespace bergy

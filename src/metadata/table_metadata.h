@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "bergy/options.h"
 #include "schema/layout.h"
+#include "schema/name_mapping.h"
 
 namespace bergy {
 
@@ -106,5 +107,9 @@ std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSp
                                    const Schema* schema = nullptr);
 // Those of all specs together, by field id.
 std::vector<Field> AllPartitionFields(const TableMetadata& table);
+
+// The table's own. Without one, the spec would read every column of a file without ids as null, which nobody
+// wants, so this has the names of all its schemas.
+Result<NameMapping> NameMappingOf(const TableMetadata& table);
 
 }  // namespace bergy

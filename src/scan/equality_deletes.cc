@@ -33,6 +33,10 @@ void EqualityDeletes::Add(DataFile file, int64_t sequence_number) {
   newest_ = std::max(newest_, sequence_number);
 }
 
+int64_t EqualityDeletes::FilesNewerThan(int64_t sequence_number) const {
+  return std::ranges::count_if(files_, [&](const auto& file) { return file.second > sequence_number; });
+}
+
 Status EqualityDeletes::LoadFile(const DataFile& file, int64_t sequence_number, const ScanSpec& spec,
                                  KeyTable& table) const {
   const std::shared_ptr<const FileReader> reader = TRY(OpenTableFile(spec, file, columns_));

@@ -21,6 +21,7 @@ class EqualityDeletes {
 
   // What follows is safe to call from several threads at once, when all files have been added.
   int64_t newest_sequence_number() const { return newest_; }
+  int64_t FilesNewerThan(int64_t sequence_number) const;
   // The top-level columns that hold the keys.
   const std::vector<Field>& columns() const { return columns_; }
 

@@ -7,6 +7,7 @@
 #include "manifest/fields.h"
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_reader.h"
+#include "scan/partition_totals.h"
 #include "scan/table_of_rows.h"
 
 namespace bergy {
@@ -84,44 +85,6 @@ Column<ManifestEntry> ReadableMetrics(const TableMetadata& table) {
       }};
 }
 
-struct PartitionTotals {
-  PartitionValues partition;
-  int spec_id = 0;
-  int64_t data_bytes = 0;
-  std::array<int64_t, 3> records{};  // By FileContent.
-  std::array<int64_t, 3> files{};
-  const Snapshot* last_update = nullptr;
-};
-
-Result<Pages<PartitionTotals>> PartitionPages(const ScanSpec& spec) {
-  const auto less = [](const PartitionValues& a, const PartitionValues& b) {
-    return std::ranges::lexicographical_compare(a, b, IsBelowInBounds);
-  };
-  std::map<PartitionValues, PartitionTotals, decltype(less)> partitions;
-  std::map<int64_t, const Snapshot*> snapshots;
-  for (const auto& snapshot : spec.table->snapshots) snapshots[snapshot->id] = snapshot.get();
-  const std::vector<Field> all_fields = AllPartitionFields(*spec.table);
-  const auto add = [&](const EntryView& view) {
-    if (!view.is_live()) return Status();
-    const DataFile& file = view.entry.file;
-    const PartitionValues key = InAllSpecs(file, *spec.table, all_fields);
-    PartitionTotals& totals = partitions.try_emplace(key, key, file.spec_id).first->second;
-    totals.records.at(static_cast<size_t>(file.content)) += file.record_count;
-    totals.files.at(static_cast<size_t>(file.content)) += 1;
-    if (file.content == FileContent::kData) totals.data_bytes += file.size;
-    const Snapshot* snapshot = snapshots[view.entry.snapshot_id];
-    if (snapshot != nullptr &&
-        (totals.last_update == nullptr || snapshot->timestamp_ms > totals.last_update->timestamp_ms)) {
-      totals.last_update = snapshot;
-      totals.spec_id = file.spec_id;
-    }
-    return spec.context.CheckCancelled();
-  };
-  for (const ManifestFile& manifest : TRY(SelectedManifests(spec, {})))
-    TRY(ReadManifest(*spec.storage, manifest, *spec.table, add));
-  return OnePage(std::ranges::to<std::vector>(std::views::values(partitions)));
-}
-
 }  // namespace
 
 MetadataTable EntriesTable(const ScanSpec& spec, EntrySelection selection) {
@@ -162,7 +125,8 @@ MetadataTable PartitionsTable(const ScanSpec& spec) {
       {Named("last_updated_snapshot_id", kLong),
        [](Row row) { return row.last_update ? row.last_update->id : Datum(); }}};
   if (partition.empty()) columns.erase(columns.begin(), columns.begin() + 2);
-  return TableOfRows(std::move(columns), [spec] { return PartitionPages(spec); });
+  return TableOfRows(std::move(columns),
+                     [spec] { return TotalsByPartition(spec).transform(OnePage<PartitionTotals>); });
 }
 
 }  // namespace bergy

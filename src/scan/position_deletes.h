@@ -25,10 +25,11 @@ class PositionDeletes {
   // Adds those of one data file, whose path must be spelt exactly as the deletes have it.
   Status AddTo(Positions& positions, const std::string& data_path, const ScanSpec& spec) const;
 
- private:
+  // All those of a file that is not a vector.
   using ByPath = std::unordered_map<std::string, Positions>;
   Result<ByPath> Load(const ScanSpec& spec) const;
 
+ private:
   DataFile file_;
   int64_t sequence_number_;
   Once<ByPath> loaded_;  // Only of a file that several data files need.

@@ -12,17 +12,13 @@ void ForgetIds(NameMapping& mapping, const std::map<int, Datum>& ids) {
 
 Result<NameMapping> MappingFor(const ScanSpec& spec, const DataFile& file, bool has_field_ids) {
   const TableMetadata& table = *spec.table;
-  NameMapping mapping;
-  if (const auto json = table.properties.find(kNameMappingKey); json != table.properties.end()) {
-    mapping = TRY(ParseNameMapping(json->second));
-  } else if (!has_field_ids) {
-    // By the spec every column would be null, which nobody wants.
-    for (const Schema& schema : table.schemas) ExtendMapping(mapping, schema.fields);
-    if (!spec.warned_of_names->test_and_set())
-      spec.context.Warn(
-          std::format("{} has no field ids and the table has no {}, so columns are matched by name",
-                      file.path, kNameMappingKey));
-  }
+  const bool has_mapping = table.properties.contains(kNameMappingKey);
+  if (has_field_ids && !has_mapping) return {};
+  if (!has_mapping && !spec.warned_of_names->test_and_set())
+    spec.context.Warn(
+        std::format("{} has no field ids and the table has no {}, so columns are matched by name", file.path,
+                    kNameMappingKey));
+  NameMapping mapping = TRY(NameMappingOf(table));
   // The partition's value wins over a column that is known only by its name.
   if (!mapping.empty()) ForgetIds(mapping, IdentityValues(file, table));
   return mapping;
@@ -46,6 +42,10 @@ Result<std::shared_ptr<const FileReader>> OpenTableFile(const ScanSpec& spec, co
       TRY(At(file.path, OpenFileReader(TRY(spec.storage->Open(file.path)), file.format, file.seal)));
   TRY(At(file.path, reader->ExpectRows(file.record_count)));
   TRY(At(file.path, reader->Identify(TRY(MappingFor(spec, file, reader->has_field_ids())), fields)));
+  if (!reader->has_field_ids() && !spec.warned_of_names->test_and_set())
+    spec.context.Warn(
+        std::format("{} has no field ids and {} knows none of its names, so its columns read as null",
+                    file.path, kNameMappingKey));
   return reader;
 }
 

@@ -32,6 +32,15 @@ Json MappingToJson(const NameMapping& mapping) {
   return array;
 }
 
+bool ContradictsBelow(const NameMapping& mapping, std::span<const Field> siblings,
+                      std::span<const Field> all) {
+  return std::ranges::any_of(mapping, [&](const MappedField& mapped) {
+    const auto field = std::ranges::find(siblings, mapped.id, &Field::id);
+    return field != siblings.end() ? ContradictsBelow(mapped.fields, field->type.fields, all)
+                                   : mapped.id && FindField(all, *mapped.id);
+  });
+}
+
 }  // namespace
 
 Result<NameMapping> ParseNameMapping(std::string_view json) {
@@ -53,6 +62,10 @@ void ExtendMapping(NameMapping& mapping, std::span<const Field> fields) {
     if (FindMapped(mapping, field.name) == nullptr) mapped->names.push_back(field.name);
     ExtendMapping(mapped->fields, field.type.fields);
   }
+}
+
+bool Contradicts(const NameMapping& mapping, std::span<const Field> fields) {
+  return ContradictsBelow(mapping, fields, fields);
 }
 
 }  // namespace bergy

@@ -25,4 +25,7 @@ const MappedField* FindMapped(const NameMapping& mapping, std::string_view name)
 // a new column must not show a dropped one's values.
 void ExtendMapping(NameMapping& mapping, std::span<const Field> fields);
 
+// Whether it has one of the fields under another parent, which no change of schema could have caused.
+bool Contradicts(const NameMapping& mapping, std::span<const Field> fields);
+
 }  // namespace bergy

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <cstring>
 #include "schema/datum.h"
 #include "schema/layout.h"
 
@@ -16,6 +17,13 @@ inline void AppendSortKey(int64_t number, std::string& key) {
 void AppendSortKey(const Value& value, std::string& key);
 // Of any value, null or nested.
 void AppendDatumKey(const Datum& datum, std::string& key);
+
+// Its first 16 bytes, as a number that compares as they do.
+inline Uint128 PrefixOfKey(std::string_view key) {
+  Uint128 bits = 0;
+  std::memcpy(&bits, key.data(), std::min(key.size(), sizeof bits));
+  return std::byteswap(bits);
+}
 
 // Equal for two files only if they are in the same partition of the same spec.
 std::string PartitionKey(int spec_id, const PartitionValues& values);

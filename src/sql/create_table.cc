@@ -112,6 +112,8 @@ Outcome Replace(Session& session, TokenCursor& cursor, bool may_be_absent) {
   const std::span<const Token> query = cursor.TakeRest();
   const Result<Table> old = TableForStatement(session, name);
   if (may_be_absent && FailedWith(old, ErrorKind::kNotFound)) return Create(session, name, given, query);
+  if (!(session.wap_id + session.wap_branch).empty())
+    return Invalid("the session stages its writes, and a table's replacement cannot be staged");
   return Write(session, {.table = TRY(old)}, WriteKind::kMetadata,
                [&](Transaction& transaction) -> Result<std::string> {
                  TableDefinition table = given;

@@ -46,6 +46,11 @@ Outcome UpdateRows(Session& session, TokenCursor& cursor) {
   const QueryTarget target = TRY(ParseQueryTarget(session, cursor));
   TRY(cursor.Expect("SET"));
   const std::span<const Token> assignments = cursor.TakeUntil({"WHERE"});
+  for (TokenCursor inner(assignments); !inner.AtEnd();
+       inner.Accept("DISTINCT FROM") || inner.Accept("DISTINCT")) {
+    inner.TakeUntil({"FROM", "DISTINCT"});
+    if (inner.Sees("FROM")) return Unsupported("UPDATE … FROM is not supported; MERGE does the same");
+  }
   const std::span<const Token> condition = TRY(ParseWhere(cursor));
   return Write(
       session, target.named, WriteKind::kRowChange, [&](Transaction& transaction) -> Result<std::string> {

@@ -43,8 +43,7 @@ Outcome MoveCurrentSnapshot(Session& session, const std::string& name,
                             Status (Transaction::*step)(const VersionName&), const std::string& version) {
   const Move move = TRY(MoveBranchBy(session, name, kMainBranch,
                                      [&](Transaction& transaction) { return (transaction.*step)(version); }));
-  return NumbersRow({{"previous_snapshot_id", move.before}, {"current_snapshot_id", move.after}},
-                    move.committed);
+  return OneRow({{"previous_snapshot_id", move.before}, {"current_snapshot_id", move.after}}, move.committed);
 }
 
 Outcome RollbackToSnapshot(Session& session, const std::string& name, const Arguments& arguments) {
@@ -78,19 +77,15 @@ Outcome FastForward(Session& session, const std::string& name, const Arguments& 
   const std::string to = TRY(TextArgument(session, arguments, "to"));
   const Move move = TRY(MoveBranchBy(
       session, name, branch, [&](Transaction& transaction) { return transaction.FastForward(branch, to); }));
-  const std::vector<Field> fields = {{0, "branch_updated", {TypeId::kString}},
-                                     {0, "previous_ref", {TypeId::kLong}},
-                                     {0, "updated_ref", {TypeId::kLong}}};
-  return SqlResult{TRY(ReaderOfRows(fields, std::vector{Datum::Nested({branch, move.before, move.after})})),
-                   move.committed};
+  return OneRow({{"branch_updated", branch}, {"previous_ref", move.before}, {"updated_ref", move.after}},
+                move.committed);
 }
 
 Outcome PickSnapshot(Session& session, const std::string& name, int64_t id) {
   Move move = TRY(MoveBranchBy(session, name, kMainBranch, [&](Transaction& transaction) {
     return transaction.CherryPick(std::to_string(id));
   }));
-  return NumbersRow({{"source_snapshot_id", id}, {"current_snapshot_id", move.after}},
-                    std::move(move.committed));
+  return OneRow({{"source_snapshot_id", id}, {"current_snapshot_id", move.after}}, std::move(move.committed));
 }
 
 Result<const Snapshot*> SnapshotArgument(Session& session, const Table& table, const Arguments& arguments) {

@@ -14,11 +14,7 @@ Outcome AddFiles(Session& session, const std::string& name, const Arguments& arg
     options.format = parts->front();
     path = parts->back();
   }
-  const Datum filter = TRY(ArgumentAs(session, arguments, "partition_filter",
-                                      MapType({TypeId::kString}, {TypeId::kString}, true)));
-  for (size_t i = 0; i < filter.children.size(); i += 2)
-    options.partition_filter[std::get<std::string>(filter.children[i].value)] =
-        std::get<std::string>(filter.children[i + 1].value);
+  options.partition_filter = TRY(MapArgument(session, arguments, "partition_filter"));
   options.refuse_duplicates =
       TRY(ArgumentAs(session, arguments, "check_duplicate_files", {TypeId::kBoolean})).value != Value(false);
 
@@ -31,8 +27,8 @@ Outcome AddFiles(Session& session, const std::string& name, const Arguments& arg
                                 : std::format("added {} with {} to {}", Counted(added.files, "file"),
                                               Counted(added.rows, "row"), table.name());
       }));
-  return NumbersRow({{"added_files_count", added.files}, {"changed_partition_count", added.partitions}},
-                    result.committed);
+  return OneRow({{"added_files_count", added.files}, {"changed_partition_count", added.partitions}},
+                result.committed);
 }
 
 Outcome RegisterTable(Session& session, const std::string& name, const Arguments& arguments) {
@@ -43,10 +39,10 @@ Outcome RegisterTable(Session& session, const std::string& name, const Arguments
   const auto total = [&](std::string_view key) {
     return head != nullptr ? SummaryCount(*head, key) : std::nullopt;
   };
-  return NumbersRow({{"current_snapshot_id", head != nullptr ? head->id : Datum()},
-                     {"total_records_count", total("total-records")},
-                     {"total_data_files_count", total("total-data-files")}},
-                    "registered table " + table.name());
+  return OneRow({{"current_snapshot_id", head != nullptr ? head->id : Datum()},
+                 {"total_records_count", total("total-records")},
+                 {"total_data_files_count", total("total-data-files")}},
+                "registered table " + table.name());
 }
 
 }  // namespace

@@ -34,15 +34,23 @@ std::vector<std::span<const Token>> Conjuncts(std::span<const Token> condition) 
   return parts;
 }
 
+// Whether a column may be named here, with no table before it.
+bool IsBareName(const Rewrite& text, size_t at) {
+  return text[at].is_name() && !text[at - 1].IsAnyOf({".", "::", "AS"}) &&
+         !text[at + 1].IsAnyOf({".", "(", ":=", "FROM"}) && text[at + 1].kind != Token::Kind::kString &&
+         text[at - 1].kind != Token::Kind::kNumber && text[at - 1].kind != Token::Kind::kString;
+}
+
 // One run of a MERGE. The source is kept in a table first, since its keys bound what is read of the target,
 // and it is needed again to test the rows that others append.
 class MergePlanner {
  public:
-  MergePlanner(Session& session, const MergeStatement& merge, const TableMetadata& table)
+  MergePlanner(Session& session, const MergeStatement& merge, const RowChange& change)
       : session_(session),
         merge_(merge),
-        table_(table),
-        fields_(table.schema().fields),
+        change_(change),
+        table_(*change.scan().table),
+        fields_(table_.schema().fields),
         source_(Quote(merge.source_alias, '"')) {}
 
   Result<RowQuery> Plan() {
@@ -55,6 +63,7 @@ class MergePlanner {
     RowQuery query;
     bool can_test = CanTestLater(session_, merge_.on);
     for (const MergeClause& clause : merge_.clauses) {
+      TRY(CheckOneSided(clause));
       query.actions.push_back({clause.kind, TRY(ValuesOf(clause))});
       cases[clause.when] += std::format(
           "WHEN {} THEN {} ", clause.condition.empty() ? "true" : Qualified(clause.condition, clause.when),
@@ -87,7 +96,11 @@ class MergePlanner {
       query.test =
           std::format("SELECT 1 FROM {} WHERE {} OR {} <> 0 LIMIT 1", joined(keeps_target ? "LEFT" : "INNER"),
                       in_source, choice(When::kNotMatchedBySource, 0));
-    if (!keeps_target && session_.push_filters) query.bounds = TRY(Bounds());
+    // Under a collation, values that differ may be equal.
+    const bool has_collation =
+        std::ranges::any_of(merge_.source, [](const Token& token) { return token.Is("COLLATE"); });
+    if (session_.push_filters && !has_collation)
+      query.bounds = Connect<Filter>(Op::kOr, {TRY(Bounds()), TRY(UnmatchedBounds())});
     return query;
   }
 
@@ -99,17 +112,36 @@ class MergePlanner {
     return found == names.end() ? std::nullopt : std::optional(*found);
   }
 
+  Status CheckOneSided(const MergeClause& clause) const {
+    if (clause.when == When::kMatched) return {};
+    const bool lacks_target = clause.when == When::kNotMatched;
+    for (const std::span<const Token> tokens : {clause.condition, clause.values}) {
+      const Rewrite text(tokens);
+      for (size_t at = 0; at < tokens.size(); ++at) {
+        if (text[at].Is("(") && text[at + 1].IsAnyOf({"SELECT", "WITH", "FROM"})) at = text.CloserOf(at);
+        if (!text[at].is_name() || text[at - 1].Is(".")) continue;
+        const std::string name = text[at].value();
+        const bool is_of_source = SourceColumn(name).has_value();
+        const bool is_absent =
+            text[at + 1].Is(".")
+                ? EqualsIgnoreCase(Quote(name, '"'), lacks_target ? merge_.target.qualifier() : source_)
+                : IsBareName(text, at) && is_of_source != FindByName(fields_, name).has_value() &&
+                      is_of_source != lacks_target;
+        if (is_absent)
+          return Invalid("WHEN NOT MATCHED{} has no row of the {}, so it cannot use {}",
+                         lacks_target ? "" : " BY SOURCE", lacks_target ? "target" : "source", name);
+      }
+    }
+    return {};
+  }
+
   // A clause about rows of one side sees only that side, so there a name that both have is not ambiguous.
   std::string Qualified(std::span<const Token> tokens, When when) const {
     Rewrite text(tokens);
     for (size_t at = 0; at < tokens.size() && when != When::kMatched; ++at) {
       if (text[at].Is("(") && text[at + 1].IsAnyOf({"SELECT", "WITH", "FROM"})) at = text.CloserOf(at);
       const Token& token = text[at];
-      const bool is_bare =
-          token.is_name() && !text[at - 1].IsAnyOf({".", "::", "AS"}) &&
-          !text[at + 1].IsAnyOf({".", "(", ":=", "FROM"}) && text[at + 1].kind != Token::Kind::kString &&
-          text[at - 1].kind != Token::Kind::kNumber && text[at - 1].kind != Token::Kind::kString;
-      if (is_bare && SourceColumn(token.value()) && FindByName(fields_, token.value()))
+      if (IsBareName(text, at) && SourceColumn(token.value()) && FindByName(fields_, token.value()))
         text.Replace(at, (when == When::kNotMatched ? source_ : merge_.target.qualifier()) + "." +
                              std::string(token.text));
     }
@@ -147,14 +179,31 @@ class MergePlanner {
     return values;
   }
 
+  // Keeps the rows that a clause NOT MATCHED BY SOURCE may be about.
+  Result<Filter> UnmatchedBounds() const {
+    std::vector<Filter> filters;
+    for (const MergeClause& clause : merge_.clauses) {
+      if (clause.when != When::kNotMatchedBySource) continue;
+      if (clause.condition.empty()) return Filter{Op::kTrue};
+      AimAt(session_, merge_.target, change_);
+      TRY(BindQuery(session_, Tokenize(std::format("SELECT 1 FROM {} WHERE ({})", merge_.target.from(),
+                                                   SourceOf(clause.condition)))));
+      filters.push_back(std::ranges::find_last_if(session_.engine->scans().sources, &ScanSource::is_target)
+                            .front()
+                            .spec.filter);
+    }
+    return Connect(Op::kOr, std::move(filters));
+  }
+
   // From each `t.a = s.b` of the condition.
   Result<Filter> Bounds() const {
     std::vector<KeyBounds> bounds;
     for (const std::span<const Token> conjunct : Conjuncts(merge_.on)) {
       TokenCursor cursor(conjunct);
       std::vector<std::string> own = cursor.Dotted("").value_or({});
+      const bool matches_null = cursor.Accept("<=>") || cursor.Accept("IS NOT DISTINCT FROM");
       std::vector<std::string> other =
-          cursor.Accept("=") ? cursor.Dotted("").value_or({}) : std::vector<std::string>();
+          matches_null || cursor.Accept("=") ? cursor.Dotted("").value_or({}) : std::vector<std::string>();
       if (!cursor.AtEnd() || own.size() != 2 || other.size() != 2) continue;
       if (EqualsIgnoreCase(own[0], merge_.source_alias)) std::swap(own, other);
       const std::optional<size_t> column = FindByName(fields_, own[1]);
@@ -162,17 +211,18 @@ class MergePlanner {
       if (!column || !key || !EqualsIgnoreCase(Quote(own[0], '"'), merge_.target.qualifier()) ||
           !EqualsIgnoreCase(other[0], merge_.source_alias))
         continue;
-      if (std::optional<KeyBounds> found = TRY(BoundsOf(fields_[*column], *key)))
+      if (std::optional<KeyBounds> found = TRY(BoundsOf(fields_[*column], *key, matches_null)))
         bounds.push_back(*std::move(found));
     }
     return FilterOfAll(bounds);
   }
 
   // Nothing unless the two columns are equal exactly when their values are.
-  Result<std::optional<KeyBounds>> BoundsOf(Field column, const std::string& key) const {
-    const QueryRows keys = TRY(
-        RunQuery(session_,
-                 Tokenize(std::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL", Quote(key, '"'), kept_))));
+  Result<std::optional<KeyBounds>> BoundsOf(Field column, const std::string& key, bool matches_null) const {
+    column.required = false;
+    const QueryRows keys =
+        TRY(RunQuery(session_, Tokenize(std::format("SELECT {0} FROM {1} WHERE {2} OR {0} IS NOT NULL",
+                                                    Quote(key, '"'), kept_, matches_null))));
     const Result<Schema> schema = keys.schema();
     if (!schema || column.type.id >= TypeId::kUnknown || column.type.id == TypeId::kTimestampTzNs)
       return std::nullopt;
@@ -191,6 +241,7 @@ class MergePlanner {
 
   Session& session_;
   const MergeStatement& merge_;
+  const RowChange& change_;
   const TableMetadata& table_;
   const std::vector<Field>& fields_;
   std::string source_;  // Its alias, quoted.
@@ -205,7 +256,7 @@ Outcome Merge(Session& session, TokenCursor& cursor) {
   return Write(session, merge.target.named, WriteKind::kRowChange,
                [&](Transaction& transaction) -> Result<std::string> {
                  const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "merge"));
-                 const RowQuery query = TRY(MergePlanner(session, merge, *change->scan().table).Plan());
+                 const RowQuery query = TRY(MergePlanner(session, merge, *change).Plan());
                  // A row that matches and stays keeps its source row from being inserted.
                  change->read().depends_on_kept_rows =
                      merge.has(When::kNotMatched) &&

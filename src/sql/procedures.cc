@@ -51,12 +51,29 @@ Result<Datum> ArgumentAs(Session& session, const Arguments& arguments, const std
                                   : EvaluateDatum(session, found->second, {.name = name, .type = type});
 }
 
-Outcome NumbersRow(const std::vector<std::pair<std::string, Datum>>& cells, std::string committed) {
+Result<std::string> OptionalTextArgument(Session& session, const Arguments& arguments,
+                                         const std::string& name) {
+  return arguments.contains(name) && !EqualsIgnoreCase(SourceOf(arguments.at(name)), "NULL")
+             ? TextArgument(session, arguments, name)
+             : "";
+}
+
+Result<Properties> MapArgument(Session& session, const Arguments& arguments, const std::string& name) {
+  const Datum map =
+      TRY(ArgumentAs(session, arguments, name, MapType({TypeId::kString}, {TypeId::kString}, true)));
+  Properties pairs;
+  for (size_t i = 0; i < map.children.size(); i += 2)
+    pairs[std::get<std::string>(map.children[i].value)] = std::get<std::string>(map.children[i + 1].value);
+  return pairs;
+}
+
+Outcome OneRow(const std::vector<std::pair<std::string, Datum>>& cells, std::string committed) {
   std::vector<Field> fields;
   Datum row = Datum::Nested();
-  for (const auto& [name, number] : cells) {
-    fields.push_back({0, name, {TypeId::kLong}});
-    row.children.push_back(number);
+  for (const auto& [name, cell] : cells) {
+    fields.push_back(
+        {0, name, {std::holds_alternative<std::string>(cell.value) ? TypeId::kString : TypeId::kLong}});
+    row.children.push_back(cell);
   }
   return SqlResult{TRY(ReaderOfRows(fields, {&row, 1})), std::move(committed)};
 }
@@ -67,6 +84,7 @@ Outcome CallProcedure(Session& session, TokenCursor& cursor) {
   std::vector<std::string> known;
   std::vector<Procedure> procedures = HistoryProcedures();
   procedures.append_range(ImportProcedures());
+  procedures.append_range(MaintenanceProcedures());
   for (const Procedure& procedure : procedures) {
     if (procedure.name == name) return At(name, RunProcedure(session, cursor, procedure));
     known.push_back(procedure.name);

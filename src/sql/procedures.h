@@ -16,6 +16,7 @@ struct Procedure {
 
 std::vector<Procedure> HistoryProcedures();
 std::vector<Procedure> ImportProcedures();
+std::vector<Procedure> MaintenanceProcedures();
 
 Result<std::span<const Token>> RequiredArgument(const Arguments& arguments, const std::string& name);
 Result<std::string> TextArgument(Session& session, const Arguments& arguments, const std::string& name);
@@ -23,7 +24,12 @@ Result<std::string> TextArgument(Session& session, const Arguments& arguments, c
 Result<Datum> ArgumentAs(Session& session, const Arguments& arguments, const std::string& name,
                          const Type& type);
 
-// A result of one row of longs.
-Outcome NumbersRow(const std::vector<std::pair<std::string, Datum>>& cells, std::string committed);
+// These are empty if it is not given.
+Result<std::string> OptionalTextArgument(Session& session, const Arguments& arguments,
+                                         const std::string& name);
+Result<Properties> MapArgument(Session& session, const Arguments& arguments, const std::string& name);
+
+// A result of one row, whose cells are text or longs.
+Outcome OneRow(const std::vector<std::pair<std::string, Datum>>& cells, std::string committed);
 
 }  // namespace bergy

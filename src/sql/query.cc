@@ -78,7 +78,7 @@ class QueryBinder {
     const std::string name = FullTableName(session_, parts);
     const Result<View> view = session_.warehouse.LoadView(name);
     if (FailedWith(view, ErrorKind::kNotFound)) return false;
-    TRY(At("view " + name, CheckReadable(TRY(view))));
+    if (!view) return At("view " + name, view.transform([](const View&) { return false; }));
     constexpr size_t kMostNestedViews = 64;
     if (std::ranges::contains(session_.open_views, name) || session_.open_views.size() > kMostNestedViews)
       return Invalid("view {} refers to itself", name);
@@ -88,6 +88,7 @@ class QueryBinder {
     const Result<BoundQuery> inner = At("view " + name, QueryBinder(session_, QueryOfView(tokens)).Bind());
     session_.current_namespace = outer_namespace;
     session_.open_views.pop_back();
+    TRY(At("view " + name, CheckReadable(*view, TRY(EngineOf(session_))->scans())));
     if (!unknown_) unknown_ = TRY(inner).unknown;
     has_views_ = true;
     PutSubquery(at, end, parts, WithViewColumns(*view, TRY(inner).sql));

@@ -77,10 +77,30 @@ Failure UnknownStatement(const TokenCursor& cursor) {
   return Invalid("no statement starts with {}{}", Excerpt(Trim(two_words)), hint);
 }
 
-bool HasInsert(std::span<const Token> tokens) {
-  return std::ranges::adjacent_find(tokens, [](const Token& a, const Token& b) {
-           return a.Is("INSERT") && b.Is("INTO");
-         }) != tokens.end();
+// The first word of what follows a WITH's named queries, if that changes rows.
+std::string WriteAfterWith(std::span<const Token> tokens) {
+  TokenCursor cursor(tokens);
+  cursor.TakeUntil({"INSERT", "DELETE", "UPDATE", "MERGE", "SELECT", "FROM", "VALUES"});
+  return cursor.Peek().IsAnyOf({"INSERT", "DELETE", "UPDATE", "MERGE"}) ? Upper(cursor.Peek().text) : "";
+}
+
+// Tables are loaded one by one, and a commit may span several. If none has changed by the end, all are of one
+// moment.
+Outcome QueryAtOneMoment(Session& session, std::span<const Token> tokens) {
+  constexpr int kMostTries = 50;
+  const auto is_current = [](const auto& pair) {
+    return pair.second.Reload()
+        .transform(
+            [&](const Table& now) { return now.metadata_location() == pair.second.metadata_location(); })
+        .value_or(true);
+  };
+  for (int tries = 1;; ++tries) {
+    const BoundQuery query = TRY(BindQuery(session, tokens));
+    if (session.open || session.tables.size() < 2 || tries == kMostTries ||
+        std::ranges::all_of(session.tables, is_current))
+      return SqlResult{TRY(RunBoundQuery(session, query)).rows};
+    ForgetStatement(session);
+  }
 }
 
 Outcome RunStatement(Session& session, std::string_view text) {
@@ -97,9 +117,10 @@ Outcome RunStatement(Session& session, std::string_view text) {
   if (session.open && session.open->has_failed && !tokens[0].IsAnyOf({"COMMIT", "ROLLBACK"}))
     return Invalid("a statement of the transaction failed; ROLLBACK ends it");
   session.may_run_again = !text.contains("/dev/") && !text.contains("/proc/");
-  if (cursor.Sees("WITH") && HasInsert(tokens))
-    return Unsupported("WITH goes after INSERT INTO and its table, not before");
-  if (SeesQuery(cursor) || cursor.Sees("COPY (")) return SqlResult{TRY(RunQuery(session, tokens)).rows};
+  if (const std::string verb = cursor.Sees("WITH") ? WriteAfterWith(tokens) : ""; !verb.empty())
+    return Unsupported("WITH goes {}, not before",
+                       verb == "INSERT" ? "after INSERT INTO and its table" : "inside a subquery of " + verb);
+  if (SeesQuery(cursor) || cursor.Sees("COPY (")) return QueryAtOneMoment(session, tokens);
   std::vector<Token> opening(tokens.begin(), tokens.begin() + std::min<int64_t>(std::ssize(tokens), 4));
   UseUsualWords(opening);
   TokenCursor words(opening);

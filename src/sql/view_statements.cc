@@ -34,7 +34,7 @@ Status DefineView(Session& session, const std::string& name, std::span<const Tok
                    view.schema.fields.size());
   for (size_t i = 0; i < named.size(); ++i)
     std::tie(view.schema.fields[i].name, view.schema.fields[i].doc) = std::tie(named[i].name, named[i].doc);
-  if (const std::string difference = DialectDifferenceIn(view); !difference.empty())
+  if (const std::string difference = DialectDifferenceIn(view, session.engine->scans()); !difference.empty())
     session.warehouse.state().context.Warn(
         std::format("Spark could get other rows from view {}, since it has {}", name, difference));
   return {};

@@ -20,6 +20,15 @@ bool OrderDependsOnNulls(const Rewrite& query, size_t at) {
   });
 }
 
+bool MayBeDecimal(const Token& token, const ScanSources& scans) {
+  if (token.kind == Token::Kind::kNumber) return token.text.contains('.');
+  return token.IsAnyOf({"DECIMAL", "NUMERIC"}) ||
+         (token.is_name() && std::ranges::any_of(scans.sources, [&](const ScanSource& source) {
+            const std::optional<size_t> column = FindByName(source.spec.columns, token.value());
+            return column && HasType(source.spec.columns[*column].type, TypeId::kDecimal);
+          }));
+}
+
 std::string_view DifferenceAt(const Rewrite& query, size_t at, bool has_decimals) {
   const Token& token = query[at];
   const Token& next = query[at + 1];
@@ -39,7 +48,8 @@ std::string_view DifferenceAt(const Rewrite& query, size_t at, bool has_decimals
   if (token.Is("ORDER") && next.Is("BY") && OrderDependsOnNulls(query, at))
     return "an order that does not say NULLS FIRST or NULLS LAST";
   const bool is_cast = query[at - 1].Is("::") || (query[at - 1].Is("AS") && next.Is(")"));
-  if (is_cast && token.IsAnyOf({"INT", "INTEGER", "BIGINT", "LONG", "SMALLINT", "TINYINT"}) &&
+  if (is_cast &&
+      token.IsAnyOf({"INT", "INTEGER", "BIGINT", "LONG", "SMALLINT", "SHORT", "TINYINT", "BYTE"}) &&
       !query[at - 2].Is("NULL"))
     return "a cast to an integer, which cuts in Spark and rounds here";
   if (!token.IsAnyOf({"/", "%"})) return "";
@@ -67,7 +77,8 @@ std::string WithViewColumns(const View& view, const std::string& query) {
   const auto recorded = view.properties.find(kQueryColumnsKey);
   const std::vector<std::string> names =
       recorded != view.properties.end() ? Split(recorded->second, ',') : std::vector<std::string>();
-  const bool by_name = has_star && names.size() == fields.size() && !recorded->second.contains('(');
+  const bool by_name = (has_star || view.dialect == "bergy") && names.size() == fields.size() &&
+                       !recorded->second.contains('(');
   std::vector<std::string> columns;
   for (size_t i = 0; i < fields.size(); ++i)
     columns.push_back(std::format("{} AS {}", by_name ? Quote(names[i], '"') : std::format("#{}", i + 1),
@@ -75,10 +86,12 @@ std::string WithViewColumns(const View& view, const std::string& query) {
   return std::format("(SELECT {} FROM ({}))", Join(columns, ", "), query);
 }
 
-std::string DialectDifferenceIn(const View& view) {
+std::string DialectDifferenceIn(const View& view, const ScanSources& scans) {
   const std::vector<Token> tokens = Tokenize(view.sql);
   const Rewrite query(QueryOfView(tokens));
-  const bool has_decimals = HasType(StructType(view.schema.fields), TypeId::kDecimal);
+  const bool has_decimals =
+      std::ranges::any_of(tokens, [&](const Token& token) { return MayBeDecimal(token, scans); }) ||
+      HasType(StructType(view.schema.fields), TypeId::kDecimal);
   for (size_t at = 0; at < query.tokens().size(); ++at) {
     if (const std::string_view difference = DifferenceAt(query, at, has_decimals); !difference.empty())
       return std::string(difference);
@@ -86,9 +99,9 @@ std::string DialectDifferenceIn(const View& view) {
   return "";
 }
 
-Status CheckReadable(const View& view) {
+Status CheckReadable(const View& view, const ScanSources& scans) {
   const std::string difference =
-      view.dialect == "bergy" || view.dialect == "duckdb" ? "" : DialectDifferenceIn(view);
+      view.dialect == "bergy" || view.dialect == "duckdb" ? "" : DialectDifferenceIn(view, scans);
   if (difference.empty()) return {};
   return Unsupported("it is in the {} dialect and could give other rows here, since it has {}", view.dialect,
                      difference);

@@ -3,6 +3,7 @@
 
 #include "base/tokens.h"
 #include "bergy/view.h"
+#include "sql/scan_function.h"
 
 namespace bergy {
 
@@ -14,9 +15,10 @@ std::span<const Token> QueryOfView(std::span<const Token> tokens);
 // A subquery that gives the view's own columns, though a * in its `query` may have more by now.
 std::string WithViewColumns(const View& view, const std::string& query);
 
-// The first thing in the view that the two dialects may mean differently; empty if there is none.
-std::string DialectDifferenceIn(const View& view);
+// The first thing in the view that the two dialects may mean differently; empty if there is none. `scans` has
+// the tables that it reads.
+std::string DialectDifferenceIn(const View& view, const ScanSources& scans);
 // Refuses such a view if it is in another dialect.
-Status CheckReadable(const View& view);
+Status CheckReadable(const View& view, const ScanSources& scans);
 
 }  // namespace bergy

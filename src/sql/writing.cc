@@ -31,10 +31,40 @@ Status ShowStaged(Session& session, const Transaction& transaction) {
   return {};
 }
 
+Result<Transaction*> OpenTransactionOn(Session& session, const Table& table) {
+  std::vector<Transaction>& open = session.open->tables;
+  const auto found = std::ranges::find(open, table.name(),
+                                       [](Transaction& each) { return each.state().table.display_name; });
+  return found != open.end() ? &*found : &open.emplace_back(TRY(table.NewTransaction()));
+}
+
+// Makes the commit depend on what a statement that wrote to one table read of the others.
+Status NoteOtherReads(Session& session, const std::string& written) {
+  if (!session.engine) return {};
+  for (const ScanSource& source : session.engine->scans().sources) {
+    const auto read = std::ranges::find(session.tables, source.spec.table,
+                                        [](const auto& pair) { return pair.second.state().loaded.metadata; });
+    if (read == session.tables.end() || read->second.name() == written || source.is_target ||
+        source.metadata_table || !CheckChangeable(read->second))
+      continue;
+    const TableMetadata& table = *source.spec.table;
+    const std::string branch(table.Head(session.wap_branch) != nullptr ? session.wap_branch : kMainBranch);
+    if (source.spec.version.snapshot != table.Head(branch) ||
+        TRY(WordProperty(table.properties, "write.merge.isolation-level")) != "serializable")
+      continue;
+    const TransactionState& state = TRY(OpenTransactionOn(session, read->second))->state();
+    TRY(AddRead(state, branch,
+                PlacedAt({.region = source.spec.filter, .depends_on_kept_rows = true},
+                         source.spec.version.snapshot, state)));
+  }
+  return {};
+}
+
 Outcome WriteInOpen(Session& session, Transaction& transaction, const Work& work) {
   session.open->has_failed = true;
   const std::string done = TRY(work(transaction));
   TRY(ShowStaged(session, transaction));
+  TRY(NoteOtherReads(session, std::string(transaction.state().table.display_name)));
   session.open->has_failed = false;
   if (!done.empty()) session.open->changes.push_back(done);
   return SqlResult{};
@@ -72,13 +102,7 @@ Outcome Write(Session& session, const WriteTarget& target, WriteKind kind, const
     TRY(ShowStaged(session, transaction));
     return work(transaction);
   };
-  if (session.open) {
-    std::vector<Transaction>& open = session.open->tables;
-    auto found = std::ranges::find(open, target.table.name(),
-                                   [](Transaction& each) { return each.state().table.display_name; });
-    if (found == open.end()) found = open.insert(found, TRY(target.table.NewTransaction()));
-    return WriteInOpen(session, *found, prepared);
-  }
+  if (session.open) return WriteInOpen(session, *TRY(OpenTransactionOn(session, target.table)), prepared);
   SqlResult result;
   TRY(ChangeTable(target.table,
                   {kind == WriteKind::kRowChange, session.may_run_again ? ChangePolicy().most_runs : 1},

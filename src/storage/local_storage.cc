@@ -63,6 +63,13 @@ Status SyncPath(const std::string& path, bool is_folder) {
   return SystemFailure("sync", path);
 }
 
+// Whether a folder is a link to one that it is in.
+bool LeadsUpward(const std::filesystem::path& folder) {
+  std::error_code error;
+  return std::filesystem::is_symlink(folder, error) &&
+         PathWithin(CanonicalLocation(folder.parent_path().native()), CanonicalLocation(folder.native()));
+}
+
 class LocalStorage final : public Storage {
  public:
   explicit LocalStorage(bool fsync) : fsync_(fsync) {}
@@ -122,10 +129,14 @@ class LocalStorage final : public Storage {
     const std::string root = TRY(PathOf(folder));
     std::vector<ListedFile> files;
     std::error_code error;
-    for (std::filesystem::recursive_directory_iterator entry(root, error), end; entry != end;
-         entry.increment(error)) {
+    for (std::filesystem::recursive_directory_iterator
+             entry(root, std::filesystem::directory_options::follow_directory_symlink, error),
+         end;
+         entry != end; entry.increment(error)) {
       struct stat facts{};
-      if (stat(entry->path().c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) continue;
+      if (stat(entry->path().c_str(), &facts) != 0) continue;
+      if (S_ISDIR(facts.st_mode) && LeadsUpward(entry->path())) entry.disable_recursion_pending();
+      if (!S_ISREG(facts.st_mode)) continue;
       files.push_back({JoinPath(folder, entry->path().lexically_relative(root).native()), facts.st_size,
                        (facts.st_mtim.tv_sec * 1000) + (facts.st_mtim.tv_nsec / 1'000'000)});
     }

@@ -13,16 +13,16 @@ std::string_view WithoutEndSlashes(std::string_view location) {
   return location;
 }
 
+}  // namespace
+
 // Hadoop drops a leading "./" from the paths of files but not from the table's location, and S3 has three
 // schemes.
-std::string Comparable(std::string_view location) {
+std::string ComparableLocation(std::string_view location) {
   while (location.starts_with("./")) location.remove_prefix(2);
   if (location.starts_with("s3a://") || location.starts_with("s3n://"))
     return "s3" + std::string(location.substr(3));
   return LocalPath(location).value_or(std::string(location));
 }
-
-}  // namespace
 
 std::string_view SchemeOf(std::string_view location) {
   const std::string_view scheme = location.substr(0, location.find(":/"));
@@ -64,11 +64,17 @@ std::string_view ParentOf(std::string_view location) {
 std::string_view FileNameOf(std::string_view location) { return location.substr(location.rfind('/') + 1); }
 
 std::optional<std::string> PathWithin(std::string_view location, std::string_view folder) {
-  const std::string whole = Comparable(location);
-  const std::string start(WithoutEndSlashes(Comparable(folder)));
+  const std::string whole = ComparableLocation(location);
+  const std::string start(WithoutEndSlashes(ComparableLocation(folder)));
   if (!whole.starts_with(start) || (whole.size() > start.size() && whole[start.size()] != '/'))
     return std::nullopt;
   return whole.substr(start.size());
+}
+
+bool IsHiddenPath(std::string_view relative_path) {
+  return std::ranges::any_of(Split(relative_path, '/'), [](const std::string& name) {
+    return name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
+  });
 }
 
 }  // namespace bergy

@@ -17,7 +17,13 @@ std::string CanonicalLocation(std::string_view location);
 std::string JoinPath(std::string_view folder, std::string_view name);
 std::string_view ParentOf(std::string_view location);
 std::string_view FileNameOf(std::string_view location);
+// With one scheme for each kind of store, and none for local files.
+std::string ComparableLocation(std::string_view location);
+
 // What follows `folder` in `location`, from its slash on, however either is spelt.
 std::optional<std::string> PathWithin(std::string_view location, std::string_view folder);
+
+// By Hadoop's custom: such as _SUCCESS, .part-0.crc and all in _temporary.
+bool IsHiddenPath(std::string_view relative_path);
 
 }  // namespace bergy

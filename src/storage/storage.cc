@@ -18,4 +18,12 @@ Result<std::string> ReadWhole(Storage& storage, const std::string& location) {
   return At(location, ReadRange(*file, 0, file->size()));
 }
 
+Status PutWhole(Storage& storage, const std::string& location, std::string_view bytes) {
+  if (ReadWhole(storage, location) == bytes) return {};
+  TRY(storage.Delete(location));
+  const std::unique_ptr<OutputFile> output = TRY(storage.Create(location));
+  TRY(output->Write(bytes));
+  return output->Close();
+}
+
 }  // namespace bergy

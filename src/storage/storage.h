@@ -47,7 +47,7 @@ class Storage {
   virtual Status Sync(std::span<const std::string> locations) = 0;
   // A file that is already gone is no error.
   virtual Status Delete(const std::string& location) = 0;
-  // The files at any depth under a folder, which need not exist.
+  // The files at any depth under a folder, which need not exist. Links are followed.
   virtual Result<std::vector<ListedFile>> List(const std::string& folder) = 0;
 
   // Where a recorded location really is. New files are recorded under what this returns.
@@ -65,11 +65,16 @@ class Storage {
 // Takes plain paths and file: URLs. Without `fsync`, Sync does nothing.
 std::shared_ptr<Storage> MakeLocalStorage(bool fsync);
 
+std::shared_ptr<Storage> MakeMemoryStorage();
+
 // Sends every call for a location under a `from` to its `to`. The longest `from` wins.
 std::shared_ptr<Storage> MakeRelocatedStorage(std::shared_ptr<Storage> inner,
                                               std::vector<Relocation> relocations);
 
 Result<std::string> ReadRange(const InputFile& file, int64_t offset, int64_t length);
 Result<std::string> ReadWhole(Storage& storage, const std::string& location);
+
+// Makes a file hold these bytes, whatever it held. For files that nothing refers to yet.
+Status PutWhole(Storage& storage, const std::string& location, std::string_view bytes);
 
 }  // namespace bergy

@@ -5,6 +5,8 @@
 #include "columns/row_keys.h"
 #include "commit/edit_builder.h"
 #include "commit/intents.h"
+#include "commit/territory.h"
+#include "metadata/folders.h"
 #include "scan/planner.h"
 #include "storage/location.h"
 #include "table/state.h"
@@ -12,13 +14,6 @@
 
 namespace bergy {
 namespace {
-
-// Such as _SUCCESS, .part-0.crc and all in _temporary.
-bool IsHiddenFromHive(std::string_view relative_path) {
-  return std::ranges::any_of(Split(relative_path, '/'), [](const std::string& name) {
-    return name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
-  });
-}
 
 bool Passes(const FolderValues& folders, const Properties& filter) {
   return std::ranges::all_of(filter, [&](const auto& wanted) {
@@ -28,8 +23,9 @@ bool Passes(const FolderValues& folders, const Properties& filter) {
   });
 }
 
-// With the values that the folders below `root` give each.
-Result<std::map<std::string, FolderValues>> FindFilesToAdd(Storage& storage, const std::string& root,
+// With the values that its folders give each.
+Result<std::map<std::string, FolderValues>> FindFilesToAdd(Storage& storage, const TableMetadata& table,
+                                                           const std::string& root,
                                                            const Properties& filter) {
   std::map<std::string, FolderValues> files;
   if (storage.Open(root)) {
@@ -38,10 +34,14 @@ Result<std::map<std::string, FolderValues>> FindFilesToAdd(Storage& storage, con
     for (const ListedFile& file : TRY(storage.List(root))) {
       const std::string relative = PathWithin(file.location, storage.Resolve(root)).value_or("");
       // Hive leaves empty files for empty buckets.
-      if (file.size > 0 && !IsHiddenFromHive(relative))
+      if (file.size > 0 && !IsHiddenPath(relative) && !PathWithin(file.location, MetadataFolder(table)))
         files[file.location] = ParseHiveFolders(ParentOf(relative));
     }
   }
+  // The root may be one partition's folder. Above it, other names with a = mean nothing.
+  FolderValues above = ParseHiveFolders(files.contains(root) ? ParentOf(root) : root);
+  std::erase_if(above, [&](const auto& folder) { return !FindByName(table.schema().fields, folder.first); });
+  for (auto& [path, folders] : files) folders.insert_range(folders.begin(), above);
   std::erase_if(files, [&](const auto& file) { return !Passes(file.second, filter); });
   if (files.empty())
     return NotFound("no files in {}{}", root, filter.empty() ? "" : " match the partition filter");
@@ -66,11 +66,13 @@ Intent WithoutDuplicates(Intent append, std::set<std::string> paths, const std::
 
 // Each file may spell the names in its own way.
 void AddSpellings(NameMapping& mapping, const NameMapping& other) {
-  for (size_t i = 0; i < mapping.size(); ++i) {
-    for (const std::string& name : other[i].names) {
-      if (FindMapped(mapping, name) == nullptr) mapping[i].names.push_back(name);
+  for (const MappedField& field : other) {
+    auto own = std::ranges::find(mapping, field.id, &MappedField::id);
+    if (own == mapping.end()) own = mapping.insert(own, {field.id});
+    for (const std::string& name : field.names) {
+      if (FindMapped(mapping, name) == nullptr) own->names.push_back(name);
     }
-    AddSpellings(mapping[i].fields, other[i].fields);
+    AddSpellings(own->fields, field.fields);
   }
 }
 
@@ -91,14 +93,27 @@ Intent WithMapping(Intent append, const TableMetadata& base, const NameMapping& 
   };
 }
 
+// Cleanup spares what is outside the table's folders anyway.
+Intent WithRecordOfAdoption(Intent append, const std::string& root) {
+  return [append = std::move(append), root](const TableMetadata& table,
+                                            Attempt& attempt) -> Result<std::vector<Update>> {
+    std::vector<Update> updates = TRY(append(table, attempt));
+    std::set<std::string> paths(std::from_range, AdoptedPaths(table));
+    paths.insert(root);
+    Json json = Json::Array();
+    for (const std::string& path : paths) json.Push(Json::String(path));
+    updates.emplace_back(update::SetProperties{{{std::string(kAdoptedPathsKey), ToString(json)}}});
+    return updates;
+  };
+}
+
 Result<AddedFiles> AddFilesTo(const TransactionState& state, const std::string& root,
                               const AddFilesOptions& options) {
   const PendingCommit& pending = *TRY(StillOpen(state));
   const TableMetadata& table = pending.staged();
-  const auto files =
-      std::ranges::to<std::vector>(TRY(FindFilesToAdd(*pending.storage(), root, options.partition_filter)));
-  const auto json = table.properties.find(kNameMappingKey);
-  NameMapping known = json == table.properties.end() ? NameMapping() : TRY(ParseNameMapping(json->second));
+  const auto files = std::ranges::to<std::vector>(
+      TRY(FindFilesToAdd(*pending.storage(), table, root, options.partition_filter)));
+  NameMapping known = TRY(NameMappingOf(table));
   ExtendMapping(known, table.schema().fields);
 
   Ledger written(pending.storage());
@@ -130,6 +145,9 @@ Result<AddedFiles> AddFilesTo(const TransactionState& state, const std::string& 
     pending.context().Warn(
         std::format("the files have a column {}, which the table does not have and will not show", column));
   Intent intent = WithMapping(EditIntent(state, TRY(std::move(append).Finish())), table, mapping);
+  Territory territory(pending.staged_table());
+  if (std::ranges::any_of(paths, [&](const std::string& path) { return territory.Contains(path); }))
+    intent = WithRecordOfAdoption(std::move(intent), root);
   TRY(AddStep(state,
               options.refuse_duplicates
                   ? WithoutDuplicates(std::move(intent), std::move(paths), state.branch, pending)

@@ -74,4 +74,12 @@ Error WithNamespaceSuggestion(const WarehouseState& warehouse, const Namespace& 
   return error;
 }
 
+std::optional<std::pair<Table, std::string>> BranchNamed(const Warehouse& warehouse, std::string_view name) {
+  constexpr std::string_view kPrefix = "branch_";
+  const std::vector<std::string> parts = ParseDottedName(name).value_or({});
+  if (parts.size() < 3 || !Lower(parts.back()).starts_with(kPrefix)) return std::nullopt;
+  const Result<Table> table = warehouse.LoadTable(DottedName(std::span(parts).first(parts.size() - 1)));
+  return table ? std::optional(std::pair(*table, parts.back().substr(kPrefix.size()))) : std::nullopt;
+}
+
 }  // namespace bergy

@@ -17,4 +17,7 @@ Result<TableName> ResolveTableName(const WarehouseState& warehouse, std::string_
 Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& table, Error error);
 Error WithNamespaceSuggestion(const WarehouseState& warehouse, const Namespace& space, Error error);
 
+// The table and the branch that a name such as db.t.branch_audit stands for, if there is a table db.t.
+std::optional<std::pair<Table, std::string>> BranchNamed(const Warehouse& warehouse, std::string_view name);
+
 }  // namespace bergy

@@ -113,9 +113,7 @@ Result<BatchStream> RowChange::SurvivingRows() {
 Status RowChange::WriteDeletes() {
   std::vector<ScanTask> tasks = TRY(TouchedTasks());
   if (tasks.empty()) return {};
-  std::ranges::sort(tasks, {}, [](const ScanTask& task) {
-    return std::pair(PartitionKey(task.file.spec_id, task.file.partition), task.file.path);
-  });
+  std::ranges::sort(tasks, {}, [](const ScanTask& task) { return DeleteWriter::OrderOf(task.file); });
   DeleteWriter writer = TRY(DeleteWriter::Make(*scan_.table, written_));
   for (const ScanTask& task : tasks) {
     TRY(scan_.context.CheckCancelled());
@@ -170,23 +168,8 @@ Status RowChange::SealReadSet() {
   const std::string level = std::format("write.{}.isolation-level", kind_ == "append" ? "merge" : kind_);
   read_.is_serializable =
       TRY(WordProperty(scan_.table->properties, level)) == "serializable" || is_always_serializable_;
-  edit_.edit().read = WhereItStands(std::move(read_));
+  edit_.edit().read = PlacedAt(std::move(read_), scan_.version.snapshot, state);
   return {};
-}
-
-// The transaction's own snapshots are made anew on each attempt, so a read starts from the newest committed
-// one.
-ReadSet RowChange::WhereItStands(ReadSet read) const {
-  const TableMetadata* committed = transaction_.state().pending->base();
-  for (const Snapshot* seen = scan_.version.snapshot; seen != nullptr;
-       seen = seen->parent_id ? scan_.table->FindSnapshot(*seen->parent_id) : nullptr) {
-    if (committed != nullptr && committed->FindSnapshot(seen->id) != nullptr) {
-      read.snapshot_id = seen->id;
-      break;
-    }
-    read.cleared->insert(seen->id);
-  }
-  return read;
 }
 
 Result<Changed> RowChange::Finish(BatchStream rows) {
@@ -215,9 +198,8 @@ Result<Changed> RowChange::Finish(BatchStream rows) {
   if (changed_.rows.added > 0 || changed_.rows.removed > 0) {
     TRY(AddStep(state, EditIntent(state, TRY(std::move(edit_).Finish())), &written_));
   } else if (edit_.edit().read || edit_.edit().removes_all) {
-    const ReadSet read = edit_.edit().read.value_or(WhereItStands({}));
-    TRY(AddStep(state, UnchangedIntent({.branch = state.branch, .read = read},
-                                       state.table.warehouse->conflict_rules)));
+    TRY(AddRead(state, state.branch,
+                edit_.edit().read.value_or(PlacedAt({}, scan_.version.snapshot, state))));
   }
 
   return changed_;

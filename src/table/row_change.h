@@ -53,7 +53,6 @@ class RowChange {
   Status WriteDeletes();
   Result<BatchPtr> WithLineage(const arrow::RecordBatch& rows) const;
   Status SealReadSet();
-  ReadSet WhereItStands(ReadSet read) const;
 
   Transaction& transaction_;
   std::string kind_;

@@ -40,6 +40,9 @@ ScanSpec WholeScan(const Table& table, TableVersion version);
 // The same for a table as a transaction has it so far.
 ScanSpec StagedScan(const TableMetadata& table, const Snapshot* snapshot, const PendingCommit& pending);
 
+// Fails for a table that was opened by its path, or is a copy.
+Status CheckChangeable(const Table& table);
+
 // Fails once the transaction has ended.
 Result<PendingCommit*> StillOpen(const TransactionState& state);
 
@@ -50,8 +53,17 @@ Status AddStep(const TransactionState& state, Intent intent, Ledger* written = n
 // The same for an edit, which goes to the transaction's branch or is staged, as that says.
 Intent EditIntent(const TransactionState& state, SnapshotEdit edit);
 
+// Says which snapshot a read was of. The transaction's own are made anew on each attempt, so that is the
+// newest committed one at or before `seen`.
+ReadSet PlacedAt(ReadSet read, const Snapshot* seen, const TransactionState& state);
+// Adds a step that changes nothing, and lets the others commit only if the read would still be the same.
+Status AddRead(const TransactionState& state, const std::string& branch, ReadSet read);
+
 // The first step of Warehouse::StageReplacement.
 Status ReplaceDefinition(TransactionState& state, const TableDefinition& definition);
+
+// Queues behind this machine's other writers that change rows, and holds them up while the result lives.
+std::shared_ptr<void> TakeChangeTurn(const Table& table);
 
 // Table::Change. Work that only appends need not take turns, and work that reads a pipe cannot run again.
 struct ChangePolicy {

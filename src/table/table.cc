@@ -136,8 +136,24 @@ Result<Table> Table::Reload() const {
   return Table(std::make_shared<const TableState>(std::move(newer)));
 }
 
+Status CheckChangeable(const Table& table) {
+  if (!table.state().name)
+    return Invalid("{} was opened by its path, so it can be read but not changed", table.name());
+  if (table.state().loaded.is_shared)
+    return Invalid(
+        "{0} is in {1}, outside this copy of the warehouse, and still belongs to the original; for a table "
+        "of your own, run: bergy copy {0} NEW_NAME",
+        table.name(), table.location());
+  if (table.state().loaded.is_copy())
+    return Invalid(
+        "{0} is a copy, whose metadata still leads to the original in {1}; to change it, first run: bergy "
+        "relocate {0}",
+        table.name(), table.location());
+  return {};
+}
+
 Result<Transaction> Table::NewTransaction() const {
-  if (!state_->name) return Invalid("{} was opened by its path, so it can be read but not changed", name());
+  TRY(CheckChangeable(*this));
   const WarehouseState& warehouse = *state_->warehouse;
   return Transaction(std::make_unique<TransactionState>(
       *state_,

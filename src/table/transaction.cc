@@ -3,7 +3,7 @@
 #include "commit/intents.h"
 #include "metadata/evolution.h"
 #include "metadata/properties.h"
-#include "table/required_columns.h"
+#include "table/rows_fit.h"
 #include "table/state.h"
 #include "table/unique_keys.h"
 
@@ -36,17 +36,40 @@ Intent EditIntent(const TransactionState& state, SnapshotEdit edit) {
   return SnapshotIntent(std::move(edit), state.pending->context(), state.table.warehouse->conflict_rules);
 }
 
+ReadSet PlacedAt(ReadSet read, const Snapshot* seen, const TransactionState& state) {
+  const TableMetadata* committed = state.pending->base();
+  for (; seen != nullptr;
+       seen = seen->parent_id ? state.pending->staged().FindSnapshot(*seen->parent_id) : nullptr) {
+    if (committed != nullptr && committed->FindSnapshot(seen->id) != nullptr) {
+      read.snapshot_id = seen->id;
+      break;
+    }
+    read.cleared->insert(seen->id);
+  }
+  return read;
+}
+
+Status AddRead(const TransactionState& state, const std::string& branch, ReadSet read) {
+  return AddStep(state, UnchangedIntent({.branch = branch, .read = std::move(read)},
+                                        state.table.warehouse->conflict_rules));
+}
+
+std::shared_ptr<void> TakeChangeTurn(const Table& table) {
+  constexpr int64_t kPatienceMs = 60'000;
+  constexpr int64_t kSilenceMs = 3000;
+  const Context& context = table.state().warehouse->context;
+  return table.state().loaded.storage->TakeTurn(table.location(), [&](int64_t waited_ms) {
+    if (waited_ms == kSilenceMs)
+      context.Warn(std::format("waiting, for a minute at most, for another process that is changing {}",
+                               table.name()));
+    return waited_ms < kPatienceMs && context.CheckCancelled();
+  });
+}
+
 Result<Table> ChangeTable(const Table& table, const ChangePolicy& policy,
                           const std::function<Status(Transaction&)>& work) {
-  constexpr int64_t kPatienceMs = 600'000;
   constexpr int kRunsBeforeHoldingOthersUp = 2;
-  const Context& context = table.state().warehouse->context;
-  const auto waits_on = [&](int64_t waited_ms) {
-    context.Report({"seconds waited for another writer", waited_ms / 1000});
-    return waited_ms < kPatienceMs && context.CheckCancelled();
-  };
-  const std::shared_ptr<void> turn =
-      policy.takes_turns ? table.state().loaded.storage->TakeTurn(table.location(), waits_on) : nullptr;
+  const std::shared_ptr<void> turn = policy.takes_turns ? TakeChangeTurn(table) : nullptr;
   for (int run = 1;; ++run) {
     Transaction transaction = TRY(table.NewTransaction());
     if (run > kRunsBeforeHoldingOthersUp) transaction.state().pending->HoldTurn();
@@ -110,7 +133,7 @@ Status Transaction::ChangeSchema(const std::vector<SchemaChange>& changes) {
                                                         Attempt& attempt) -> Result<std::vector<Update>> {
                    std::vector<Update> updates = TRY(change(table, attempt));
                    if (!updates.empty())
-                     TRY(CheckNewlyRequired(table, std::get<update::AddSchema>(updates[0]).schema, pending));
+                     TRY(CheckRowsFit(table, std::get<update::AddSchema>(updates[0]).schema, pending));
                    return updates;
                  });
 }

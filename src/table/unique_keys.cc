@@ -37,34 +37,10 @@ Status ForEachKey(ScanSpec spec, const KeyColumns& columns, TaskChoice choice, c
   return {};
 }
 
-// That no row of the files chosen shares its key with any other row of the spec's snapshot.
-Status CheckUnique(ScanSpec spec, TaskChoice suspects) {
-  const Schema& schema = *spec.version.schema;
-  if (schema.identifier_field_ids.empty())
-    return Invalid("{} needs identifier fields; set them with ALTER TABLE … SET IDENTIFIER FIELDS",
-                   kEnforceUniqueKey);
-  const KeyColumns columns = TRY(KeyColumns::Make(schema.identifier_field_ids, schema));
-  KeyTableSpace space(spec.context);
-  KeyTable places(space);
-  std::vector<KeyBounds> bounds;
-  for (const int id : schema.identifier_field_ids)
-    bounds.emplace_back(*FindField(schema.fields, id)->field, spec.table->spec());
-  TRY(ForEachKey(spec, columns, std::move(suspects),
-                 [&](const RowKeys::OfBatch& keys, int64_t row, const std::string& key, int64_t place) {
-                   const PartitionValues values = keys.Values(row);
-                   for (size_t i = 0; i < bounds.size(); ++i) bounds[i].Add(values[i]);
-                   return places.Raise(key, place);
-                 }));
-  TRY(places.Finish());
-  spec.filter = FilterOfAll(bounds);
-  return ForEachKey(
-      spec, columns, {},
-      [&](const RowKeys::OfBatch& keys, int64_t row, const std::string& key, int64_t place) -> Status {
-        const int64_t known = TRY(places.Find(key));
-        if (known == KeyTable::kAbsent || known == place) return {};
-        return Invalid("two rows would have the key {}, which {} forbids", columns.Describe(keys, row),
-                       kEnforceUniqueKey);
-      });
+Status CheckUnique(const ScanSpec& spec, TaskChoice suspects) {
+  const std::string key = TRY(FindRepeatedKey(spec, std::move(suspects)));
+  return key.empty() ? Status()
+                     : Invalid("two rows would have the key {}, which {} forbids", key, kEnforceUniqueKey);
 }
 
 Status CheckNewSnapshot(const TableMetadata& table, const Snapshot& snapshot, const PendingCommit& pending) {
@@ -82,6 +58,34 @@ Status CheckNewSnapshot(const TableMetadata& table, const Snapshot& snapshot, co
 
 }  // namespace
 
+Result<std::string> FindRepeatedKey(ScanSpec spec, TaskChoice suspects) {
+  const Schema& schema = *spec.version.schema;
+  const KeyColumns columns = TRY(KeyColumns::Make(schema.identifier_field_ids, schema));
+  KeyTableSpace space(spec.context);
+  KeyTable places(space);
+  std::vector<KeyBounds> bounds;
+  for (const int id : schema.identifier_field_ids)
+    bounds.emplace_back(*FindField(schema.fields, id)->field, spec.table->spec());
+  TRY(ForEachKey(spec, columns, std::move(suspects),
+                 [&](const RowKeys::OfBatch& keys, int64_t row, const std::string& key, int64_t place) {
+                   const PartitionValues values = keys.Values(row);
+                   for (size_t i = 0; i < bounds.size(); ++i) bounds[i].Add(values[i]);
+                   return places.Raise(key, place);
+                 }));
+  TRY(places.Finish());
+  spec.filter = FilterOfAll(bounds);
+  std::string repeated;
+  TRY(ForEachKey(
+      spec, columns, {},
+      [&](const RowKeys::OfBatch& keys, int64_t row, const std::string& key, int64_t place) -> Status {
+        const int64_t known = TRY(places.Find(key));
+        if (known != KeyTable::kAbsent && known != place && repeated.empty())
+          repeated = columns.Describe(keys, row);
+        return {};
+      }));
+  return repeated;
+}
+
 Intent WithUniqueKeys(Intent intent, const PendingCommit& pending) {
   return [intent = std::move(intent), &pending](const TableMetadata& table,
                                                 Attempt& attempt) -> Result<std::vector<Update>> {
@@ -93,6 +97,12 @@ Intent WithUniqueKeys(Intent intent, const PendingCommit& pending) {
     const TableMetadata after = TRY(Apply(&table, "", {{}, updates}, NowMillis()));
     if (!TRY(BoolProperty(after.properties, kEnforceUniqueKey))) return updates;
 
+    if (after.schema().identifier_field_ids.empty() &&
+        (!was_promised || !table.schema().identifier_field_ids.empty() ||
+         after.snapshots.size() > table.snapshots.size()))
+      return Invalid("{} needs identifier fields; set them with ALTER TABLE … SET IDENTIFIER FIELDS",
+                     kEnforceUniqueKey);
+    if (after.schema().identifier_field_ids.empty()) return updates;
     const bool is_new_promise =
         !was_promised || after.schema().identifier_field_ids != table.schema().identifier_field_ids;
     for (const auto& [name, ref] : after.refs) {

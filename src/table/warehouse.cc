@@ -4,6 +4,8 @@
 #include "catalog/metadata_file.h"
 #include "commit/intents.h"
 #include "commit/purge.h"
+#include "commit/territory.h"
+#include "metadata/folders.h"
 #include "storage/location.h"
 #include "table/configuration.h"
 #include "table/names.h"
@@ -29,6 +31,29 @@ Result<TableName> CatalogName(const WarehouseState& warehouse, std::string_view 
 Result<LoadedTable> LoadByName(const WarehouseState& warehouse, const TableName& table) {
   return warehouse.catalog->LoadTable(table, {}).transform_error(
       [&](Error error) { return WithTableSuggestion(warehouse, table, std::move(error)); });
+}
+
+// With two names, each would clean up files that the other needs. A copy whose metadata file does not show
+// where it was copied to would do the same to its original.
+Status CheckNotRegistered(const WarehouseState& warehouse, const LoadedTable& found) {
+  const std::string recorded = found.storage->Resolve(MetadataFolder(*found.metadata));
+  if (found.metadata->properties.contains("write.metadata.path") &&
+      !PathWithin(found.metadata_location, CanonicalLocation(recorded)))
+    return Invalid(
+        "{} is a copy of a file in {}, and does not show where the table's other files were copied to",
+        found.metadata_location, recorded);
+  const auto place_of = [](const LoadedTable& table) {
+    return CanonicalLocation(table.storage->Resolve(table.metadata->location));
+  };
+  for (const Namespace& space : TRY(warehouse.catalog->ListNamespaces())) {
+    for (const std::string& name : TRY(warehouse.catalog->ListTables(space))) {
+      const Result<LoadedTable> other = warehouse.catalog->LoadTable({space, name}, {});
+      if (other && other->metadata->uuid == found.metadata->uuid && place_of(*other) == place_of(found))
+        return AlreadyExists("this table already exists as {}; drop that name first, without PURGE",
+                             ToString({space, name}));
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -97,6 +122,9 @@ Result<Transaction> Warehouse::StageTable(std::string_view name, const TableDefi
   if (existing) return AlreadyExists("table {} already exists", ToString(table));
   if (!FailedWith(existing, ErrorKind::kNotFound)) return Failure(existing.error());
 
+  if (const auto branch = BranchNamed(*this, name))
+    return Invalid("{} would hide a branch of {}", name, branch->first.name());
+
   const LoadedTable base{.storage = TRY(catalog.DefaultStorage())};
   const std::string location = definition.location.empty() ? TRY(catalog.DefaultLocation(table))
                                                            : CanonicalLocation(definition.location);
@@ -138,11 +166,12 @@ Status ReplaceDefinition(TransactionState& state, const TableDefinition& definit
 Result<Table> Warehouse::RegisterTable(std::string_view name, const std::string& path) const {
   const TableName table = TRY(CatalogName(*state_, name));
   const LoadedTable found = TRY(LoadTableAt(state_->storage, path));
-  const LoadedTable registered = TRY(state_->catalog->RegisterTable(table, found.metadata_location));
-  if (registered.metadata->location != found.metadata->location) {
+  TRY(CheckNotRegistered(*state_, found));
+  const LoadedTable registered = TRY(state_->catalog->RegisterTable(table, found.metadata_location, ""));
+  if (registered.is_copy()) {
     state_->context.Warn(
-        std::format("{} was moved from {}. bergy reads its files from the new place, but other engines will "
-                    "look for the older ones there",
+        std::format("{0} was moved from {1}; before you change it or read it with another engine, run: bergy "
+                    "relocate {0}",
                     ToString(table), found.metadata->location));
   }
   return Table(std::make_shared<const TableState>(state_, table, ToString(table), registered));
@@ -159,7 +188,7 @@ Status Warehouse::RenameTable(std::string_view from, std::string_view to) const 
 Status Warehouse::DropTable(std::string_view name, bool purge) const {
   const TableName table = TRY(CatalogName(*state_, name));
   const LoadedTable last = purge ? TRY(LoadByName(*state_, table)) : LoadedTable();
-  if (purge) TRY(CheckPurgeable(*last.metadata));
+  if (purge) TRY(At("cannot purge", CheckMayDeleteFiles(*last.metadata)));
   if (const Status dropped = state_->catalog->DropTable(table); !dropped)
     return Failure(WithTableSuggestion(*state_, table, dropped.error()));
   if (!purge) return {};

@@ -1,6 +1,7 @@
 #include "write/adopt.h"
 
 #include <arrow/record_batch.h>
+#include "base/hash.h"
 #include "base/text.h"
 #include "columns/arrow_types.h"
 #include "columns/row_keys.h"
@@ -32,6 +33,13 @@ bool IsReadableAs(const Type& stored, const Type& type) {
          (stored.id == TypeId::kStruct && type.id == TypeId::kVariant);
 }
 
+// Takes a name, so that a column that gets it later does not show what the file happens to have. Java cannot
+// read a mapped name that has no id.
+int IdOfNoColumn(const std::string& path) {
+  constexpr int kBillion = 1'000'000'000;
+  return kBillion + static_cast<int>(Checksum(path) % kBillion);
+}
+
 // Holds a file's columns to the table's, level by level, and teaches the mapping how the file spells them.
 class ColumnMatcher {
  public:
@@ -53,6 +61,7 @@ class ColumnMatcher {
               "column {}{} has field id {}, which is another column's in the table; use load, which copies",
               prefix, name, FieldIdOf(*column));
         left_out_.push_back(prefix + name);
+        if (!has_field_ids_ && mapped == nullptr) mapping.push_back({IdOfNoColumn(prefix + name), {name}});
         continue;
       }
       const Field& field = namesake ? fields[*namesake] : *renamed;
@@ -128,6 +137,11 @@ Result<PartitionValues> PartitionOf(const TableMetadata& table, const std::share
   }
   const RowKeys keys = TRY(RowKeys::Make(terms, {.fields = sources.fields}));
   const std::vector<int> stored = LeafIdsOf(file->schema().fields());
+  for (const PartitionField& field : table.spec().fields) {
+    if (field.transform.kind != Transform::Kind::kVoid && !constants.contains(field.source_id) &&
+        !std::ranges::contains(stored, field.source_id))
+      return Invalid("neither it nor its folders have a value for partition field {}", field.name);
+  }
   const bool must_read = std::ranges::any_of(
       terms, [&](const SortField& term) { return std::ranges::contains(stored, term.source_id); });
   BatchStream rows = must_read ? ReadProjected(file, sources) : ProjectConstants(1, sources);
@@ -201,7 +215,11 @@ Result<AdoptedFile> AdoptFile(const TableMetadata& table, const std::shared_ptr<
   TRY(ColumnMatcher(reader->has_field_ids(), format == "ORC", adopted.left_out)
           .Members(reader->schema().fields(), fields, adopted.mapping, ""));
   TRY(reader->Identify(adopted.mapping, fields));
-  if (!reader->has_field_ids()) return Invalid("it has none of the table's columns");
+  const auto is_known = [&](const auto& column) {
+    return std::ranges::contains(fields, FieldIdOf(*column), &Field::id);
+  };
+  if (std::ranges::none_of(reader->schema().fields(), is_known))
+    return Invalid("it has none of the table's columns");
 
   const Projection all{.fields = fields, .constants = TRY(ValuesOfFolders(table, folders, *reader))};
   DataFile& file = adopted.file = TRY(CountAndMeasure(reader, all));

@@ -51,7 +51,8 @@ Status DeleteWriter::AddVector(const DataFile& data, Positions positions) {
                    .record_count = positions.count(),
                    .referenced_data_file = data.path,
                    .content_offset = offset,
-                   .content_size = std::ssize(blob)});
+                   .content_size = std::ssize(blob),
+                   .seal = FileSeal{.footer = Checksum(blob)}});
   return puffin_.size() < target_bytes_ ? Status() : ClosePuffin();
 }
 
@@ -60,9 +61,9 @@ Status DeleteWriter::ClosePuffin() {
   const std::string bytes = std::exchange(puffin_, {}).Finish();
   const std::string path = paths_->Next(open_[0].spec_id, {}, "-deletes.puffin");
   TRY(ledger_.Write(path, bytes));
-  const FileSeal seal{Checksum(bytes)};
+  const uint64_t whole = Checksum(bytes);
   for (DataFile& vector : std::exchange(open_, {})) {
-    std::tie(vector.path, vector.size, vector.seal) = std::tuple(path, std::ssize(bytes), seal);
+    std::tie(vector.path, vector.size, vector.seal->whole) = std::tuple(path, std::ssize(bytes), whole);
     finished_.push_back(std::move(vector));
   }
   return {};

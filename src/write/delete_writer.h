@@ -4,6 +4,7 @@
 #include "datafile/file_writer.h"
 #include "datafile/positions.h"
 #include "datafile/puffin.h"
+#include "schema/sort_key.h"
 #include "storage/ledger.h"
 #include "write/file_paths.h"
 
@@ -19,7 +20,10 @@ class DeleteWriter {
   // are about it alone.
   bool replaces_earlier() const { return writes_vectors_ || is_per_file_; }
 
-  // Data files must come in the order of their partitions, and within one in that of their paths.
+  // Data files must come in this order.
+  static std::pair<std::string, std::string> OrderOf(const DataFile& data) {
+    return {PartitionKey(data.spec_id, data.partition), data.path};
+  }
   Status Add(const DataFile& data, Positions positions);
   Result<std::vector<DataFile>> Finish() &&;
 

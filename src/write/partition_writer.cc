@@ -7,13 +7,14 @@
 namespace bergy {
 
 Result<std::unique_ptr<FileFactory>> FileFactory::Make(const TableMetadata& table, Ledger& ledger,
-                                                       const BatchPtr& sample) {
+                                                       const BatchPtr& sample, RowPlaced on_rows) {
   std::unique_ptr<FileFactory> factory(
       new FileFactory(table, ledger, TRY(FilePaths::Make(table, ledger.storage()))));
   factory->format_ = TRY(WordProperty(table.properties, "write.format.default"));
   factory->make_writer_ = TRY(WritersFor(factory->format_, table.schema().fields, table.properties, sample));
   factory->metrics_ = TRY(MetricsModes::Of(table));
   factory->target_bytes_ = TRY(LongProperty(table.properties, "write.target-file-size-bytes"));
+  factory->on_rows_ = std::move(on_rows);
   return factory;
 }
 
@@ -24,7 +25,10 @@ Status PartitionWriter::Write(const arrow::RecordBatch& batch, int threads, int6
       file_ = TRY(factory_.make_writer_(TRY(factory_.ledger_.Create(path_))));
     }
     const BatchPtr slice = batch.Slice(done, RowsThatFit(batch, factory_.target_bytes_ - file_->size()));
-    TRY(file_->Write(*slice, threads));
+    TRY(file_->Write(factory_.on_rows_ ? *SomeColumns(*slice, 0, slice->num_columns() - 1) : *slice,
+                     threads));
+    if (factory_.on_rows_) TRY(factory_.on_rows_(path_, rows_in_file_, *slice->columns().back()));
+    rows_in_file_ += slice->num_rows();
     done += slice->num_rows();
     if (file_->size() >= factory_.target_bytes_) {
       TRY(CloseFile());
@@ -38,6 +42,7 @@ Status PartitionWriter::Write(const arrow::RecordBatch& batch, int threads, int6
 Status PartitionWriter::CloseFile() {
   if (!file_) return {};
   DataFile file = TRY(std::exchange(file_, nullptr)->Close());
+  rows_in_file_ = 0;
   file.path = path_;
   file.spec_id = factory_.table_.default_spec_id;
   file.partition = partition_;

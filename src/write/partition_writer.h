@@ -10,12 +10,17 @@
 
 namespace bergy {
 
+// Told which file and position some rows went to, with their last column. Called from several threads at
+// once.
+using RowPlaced =
+    std::function<Status(const std::string& path, int64_t first_position, const arrow::Array& labels)>;
+
 // What all the partitions of one write share. Safe to use from several threads at once.
 class FileFactory {
  public:
   // The table and the ledger must outlive the factory. `sample` is as for WritersFor.
   static Result<std::unique_ptr<FileFactory>> Make(const TableMetadata& table, Ledger& ledger,
-                                                   const BatchPtr& sample);
+                                                   const BatchPtr& sample, RowPlaced on_rows);
 
  private:
   friend class PartitionWriter;
@@ -29,6 +34,7 @@ class FileFactory {
   FileWriterMaker make_writer_;
   MetricsModes metrics_;
   int64_t target_bytes_ = 0;
+  RowPlaced on_rows_;
 };
 
 // For one thread at a time.
@@ -50,6 +56,7 @@ class PartitionWriter {
   PartitionValues partition_;
   std::unique_ptr<FileWriter> file_;
   std::string path_;
+  int64_t rows_in_file_ = 0;
   std::vector<DataFile> finished_;
 };
 

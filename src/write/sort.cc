@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include "schema/sort_key.h"
 #include "write/spill.h"
 
 namespace bergy {
@@ -13,12 +14,6 @@ struct SortItem {
   Uint128 prefix;
   uint32_t position;
 };
-
-Uint128 PrefixOf(std::string_view key) {
-  Uint128 bits = 0;
-  std::memcpy(&bits, key.data(), std::min(key.size(), sizeof bits));
-  return std::byteswap(bits);
-}
 
 class Merger {
  public:
@@ -129,7 +124,7 @@ void SortRows(std::vector<RowRef>& rows, std::span<const RowKeys::OfBatch> keys)
   for (const RowRef row : rows) {
     key.clear();
     keys[row.chunk].Append(row.row, key);
-    items.push_back({PrefixOf(key), static_cast<uint32_t>(items.size())});
+    items.push_back({PrefixOfKey(key), static_cast<uint32_t>(items.size())});
     tails.append(key, std::min(key.size(), sizeof(Uint128)));
     tail_ends.push_back(tails.size());
   }

@@ -38,8 +38,8 @@ struct Partition {
 
 class TableWriter {
  public:
-  TableWriter(const TableMetadata& table, Ledger& ledger, const Context& context)
-      : table_(table), ledger_(ledger), context_(context), budget_(context) {}
+  TableWriter(const TableMetadata& table, Ledger& ledger, const Context& context, RowPlaced on_rows)
+      : table_(table), ledger_(ledger), context_(context), on_rows_(std::move(on_rows)), budget_(context) {}
 
   Status Prepare() {
     if (table_.properties.contains("encryption.key-id"))
@@ -133,7 +133,9 @@ class TableWriter {
       for (uint32_t row = 0; row < buffer_[chunk]->num_rows() && sample.size() < most; ++row)
         sample.push_back({chunk, row});
     }
-    factory_ = TRY(FileFactory::Make(table_, ledger_, TRY(gatherer_->Gather(sample))));
+    factory_ = TRY(FileFactory::Make(
+        table_, ledger_, SomeColumns(*TRY(gatherer_->Gather(sample)), 0, table_.schema().fields.size()),
+        on_rows_));
     return {};
   }
 
@@ -240,6 +242,7 @@ class TableWriter {
   const TableMetadata& table_;
   Ledger& ledger_;
   const Context& context_;
+  RowPlaced on_rows_;
   WriteBudget budget_;
   RowKeys partition_keys_;
   RowKeys sort_keys_;
@@ -260,8 +263,8 @@ class TableWriter {
 }  // namespace
 
 Status WriteDataFiles(const TableMetadata& table, BatchStream rows, Ledger& ledger, const Context& context,
-                      const std::function<Status(DataFile)>& on_file) {
-  TableWriter writer(table, ledger, context);
+                      const std::function<Status(DataFile)>& on_file, const RowPlaced& on_rows) {
+  TableWriter writer(table, ledger, context, on_rows);
   TRY(writer.Prepare());
   int64_t rows_read = 0;
   while (BatchPtr batch = TRY(rows())) {

@@ -6,6 +6,7 @@
 #include "metadata/data_file.h"
 #include "metadata/table_metadata.h"
 #include "storage/ledger.h"
+#include "write/partition_writer.h"
 
 namespace bergy {
 
@@ -16,7 +17,9 @@ namespace bergy {
 // file, and the rest are spilled, to be written one partition at a time at the end. So a partition
 // gets as few files as the target size allows, however the rows arrive. With a sort order everything
 // is spilled in sorted runs, and merged.
+//
+// With `on_rows`, the rows have one more column, which is not written.
 Status WriteDataFiles(const TableMetadata& table, BatchStream rows, Ledger& ledger, const Context& context,
-                      const std::function<Status(DataFile)>& on_file);
+                      const std::function<Status(DataFile)>& on_file, const RowPlaced& on_rows = nullptr);
 
 }  // namespace bergy

@@ -164,6 +164,8 @@ def test_a_registered_copy_never_touches_the_original(bergy, theirs, tmp_path, e
     before = bytes_in(original)
     bergy.sql("CREATE NAMESPACE db")
     warning = bergy.run("sql", "-c", register(copy)).stderr
+    assert "bergy relocate db.t" in bergy.refuses_sql("INSERT INTO db.t VALUES (3)")
+    bergy.run("relocate", "db.t")
     bergy.sql(
         "INSERT INTO db.t VALUES (3); ALTER TABLE db.t ADD COLUMN s STRING; INSERT INTO db.t VALUES (4, 'x')"
     )

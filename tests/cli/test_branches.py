@@ -38,7 +38,6 @@ def test_every_statement_writes_to_a_branch(bergy, mode):
     assert (ids(bergy), ids(bergy, "db.t.branch_b")) == ([1, 3], [])
 
 
-@pytest.mark.xfail(strict=True, reason="load makes a new table branch_b, which hides the branch")
 def test_a_file_is_loaded_onto_a_branch(bergy):
     create(bergy)
     bergy.run("load", "db.t.branch_b", "-", input="id,k\n4,c\n")
@@ -55,7 +54,6 @@ def test_a_session_on_an_audit_branch_reads_and_writes_there(bergy, mode):
     assert ids(bergy) == [3, 4, 5]
 
 
-@pytest.mark.xfail(strict=True, reason="the replacement goes straight to main")
 def test_replacing_a_table_does_not_pass_by_the_audit(bergy):
     create(bergy)
     with suppress(AssertionError):

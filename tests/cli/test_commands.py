@@ -142,6 +142,8 @@ def test_a_table_is_read_by_its_path_from_where_it_is(events, tmp_path):
 def test_a_copied_warehouse_never_touches_the_original(events, tmp_path):
     copy = Bergy(shutil.copytree(events.warehouse, tmp_path / "copy"))
     original = events.contents()
+    assert "bergy relocate db.events" in copy.refuses_sql("INSERT INTO db.events (id) VALUES (4)")
+    copy.run("relocate")
     copy.sql("INSERT INTO db.events (id) VALUES (4)")
     assert copy.rows("describe", "db.events")[0]["location"] == f"{copy.warehouse}/db/events"
     second_copy = Bergy(shutil.copytree(copy.warehouse, tmp_path / "second"))
@@ -158,7 +160,8 @@ def test_a_copy_is_recognised_without_a_record_of_its_original(events, tmp_path)
         catalog.execute("DROP TABLE bergy_warehouse_roots")
     copy = Bergy(shutil.copytree(events.warehouse, tmp_path / "copy"))
     original = events.contents()
-    copy.sql("INSERT INTO db.events (id) VALUES (4); DROP TABLE db.events PURGE")
+    assert "relocate" in copy.refuses_sql("INSERT INTO db.events (id) VALUES (4)")
+    copy.sql("DROP TABLE db.events PURGE")
     assert events.contents() == original
 
 

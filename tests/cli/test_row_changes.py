@@ -93,21 +93,7 @@ def test_a_statement_that_changes_no_row_leaves_no_trace(bergy, mode, tmp_path):
         ("TIMESTAMP '2024-01-02 10:00:00'", "t.id = s.id AND t.ts = s.ts"),
         ("TIMESTAMP '2024-01-02 10:00:00'", "(s.ts = t.ts) AND s.id = t.id"),
         ("TIMESTAMP '2024-01-02 10:00:00'", "t.id = s.id AND t.ts >= '2024-01-02' AND t.ts < '2024-01-03'"),
-        pytest.param(
-            "TIMESTAMP '2024-01-02 10:00:00'",
-            "t.id = s.id AND t.ts <=> s.ts",
-            marks=pytest.mark.xfail(strict=True, reason="<=> gives no bounds"),
-        ),
-        pytest.param(
-            "TIMESTAMP '2024-01-02 10:00:00'",
-            "t.id = s.id AND CAST(t.ts AS DATE) = CAST(s.ts AS DATE)",
-            marks=pytest.mark.xfail(strict=True, reason="an equality of dates gives no bounds"),
-        ),
-        pytest.param(
-            "CAST('2024-01-02 10:00:00' AS TIMESTAMP_NTZ)",
-            "t.id = s.id AND t.ts = s.ts",
-            marks=pytest.mark.xfail(strict=True, reason="a source of another time type gives no bounds"),
-        ),
+        ("TIMESTAMP '2024-01-02 10:00:00'", "t.id = s.id AND t.ts <=> s.ts"),
     ],
 )
 def test_a_merge_of_one_day_reads_only_that_day(bergy, mode, time, on):
@@ -120,7 +106,6 @@ def test_a_merge_of_one_day_reads_only_that_day(bergy, mode, time, on):
     assert ids(bergy, "ts = '2024-01-02 10:00:00' AND v = 'old'") == [1, 7]
 
 
-@pytest.mark.xfail(strict=True, reason="NOT MATCHED BY SOURCE reads every file, whatever its condition")
 def test_a_merge_that_mirrors_one_day_reads_only_that_day(bergy):
     three_days(bergy, "copy-on-write")
     for file in files(bergy, "partition.ts_day <> '2024-01-03'"):
@@ -132,7 +117,6 @@ def test_a_merge_that_mirrors_one_day_reads_only_that_day(bergy):
     assert ids(bergy, "ts >= '2024-01-03'") == [2]
 
 
-@pytest.mark.xfail(strict=True, reason="the missing side's columns are read as nulls and written")
 @pytest.mark.parametrize(
     "clause",
     ["NOT MATCHED BY SOURCE THEN UPDATE SET v = s.v", "NOT MATCHED THEN INSERT VALUES (s.id, t.ts, t.v)"],
@@ -142,7 +126,6 @@ def test_a_clause_cannot_use_the_side_that_has_no_row(bergy, clause):
     bergy.refuses_sql(f"MERGE INTO db.t t USING (SELECT 20 AS id, 'new' AS v) s ON t.id = s.id WHEN {clause}")
 
 
-@pytest.mark.xfail(strict=True, reason="the WITH is taken for the start of a query")
 @pytest.mark.parametrize(
     "statement",
     [

@@ -77,7 +77,7 @@ def test_only_the_files_and_columns_needed_are_read(bergy):
     *_, last = bergy.rows("plan", "db.t", "--files")
     chunk = pq.ParquetFile(last["path"]).metadata.row_group(0).column(1)
     with open(last["path"], "r+b") as file:
-        file.seek(chunk.data_page_offset + 500)
+        file.seek(chunk.data_page_offset + chunk.total_compressed_size // 2)
         file.write(bytes(100))
     assert bergy.value("SELECT sum(id) FROM db.t") == sum(range(200_000))
     assert last["path"] in bergy.refuses_sql("SELECT max(s) FROM db.t")

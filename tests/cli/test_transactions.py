@@ -99,6 +99,8 @@ def test_no_update_is_lost_and_no_row_comes_back(bergy, mode, level, rival):
 def test_a_table_stays_as_it_was_first_read(bergy):
     two_tables(bergy)
     copy = "INSERT INTO db.a SELECT 4, count(*) FROM db.b"
+    assert interleave(bergy, copy, "UPDATE db.b SET v = 7", copy) == 3
+    bergy.sql("ALTER TABLE db.b SET TBLPROPERTIES ('write.merge.isolation-level' = 'snapshot')")
     assert interleave(bergy, copy, "TRUNCATE db.b", copy) == 0
     assert rows(bergy)[3:] == [(4, 3), (4, 3)]
 
@@ -110,16 +112,13 @@ def test_a_number_drawn_from_the_table_is_not_drawn_twice(bergy):
     assert rows(bergy) == [*START, (4, 0)]
 
 
-BLIND = pytest.mark.xfail(strict=True, reason="removing all rows forgets what the transaction read before")
-
-
 @pytest.mark.parametrize(
     "removal",
     [
         "DELETE FROM db.a WHERE id > 0",
-        pytest.param("DELETE FROM db.a", marks=BLIND),
-        pytest.param("TRUNCATE TABLE db.a", marks=BLIND),
-        pytest.param("INSERT OVERWRITE db.a FROM db.b", marks=BLIND),
+        "DELETE FROM db.a",
+        "TRUNCATE TABLE db.a",
+        "INSERT OVERWRITE db.a FROM db.b",
     ],
 )
 def test_rows_that_are_moved_between_tables_are_not_lost(bergy, removal):
@@ -128,7 +127,6 @@ def test_rows_that_are_moved_between_tables_are_not_lost(bergy, removal):
     assert (4, 0) in rows(bergy) + rows(bergy, "b")
 
 
-@pytest.mark.xfail(strict=True, reason="each table is pinned only when it is first named")
 def test_a_transaction_never_sees_half_of_another(bergy):
     two_tables(bergy)
     bergy.sql("CREATE TABLE db.seen (v INT)")

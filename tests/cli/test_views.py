@@ -53,7 +53,6 @@ def test_a_view_keeps_its_columns(bergy):
     assert tuples(bergy.sql("SELECT a, b FROM db.v")) == [(1, "a")]
 
 
-@pytest.mark.xfail(strict=True, reason="with no * written, columns are taken by position")
 def test_a_view_that_starts_with_from_keeps_its_columns(bergy):
     bergy.sql("CREATE VIEW db.v AS FROM db.t; ALTER TABLE db.t ADD COLUMN n INT FIRST")
     assert tuples(bergy.sql("SELECT id, s FROM db.v")) == [(1, "a")]
@@ -67,13 +66,7 @@ def test_a_view_that_starts_with_from_keeps_its_columns(bergy):
         ("SELECT rank() OVER (ORDER BY s) AS x FROM db.t", True),
         ("SELECT CAST(d AS INT) AS x FROM db.t", True),
         ("SELECT 1 / id AS x FROM db.t", True),
-        pytest.param(
-            "SELECT d / 7 AS x FROM db.t",
-            True,
-            marks=pytest.mark.xfail(
-                strict=True, reason="only the result's columns are searched for decimals"
-            ),
-        ),
+        ("SELECT d / 7 AS x FROM db.t", True),
         ("SELECT concat(s, s) AS x FROM db.t", True),
         (r"SELECT 'a\n' AS x", True),
         ("SELECT id ^ 2 AS x FROM db.t", True),

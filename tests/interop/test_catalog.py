@@ -58,7 +58,7 @@ def test_a_copy_of_pyicebergs_warehouse_leaves_the_original_alone(tmp_path):
 
     before = originals()
     assert ids(copy, "db.t") == [1]
-    # After the first commit the catalog points into the copy, while the table's location does not.
+    copy.run("relocate", "db")
     for n in (2, 3):
         copy.sql(f"INSERT INTO db.t VALUES ({n})")
         assert originals() == before

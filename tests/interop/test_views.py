@@ -45,18 +45,10 @@ def test_columns_that_have_no_names_of_their_own(columns, writer, bergy, spark, 
         "SELECT id AS x FROM {} ORDER BY s",
         "SELECT sort_array(l) AS x FROM {}",
         "SELECT CAST(d AS INT) AS x FROM {}",
-        pytest.param(
-            "SELECT CAST(d AS SHORT) AS x FROM {}",
-            marks=pytest.mark.xfail(strict=True, reason="SHORT is not known as a cast that rounds"),
-        ),
+        "SELECT CAST(d AS SHORT) AS x FROM {}",
         "SELECT try_cast(d AS INT) AS x FROM {}",
         "SELECT d / 7 AS x FROM {}",
-        pytest.param(
-            "SELECT CAST(d / 7 AS STRING) AS x FROM {}",
-            marks=pytest.mark.xfail(
-                strict=True, reason="only the result's columns are searched for decimals"
-            ),
-        ),
+        "SELECT CAST(d / 7 AS STRING) AS x FROM {}",
         "SELECT avg(d * d) AS x FROM {}",
         "SELECT concat(s, 'x') AS x FROM {}",
         r"SELECT length('a\n') AS x FROM {}",

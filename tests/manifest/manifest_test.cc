@@ -82,7 +82,8 @@ TEST_P(ManifestTest, AListReadsBack) {
                                          Write({Entry(EntryStatus::kExisting, 2)})};
   if (GetParam() == 3) manifests[0].first_row_id = 0;
   const Snapshot snapshot = MakeSnapshot({.id = 7}, {.manifest_list = folder_ / "list.avro"}, GetParam());
-  Must(ledger_.Write(folder_ / "list.avro", Must(EncodeManifestList(manifests, snapshot, {}, GetParam()))));
+  Must(ledger_.Write(folder_ / "list.avro",
+                     Must(EncodeManifestList("list.avro", manifests, snapshot, {}, GetParam()))));
   EXPECT_TRUE(Must(ReadManifestList(ledger_.storage(), &snapshot)) == manifests);
 }
 

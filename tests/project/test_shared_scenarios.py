@@ -17,7 +17,7 @@ def check(script, *arguments):
 
 
 @pytest.mark.skipif(not SCENARIOS.exists(), reason="../shared/scenarios is not there")
-@pytest.mark.parametrize("group", ["basics", "evolution", "changes", "history"])
+@pytest.mark.parametrize("group", ["basics", "evolution", "changes", "history", "maintenance"])
 def test_scenarios(group):
     check(SCENARIOS / "run", SCENARIOS / group)
 

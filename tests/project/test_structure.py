@@ -20,8 +20,9 @@ MAY_USE = {
     "write": ["datafile"],
     "commit": ["manifest", "catalog"],
     "table": ["scan", "write", "commit"],
-    "ingest": ["table"],
-    "sql": ["table"],
+    "maintain": ["table"],
+    "ingest": ["maintain"],
+    "sql": ["maintain"],
     "cli": [],
 }
 

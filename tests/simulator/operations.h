@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include <ranges>
 #include <set>
+#include "bergy/maintenance.h"
 #include "columns/cells.h"
 #include "support.h"
 #include "table/state.h"
@@ -141,6 +142,42 @@ inline Operation SomeOperation(Dice& dice) {
     default:
       return {"append", [=](Transaction& t) { return Done(t.Append(*ReaderOf(rows))); },
               Replacing({}, &Row::id, rows)};
+  }
+}
+
+// A job that must change no row.
+struct Chore {
+  std::string name;
+  std::function<Status(const Table&)> run;
+};
+
+inline Chore SomeChore(Dice& dice, bool may_expire) {
+  const Properties all = {{"rewrite-all", "true"}};
+  switch (dice.Below(may_expire ? 9 : 7)) {
+    case 0:
+      return {"compact", [](const Table& t) {
+                return Done(RewriteDataFiles(
+                    t, {.options = {{"min-input-files", "2"}, {"remove-dangling-deletes", "true"}}}));
+              }};
+    case 1:
+      return {"sort", [=](const Table& t) {
+                return Done(RewriteDataFiles(t, {.sort_by = "value DESC", .options = all}));
+              }};
+    case 2:
+      return {"compact in parts", [](const Table& t) {
+                return Done(RewriteDataFiles(
+                    t, {.options = {{"rewrite-all", "true"}, {"partial-progress.enabled", "true"}}}));
+              }};
+    case 3:
+      return {"rewrite deletes",
+              [=](const Table& t) { return Done(RewritePositionDeletes(t, {.options = all})); }};
+    case 4: return {"convert deletes", [](const Table& t) { return Done(ConvertEqualityDeletes(t)); }};
+    case 5: return {"rewrite manifests", [](const Table& t) { return Done(RewriteManifests(t)); }};
+    case 6: return {"remove orphans", [](const Table& t) { return Done(RemoveOrphanFiles(t)); }};
+    default:
+      return {"expire", [kept = 1 + dice.Below(4)](const Table& t) {
+                return Done(ExpireSnapshots(t, {.older_than_ms = INT64_MAX, .retain_last = kept}));
+              }};
   }
 }
 

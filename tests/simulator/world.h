@@ -38,6 +38,7 @@ struct World {
 
   std::map<std::string, std::shared_ptr<std::string>> files;
   std::set<std::string> synced;
+  std::set<std::string> old_files;  // Too old for any writer to commit still.
 };
 
 class SimulatedStorage final : public Storage {
@@ -67,7 +68,9 @@ class SimulatedStorage final : public Storage {
   Result<std::vector<ListedFile>> List(const std::string& folder) override {
     std::vector<ListedFile> listed;
     for (const auto& [location, bytes] : world_.files) {
-      if (location.starts_with(folder + "/")) listed.push_back({location, std::ssize(*bytes)});
+      if (location.starts_with(folder + "/"))
+        listed.push_back(
+            {location, std::ssize(*bytes), world_.old_files.contains(location) ? 0 : NowMillis()});
     }
     return listed;
   }

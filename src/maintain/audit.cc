@@ -1,0 +1,321 @@
+#include "maintain/audit.h"
+
+#include <ranges>
+#include <unordered_set>
+#include "base/hash.h"
+#include "base/text.h"
+#include "maintain/delete_survey.h"
+#include "maintain/manifest_check.h"
+#include "manifest/manifest_list.h"
+#include "manifest/manifest_writer.h"
+#include "metadata/metadata_json.h"
+#include "schema/sort_key.h"
+#include "table/rows_fit.h"
+#include "table/unique_keys.h"
+
+namespace bergy {
+namespace {
+
+// Equal for two entries that say the same of the same file.
+uint64_t HashOfClaims(const EntryView& view) {
+  const DataFile& file = view.entry.file;
+  uint64_t hash =
+      Checksum(std::format("{} {} {} {} {} {} {}", file.path, KeyOf(file).second, file.size,
+                           file.record_count, file.sort_order_id.value_or(0),
+                           file.seal.value_or(FileSeal()).whole, PartitionKey(file.spec_id, file.partition)));
+  for (const EncodedArray& metrics : {view.values, view.nulls, view.nans, view.lower, view.upper})
+    hash = Checksum(metrics.bytes, hash);
+  return hash;
+}
+
+class Auditor {
+ public:
+  Auditor(const Table& table, bool quick) : table_(table), metadata_(MetadataIn(table)), quick_(quick) {
+    for (const auto& snapshot : metadata_.snapshots) snapshots_[snapshot->id] = snapshot.get();
+  }
+
+  Result<Audit> Run() && {
+    // A file is read by the schema of the first snapshot that has it.
+    if (metadata_.Head() != nullptr) TRY(VisitSnapshot(*metadata_.Head()));
+    for (const auto& snapshot : std::views::reverse(metadata_.snapshots)) {
+      if (snapshot.get() != metadata_.Head()) TRY(VisitSnapshot(*snapshot));
+    }
+    TRY(CheckWaitingFiles());
+    for (auto& [hash, file] : suspects_) {
+      ExcuseDangling(file);
+      ReportFile(file);
+    }
+    TRY(CheckStatisticsFiles());
+    for (const auto& [name, ref] : metadata_.refs) {
+      if (ref.is_branch) TRY(CheckBranch(name));
+    }
+    return Finish();
+  }
+
+ private:
+  struct SeenManifest {
+    std::optional<ManifestFacts> facts;  // None if it could not be read.
+    std::optional<Fault> failure;
+    std::vector<int64_t> snapshots;
+  };
+
+  // A file that has not been checked yet, or that has a fault.
+  struct Suspect {
+    DataFile file;
+    std::shared_ptr<const ScanSpec> spec;
+    bool has_deletes = false;
+    std::vector<const SeenManifest*> manifests;
+    FileVerdict verdict;
+  };
+
+  ScanSpec ScanOf(const Snapshot& snapshot) const {
+    const Schema* own = metadata_.FindSchema(snapshot.schema_id.value_or(-1));
+    return WholeScan(
+        table_, {&snapshot, own == nullptr || &snapshot == metadata_.Head() ? &metadata_.schema() : own});
+  }
+
+  void Report(const Fault& fault, std::span<const int64_t> snapshots) {
+    faults_[{fault.file, fault.kind, fault.message}].insert_range(snapshots);
+    if (fault.kind != "summary" && fault.kind != "size") unsound_.insert_range(snapshots);
+    if (metadata_.Head() != nullptr && !IsLoss(fault) &&
+        std::ranges::contains(snapshots, metadata_.Head()->id))
+      audit_.is_all_known = false;
+  }
+
+  Status VisitSnapshot(const Snapshot& snapshot) {
+    const bool is_current = &snapshot == metadata_.Head();
+    const std::array only = {snapshot.id};
+    const Result<std::vector<ManifestFile>> manifests = ReadManifestList(StorageOf(table_), &snapshot);
+    if (!manifests) {
+      const std::string list = DetailsOf(snapshot).value_or({}).manifest_list;
+      Report(TRY(FaultOfError(list.empty() ? table_.metadata_location() : list, manifests.error())), only);
+      audit_.is_all_known &= !is_current;
+      return {};
+    }
+    const Suspect model{.spec = std::make_shared<const ScanSpec>(ScanOf(snapshot)),
+                        .has_deletes = std::ranges::any_of(*manifests, &ManifestFile::holds_deletes)};
+    std::map<std::string_view, int64_t> totals;
+    bool is_all_read = true;
+    for (const ManifestFile& listed : *manifests) {
+      const auto [found, is_new] = manifests_.try_emplace(listed.path);
+      SeenManifest& seen = found->second;
+      if (is_new) TRY(VisitManifest(listed, model, seen));
+      seen.snapshots.push_back(snapshot.id);
+      if (seen.failure) {
+        Report(*seen.failure, only);
+        if (is_current) audit_.lost_manifests.emplace(listed.path, listed);
+        is_all_read = false;
+        continue;
+      }
+      for (const auto& [key, number] : seen.facts->totals) totals[key] += number;
+      for (const Fault& fault : CheckListing(listed, *seen.facts, snapshot)) {
+        Report(fault, only);
+        if (is_current) audit_.wrong_manifests.insert(listed.path);
+      }
+    }
+    const auto parent = snapshots_.find(snapshot.parent_id.value_or(-1));
+    for (const Fault& fault :
+         CheckSnapshot(metadata_, snapshot, parent == snapshots_.end() ? nullptr : parent->second,
+                       is_all_read ? &totals : nullptr, table_.metadata_location()))
+      Report(fault, only);
+    return {};
+  }
+
+  Status VisitManifest(const ManifestFile& listed, const Suspect& model, SeenManifest& seen) {
+    const PartitionSpec* spec = metadata_.FindSpec(listed.spec_id);
+    const std::vector<Field> fields = spec != nullptr && CanWriteManifests(metadata_, *spec)
+                                          ? PartitionFields(metadata_, *spec)
+                                          : std::vector<Field>();
+    ManifestFacts facts;
+    const Status read =
+        ReadManifest(StorageOf(table_), listed, metadata_, [&](const EntryView& view) -> Status {
+          facts.See(view, listed, fields);
+          if (!view.is_live()) return {};
+          const uint64_t hash = HashOfClaims(view);
+          if (known_files_.insert(hash).second) {
+            DataFile file = TRY(view.Materialize()).file;
+            waiting_.push_back(hash);
+            suspects_.emplace(hash, model).first->second.file = std::move(file);
+          }
+          if (const auto suspect = suspects_.find(hash); suspect != suspects_.end())
+            suspect->second.manifests.push_back(&seen);
+          constexpr size_t kFilesAtOnce = 512;
+          return waiting_.size() < kFilesAtOnce ? ContextOf(table_).CheckCancelled() : CheckWaitingFiles();
+        });
+    const Result<std::shared_ptr<InputFile>> input =
+        read.and_then([&] { return StorageOf(table_).Open(listed.path); });
+    if (!input) seen.failure = TRY(FaultOfError(listed.path, input.error()));
+    if (input) seen.facts.emplace(std::move(facts)).counted.length = (*input)->size();
+    return {};
+  }
+
+  // Large files take all the threads in turn, and small ones one each.
+  Status CheckWaitingFiles() {
+    constexpr int64_t kLargeBytes = 16 << 20;
+    const Context& context = ContextOf(table_);
+    const int threads = context.ThreadsWithin(int64_t{48} << 20U);
+    const auto check = [&](uint64_t hash, int its_threads) -> Status {
+      Suspect& suspect = suspects_.at(hash);
+      ScanSpec spec = *suspect.spec;
+      spec.context.threads = its_threads;
+      suspect.verdict = TRY(CheckFile(spec, suspect.file, quick_, checksums_));
+      return {};
+    };
+    const auto large = std::ranges::partition(
+        waiting_, [&](uint64_t hash) { return quick_ || suspects_.at(hash).file.size < kLargeBytes; });
+    TRY(ParallelFor(waiting_.size() - large.size(), threads,
+                    [&](size_t i) { return check(waiting_[i], 1); }));
+    for (const uint64_t hash : large) TRY(check(hash, threads));
+    Verification& result = audit_.result;
+    for (const uint64_t hash : std::exchange(waiting_, {})) {
+      Suspect& suspect = suspects_.at(hash);
+      if (counted_files_.insert(Checksum(suspect.file.path, KeyOf(suspect.file).second)).second) {
+        ++result.files;
+        result.bytes += suspect.file.content_size.value_or(suspect.file.size);
+        result.rows += suspect.verdict.truth ? suspect.verdict.truth->record_count : 0;
+        result.unsealed_files += suspect.file.seal ? 0 : 1;
+      }
+      ConfirmNulls(suspect);
+      if (suspect.verdict.faults.empty()) suspects_.erase(hash);
+    }
+    context.Report({"files verified", result.files});
+    return {};
+  }
+
+  // A column may be made required once its nulls are deleted, though they are still in the file.
+  static void ConfirmNulls(Suspect& suspect) {
+    for (const int id : suspect.verdict.null_columns) {
+      const FieldPath column = *FindField(suspect.spec->version.schema->fields, id);
+      if (!suspect.has_deletes || HoldsNull(*suspect.spec, column) != false)
+        suspect.verdict.faults.push_back({"required", suspect.file.path,
+                                          std::format("column {} is required, but holds NULL", column.name)});
+    }
+  }
+
+  // False bounds on the paths in a position delete file do no harm if the true ones hold no data file either.
+  void ExcuseDangling(Suspect& suspect) {
+    const auto is_of_bounds = [](const Fault& fault) { return fault.kind == "bounds"; };
+    if (suspect.file.content != FileContent::kPositionDeletes || !suspect.verdict.truth ||
+        std::ranges::none_of(suspect.verdict.faults, is_of_bounds))
+      return;
+    const ColumnMetrics& paths = suspect.verdict.truth->metrics.back();
+    bool may_apply = false;
+    const Status read = VisitLiveFiles(*suspect.spec, /*of_deletes=*/false, [&](const EntryView& view) {
+      may_apply |= paths.lower <= view.entry.file.path && view.entry.file.path <= paths.upper;
+      return Status();
+    });
+    if (!read || may_apply) return;
+    std::erase_if(suspect.verdict.faults, is_of_bounds);
+    audit_.result.notes.push_back(
+        {"dangling-deletes",
+         suspect.file.path,
+         std::format("it deletes nothing, since no data file is spelt {}", paths.lower.value_or("")),
+         {suspect.spec->version.snapshot->id}});
+  }
+
+  void ReportFile(const Suspect& suspect) {
+    for (const SeenManifest* manifest : suspect.manifests) {
+      for (const Fault& fault : suspect.verdict.faults) Report(fault, manifest->snapshots);
+      if (!suspect.verdict.faults.empty() && metadata_.Head() != nullptr &&
+          manifest->snapshots[0] == metadata_.Head()->id)
+        audit_.files.emplace(KeyOf(suspect.file), suspect.verdict);
+    }
+  }
+
+  Status CheckStatisticsFiles() {
+    for (const StatisticsFile& file : TRY(StatisticsFiles(metadata_))) {
+      const Result<std::shared_ptr<InputFile>> input = StorageOf(table_).Open(file.path);
+      if (input && (*input)->size() == file.size) continue;
+      const Fault fault =
+          input ? Fault{"size", file.path,
+                        std::format("it has {}, but the table's metadata says {}",
+                                    Counted((*input)->size(), "byte"), WithThousands(file.size))}
+                : TRY(FaultOfError(file.path, input.error()));
+      faults_[{fault.file, fault.kind, fault.message}].insert(file.snapshot_id);
+    }
+    return {};
+  }
+
+  // What only a snapshot as a whole can show. A file that cannot be read has been reported already.
+  Status CheckBranch(const std::string& branch) {
+    const ScanSpec spec = WholeScan(table_, {metadata_.Head(branch), &metadata_.schema()});
+    const std::array only = {spec.version.snapshot->id};
+    std::unordered_set<uint64_t> listed;
+    const auto check_once = [&](const EntryView& view) {
+      const DataFile& file = view.entry.file;
+      const bool is_vector = IsDeletionVector(file);
+      if (!listed
+               .insert(Checksum(is_vector ? file.referenced_data_file.value_or("") : file.path,
+                                is_vector ? 1 : 0))
+               .second)
+        Report({"duplicate", file.path,
+                is_vector ? "it has a second deletion vector for " + file.referenced_data_file.value_or("")
+                          : "it is listed twice"},
+               only);
+      return Status();
+    };
+    Status read = VisitLiveFiles(spec, false, check_once).and_then([&] {
+      return VisitLiveFiles(spec, true, check_once);
+    });
+    if (read && !quick_ && !metadata_.schema().identifier_field_ids.empty()) {
+      read = FindRepeatedKey(spec, {}).transform([&](const std::string& key) {
+        if (!key.empty())
+          Report({"unique", table_.metadata_location(), "two rows have the key " + key}, only);
+      });
+    }
+    if (read && branch == kMainBranch) {
+      read = SurveyDeletes(spec).transform([&](const DeleteSurvey& survey) {
+        for (const DataFile& file : survey.dangling)
+          audit_.result.notes.push_back(
+              {"dangling-deletes", file.path, "it applies to no data file", {only[0]}});
+      });
+    }
+    if (!read && !unsound_.contains(only[0]))
+      Report(TRY(FaultOfError(table_.metadata_location(), read.error())), only);
+    return ContextOf(table_).CheckCancelled();
+  }
+
+  Audit Finish() {
+    Verification& result = audit_.result;
+    result.snapshots = std::ssize(snapshots_);
+    result.manifests = std::ssize(manifests_);
+    std::set<int64_t> faulty;
+    for (const auto& [key, snapshots] : faults_) {
+      const auto& [file, kind, message] = key;
+      Fault& fault =
+          result.faults.emplace_back(kind, file, message, std::vector(snapshots.begin(), snapshots.end()));
+      std::ranges::sort(fault.snapshots, {}, [&](int64_t id) {
+        return snapshots_.contains(id) ? snapshots_[id]->timestamp_ms : 0;
+      });
+      faulty.insert_range(snapshots);
+    }
+    for (const Snapshot* ancestor : Ancestors(metadata_, metadata_.Head())) {
+      if (!result.newest_whole_snapshot && !faulty.contains(ancestor->id))
+        result.newest_whole_snapshot = ancestor->id;
+    }
+    return std::move(audit_);
+  }
+
+  const Table& table_;
+  const TableMetadata& metadata_;
+  bool quick_;
+  std::map<int64_t, const Snapshot*> snapshots_;
+  WholeChecksums checksums_;
+
+  std::map<std::string, SeenManifest> manifests_;
+  std::unordered_set<uint64_t> known_files_;  // By HashOfClaims, as are the next two.
+  std::map<uint64_t, Suspect> suspects_;
+  std::vector<uint64_t> waiting_;
+  std::unordered_set<uint64_t> counted_files_;
+
+  std::map<std::tuple<std::string, std::string, std::string>, std::set<int64_t>>
+      faults_;                 // By file, kind and message.
+  std::set<int64_t> unsound_;  // The snapshots with a fault that may keep them from being read.
+  Audit audit_;
+};
+
+}  // namespace
+
+Result<Audit> AuditTable(const Table& table, bool quick) { return Auditor(table, quick).Run(); }
+
+}  // namespace bergy

@@ -1,0 +1,203 @@
+// CopyTable.
+#include "base/hash.h"
+#include "catalog/metadata_file.h"
+#include "datafile/block_checksums.h"
+#include "maintain/reach.h"
+#include "maintain/rehome.h"
+#include "metadata/folders.h"
+#include "metadata/metadata_json.h"
+#include "storage/location.h"
+#include "table/names.h"
+
+namespace bergy {
+namespace {
+
+// Returns the checksum of what it read.
+Result<uint64_t> CopyBytes(const InputFile& input, OutputFile& output, const Context& context) {
+  constexpr int64_t kPieceBytes = 4 << 20;
+  RunningChecksum checksum;
+  for (int64_t at = 0; at < input.size(); at += kPieceBytes) {
+    TRY(context.CheckCancelled());
+    const std::string piece = TRY(ReadRange(input, at, std::min(kPieceBytes, input.size() - at)));
+    checksum.Add(piece);
+    TRY(output.Write(piece));
+  }
+  TRY(output.Close());
+  return checksum.value();
+}
+
+// The copy's metadata files are v1, v2 and so on, so that Java can open it by its folder. The last is written
+// when all else is durable, and until then the folder holds no table, or the one that an earlier run left.
+class Copier {
+ public:
+  Copier(const Table& table, std::string folder)
+      : table_(table), target_(table.state().warehouse->storage), folder_(std::move(folder)) {
+    const TableMetadata& metadata = MetadataIn(table);
+    for (const auto& [from, to] : {std::pair(MetadataFolder(metadata), "/metadata"),
+                                   {DataFolder(metadata), "/data"},
+                                   {metadata.location, ""}})
+      folders_.push_back({StorageOf(table).Resolve(from), folder_ + to});
+  }
+
+  Result<Copied> Run() {
+    TRY(CheckApart());
+    const std::shared_ptr<void> turn =
+        target_->TakeTurn(folder_, [&](int64_t) { return ContextOf(table_).CheckCancelled().has_value(); });
+    TRY(FindEarlierCopy());
+    const Move move{.place_of = [&](const std::string& recorded) { return PlaceOf(recorded); },
+                    .carry = std::bind_front(&Copier::Carry, this),
+                    .put = std::bind_front(&Copier::Put, this),
+                    .finished_size = std::bind_front(&Copier::FinishedSize, this)};
+    TableMetadata copy = TRY(Rehome(table_, move, counts_));
+    copy.location = folder_;
+    std::erase_if(copy.properties, [](const auto& pair) {
+      return IsFolderProperty(pair.first) || pair.first == kAdoptedPathsKey;
+    });
+    TRY(Commit(SerializeTableMetadata(copy)));
+    return counts_;
+  }
+
+ private:
+  Status CheckApart() const {
+    std::vector<std::string> taken = OwnFolders(MetadataIn(table_));
+    for (const Relocation& folder : folders_) taken.push_back(folder.from);
+    for (const std::string& folder : taken) {
+      const std::string own = CanonicalLocation(folder);
+      if (PathWithin(folder_, own) || PathWithin(own, folder_))
+        return Invalid("{} overlaps the table's own folder {}", folder_, own);
+    }
+    return {};
+  }
+
+  Status FindEarlierCopy() {
+    const Result<std::string> file = FindCurrentMetadata(*target_, folder_);
+    if (FailedWith(file, ErrorKind::kNotFound)) return {};
+    version_ = VersionInName(TRY(file)).value_or(0);
+    Result<LoadedTable> found = ReadMetadataFile(target_, *file);
+    const bool is_ours = FileNameOf(*file) == std::format("v{}.metadata.json", version_);
+    // A run that was killed as it wrote this file.
+    if (is_ours && FailedWith(found, ErrorKind::kCorrupt) &&
+        !TRY(ReadWhole(*target_, *file)).ends_with('}')) {
+      TRY(target_->Delete(*file));
+      version_ = 0;
+      return FindEarlierCopy();
+    }
+    earlier_ = TRY(std::move(found));
+    if (earlier_.metadata->uuid != table_.uuid()) return AlreadyExists("{} holds another table", folder_);
+    if (!is_ours || earlier_.metadata->last_updated_ms > MetadataIn(table_).last_updated_ms)
+      return AlreadyExists("the copy in {} has changes of its own, or is newer; choose another folder",
+                           folder_);
+    if (earlier_.metadata->location != folder_)
+      return AlreadyExists("the copy in {} was moved there; choose another folder", folder_);
+    territory_.emplace(earlier_);
+    finished_.emplace(*territory_);
+    // If it cannot all be read, nothing of it is taken on trust.
+    if (!VisitReachable(earlier_, ContextOf(table_), [&](const std::string& path) { finished_->Add(path); }))
+      finished_.reset();
+    return {};
+  }
+
+  std::string PlaceOf(const std::string& recorded) const {
+    const std::string path = StorageOf(table_).Resolve(recorded);
+    for (const Relocation& folder : folders_) {
+      const std::optional<std::string> rest = PathWithin(path, folder.from);
+      if (rest && !rest->contains("/../")) return folder.to + *rest;
+    }
+    return std::format("{}/data/adopted-{:016x}/{}", folder_, Checksum(ComparableLocation(ParentOf(path))),
+                       FileNameOf(path));
+  }
+
+  std::optional<int64_t> FinishedSize(const std::string& place) {
+    if (const std::scoped_lock lock(mutex_); !finished_ || !finished_->Contains(place)) return std::nullopt;
+    const Result<std::shared_ptr<InputFile>> input = target_->Open(place);
+    return input ? std::optional((*input)->size()) : std::nullopt;
+  }
+
+  Result<uint64_t> ChecksumAt(const std::string& place) const {
+    return ChecksumOfFile(*TRY(target_->Open(place)));
+  }
+
+  Status Carry(const std::string& recorded, const std::string& place, const std::optional<FileSeal>& seal) {
+    const std::shared_ptr<InputFile> input = TRY(StorageOf(table_).Open(recorded));
+    const bool is_finished = FinishedSize(place) == input->size();
+    // What a run that was cut off left may be whole.
+    const Result<uint64_t> left = is_finished ? Result<uint64_t>() : ChecksumAt(place);
+    const bool is_there =
+        is_finished || (left && *left == (seal ? seal->whole : TRY(ChecksumOfFile(*input))));
+    if (!is_there) {
+      TRY(target_->Delete(place));
+      const uint64_t checksum = TRY(CopyBytes(*input, *TRY(target_->Create(place)), ContextOf(table_)));
+      if (seal && checksum != seal->whole)
+        return Corrupt("{} fails its checksum, so the copy would be damaged too", recorded);
+      if (TRY(ChecksumAt(place)) != checksum)
+        return IoError("{} does not read back as it was written", place);
+    }
+    const std::scoped_lock lock(mutex_);
+    ++(is_there ? counts_.files_already_there : counts_.files);
+    counts_.bytes += is_there ? 0 : input->size();
+    return is_finished ? Status() : SyncSoon(place);
+  }
+
+  Status Put(const std::string& place, std::string_view bytes) {
+    TRY(PutWhole(*target_, place, bytes));
+    if (TRY(ChecksumAt(place)) != Checksum(bytes))
+      return IoError("{} does not read back as it was written", place);
+    return SyncSoon(place);
+  }
+
+  Status SyncSoon(const std::string& place) {
+    constexpr size_t kFilesAtOnce = 1024;
+    unsynced_.push_back(place);
+    return unsynced_.size() < kFilesAtOnce ? Status() : target_->Sync(std::exchange(unsynced_, {}));
+  }
+
+  Status Commit(const std::string& json) {
+    TRY(target_->Sync(unsynced_));
+    counts_.metadata_location = earlier_.metadata_location;
+    if (earlier_.metadata && SerializeTableMetadata(*earlier_.metadata) == json) return {};
+    counts_.metadata_location = std::format("{}/metadata/v{}.metadata.json", folder_, version_ + 1);
+    Ledger ledger(target_);
+    TRY(ledger.Write(counts_.metadata_location, json));
+    TRY(ledger.Sync());
+    ledger.Keep();
+    const std::string hint = folder_ + "/metadata/version-hint.text";
+    TRY(PutWhole(*target_, hint, std::to_string(version_ + 1)));
+    return target_->Sync({&hint, 1});
+  }
+
+  const Table& table_;
+  std::shared_ptr<Storage> target_;
+  std::string folder_;
+  std::vector<Relocation> folders_;
+
+  LoadedTable earlier_;
+  int64_t version_ = 0;
+  std::optional<Territory> territory_;
+
+  std::mutex mutex_;
+  std::optional<FileSet> finished_;  // What the earlier copy leads to.
+  std::vector<std::string> unsynced_;
+  Copied counts_;
+};
+
+Result<Copied> CopyIntoCatalog(const Table& table, const std::string& destination) {
+  const WarehouseState& warehouse = *table.state().warehouse;
+  const TableName name = TRY(ResolveTableName(warehouse, destination));
+  const Result<LoadedTable> existing = warehouse.catalog->LoadTable(name, {});
+  if (existing) return AlreadyExists("table {} already exists", ToString(name));
+  if (!FailedWith(existing, ErrorKind::kNotFound)) return Failure(existing.error());
+  Copied copied = TRY(Copier(table, TRY(warehouse.catalog->DefaultLocation(name))).Run());
+  TRY(warehouse.catalog->RegisterTable(name, copied.metadata_location, ""));
+  return copied;
+}
+
+}  // namespace
+
+Result<Copied> CopyTable(const Table& table, const std::string& destination) {
+  return RunJob(table, /*only_reads=*/true, [&](const Table& now) {
+    return IsTablePath(destination) ? Copier(now, CanonicalLocation(destination)).Run()
+                                    : CopyIntoCatalog(now, destination);
+  });
+}
+
+}  // namespace bergy

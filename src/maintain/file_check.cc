@@ -1,0 +1,163 @@
+#include "maintain/file_check.h"
+
+#include "base/text.h"
+#include "datafile/block_checksums.h"
+#include "datafile/puffin.h"
+#include "maintain/row_facts.h"
+#include "schema/convert.h"
+
+namespace bergy {
+namespace {
+
+class FileChecker {
+ public:
+  FileChecker(const ScanSpec& spec, const DataFile& file, WholeChecksums& checksums)
+      : spec_(spec), file_(file), checksums_(checksums) {}
+
+  Result<FileVerdict> Run(bool quick) && {
+    if (const Status read = Catching(ErrorKind::kCorrupt, [&] { return Check(quick); }); !read) {
+      verdict_.faults.push_back(TRY(FaultOfError(file_.path, read.error())));
+      verdict_.is_lost = IsLoss(verdict_.faults.back());
+      verdict_.truth.reset();
+    }
+    return std::move(verdict_);
+  }
+
+ private:
+  void Report(const char* kind, std::string message) {
+    verdict_.faults.push_back({kind, file_.path, std::move(message)});
+  }
+
+  Status Check(bool quick) {
+    const std::shared_ptr<InputFile> input = TRY(spec_.storage->Open(file_.path));
+    if (input->size() != file_.size)
+      Report("size", std::format("it has {}, but its manifest says {}", Counted(input->size(), "byte"),
+                                 WithThousands(file_.size)));
+    if (quick) return {};
+    if (file_.seal && TRY(checksums_.Of(*input, file_)) != file_.seal->whole) {
+      Report("checksum", "its bytes are not those that were sealed");
+      verdict_.is_lost = true;
+      return {};
+    }
+    DataFile& truth = verdict_.truth.emplace(file_);
+    truth.size = input->size();
+    if (IsDeletionVector(file_)) {
+      truth.record_count = TRY(ReadDeletionVector(*input, file_)).count();
+    } else {
+      TRY(CheckRows(truth));
+    }
+    if (truth.record_count != file_.record_count)
+      Report("row-count", std::format("it has {}, but its manifest says {}",
+                                      Counted(truth.record_count, "row"), WithThousands(file_.record_count)));
+    return {};
+  }
+
+  Result<Schema> SchemaOfRows() const {
+    if (file_.content == FileContent::kData) return *spec_.version.schema;
+    if (file_.content == FileContent::kPositionDeletes) return Schema{.fields = PositionDeleteFields()};
+    Schema keys;
+    for (const int64_t id : file_.equality_ids) {
+      const Schema* schema = SchemaWithField(*spec_.table, static_cast<int>(id));
+      if (schema == nullptr) return Corrupt("it deletes by column {}, which the table never had", id);
+      keys.fields.push_back(OnlyPathTo(schema->fields, *FindField(schema->fields, static_cast<int>(id))));
+      keys.fields.back().required = false;
+    }
+    return keys;
+  }
+
+  Status CheckRows(DataFile& truth) {
+    const Schema schema = TRY(SchemaOfRows());
+    const RowFacts facts = TRY(ReadRowFacts(spec_, file_, schema));
+    truth.record_count = facts.metrics.rows();
+    truth.metrics = facts.metrics.Metrics();
+    for (ColumnMetrics& column : truth.metrics) {
+      const auto claim = std::ranges::find(file_.metrics, column.field_id, &ColumnMetrics::field_id);
+      if (claim == file_.metrics.end()) continue;
+      column.size = claim->size;
+      CheckColumn(*FindField(schema.fields, column.field_id), *claim, column);
+    }
+    if (facts.stray_partition) {
+      const PartitionSpec& spec = *spec_.table->FindSpec(file_.spec_id);
+      const std::vector<Field> fields = PartitionFields(*spec_.table, spec);
+      Report("partition", std::format("it is listed under {}, but has a row of {}",
+                                      FormatPartition(spec, fields, file_.partition),
+                                      FormatPartition(spec, fields, *facts.stray_partition)));
+    }
+    if (!facts.is_in_order) {
+      Report("order",
+             "its rows are not in the order that it claims, " +
+                 FormatSortFields(
+                     spec_.table->FindSortOrder(static_cast<int>(file_.sort_order_id.value_or(0)))->fields,
+                     schema));
+      truth.sort_order_id = 0;
+    }
+    if (file_.content == FileContent::kData) verdict_.null_columns.assign_range(facts.null_columns);
+    if (file_.content != FileContent::kPositionDeletes) return {};
+    if (!facts.null_columns.empty()) return Corrupt("a position delete lacks its file_path or pos");
+    const ColumnMetrics& paths = truth.metrics.back();
+    if (file_.referenced_data_file && paths.lower &&
+        (paths.lower != file_.referenced_data_file || paths.upper != paths.lower)) {
+      Report("bounds", std::format("it has deletes of other files than {}", *file_.referenced_data_file));
+      truth.referenced_data_file.reset();
+    }
+    return {};
+  }
+
+  void CheckColumn(const FieldPath& path, const ColumnMetrics& claim, const ColumnMetrics& truth) {
+    const auto check_count = [&](const char* kind, const char* noun,
+                                 std::optional<int64_t> ColumnMetrics::* count) {
+      if (!(claim.*count) || !(truth.*count) || claim.*count == truth.*count) return;
+      // Some writers leave out the rows in which a parent is null.
+      if (path.below_optional && claim.*count < truth.*count && count != &ColumnMetrics::nans) return;
+      Report(kind, std::format("column {} has {}, but its manifest says {}", path.name,
+                               Counted(*(truth.*count), noun), WithThousands(*(claim.*count))));
+    };
+    check_count("value-count", "value", &ColumnMetrics::values);
+    check_count("null-count", "null", &ColumnMetrics::nulls);
+    check_count("nan-count", "NaN", &ColumnMetrics::nans);
+    const Type& type = path.field->type;
+    for (const auto& [name, bound] :
+         {std::pair("lower", &ColumnMetrics::lower), {"upper", &ColumnMetrics::upper}}) {
+      if (!(claim.*bound) || !(truth.*bound)) continue;
+      const std::optional<Value> claimed = ValueFromBytes(*(claim.*bound), type);
+      const Value actual = ValueFromBytes(*(truth.*bound), type).value_or(Value());
+      if (!claimed) {
+        Report("bounds", std::format("the {} bound of column {} is no {}", name, path.name, ToString(type)));
+      } else if (!IsNan(*claimed) && (bound == &ColumnMetrics::lower ? Compare(actual, *claimed) < 0
+                                                                     : Compare(actual, *claimed) > 0)) {
+        Report("bounds",
+               std::format("column {} has the value {}, beyond its {} bound {}", path.name,
+                           Excerpt(FormatValue(actual, type)), name, Excerpt(FormatValue(*claimed, type))));
+      }
+    }
+  }
+
+  const ScanSpec& spec_;
+  const DataFile& file_;
+  WholeChecksums& checksums_;
+  FileVerdict verdict_;
+};
+
+}  // namespace
+
+Result<FileVerdict> CheckFile(const ScanSpec& spec, const DataFile& file, bool quick,
+                              WholeChecksums& checksums) {
+  return FileChecker(spec, file, checksums).Run(quick);
+}
+
+Result<Fault> FaultOfError(const std::string& file, const Error& error) {
+  if (error.kind == ErrorKind::kCancelled) return Failure(error);
+  if (error.kind == ErrorKind::kNotFound) return Fault{"missing", file, "it does not exist"};
+  const bool is_damage = error.kind == ErrorKind::kCorrupt || error.kind == ErrorKind::kInvalid;
+  return Fault{is_damage ? "damaged" : "unreadable", file,
+               error.message.substr(error.message.starts_with(file + ": ") ? file.size() + 2 : 0)};
+}
+
+Result<uint64_t> WholeChecksums::Of(const InputFile& input, const DataFile& file) {
+  if (!IsDeletionVector(file)) return ChecksumOfFile(input);
+  const std::scoped_lock lock(mutex_);
+  if (!of_puffins_.contains(file.path)) of_puffins_.emplace(file.path, TRY(ChecksumOfFile(input)));
+  return of_puffins_[file.path];
+}
+
+}  // namespace bergy

@@ -1,0 +1,51 @@
+#include "maintain/job.h"
+
+#include "bergy/maintenance.h"
+#include "manifest/manifest_list.h"
+
+namespace bergy {
+
+Result<Table> CommitStep(const Table& table, Intent intent, Ledger* written) {
+  Transaction transaction = TRY(table.NewTransaction());
+  TRY(AddStep(transaction.state(), std::move(intent), written));
+  return transaction.Commit();
+}
+
+Result<Table> CommitEdit(const Table& table, SnapshotEdit edit, Ledger& written) {
+  return CommitStep(
+      table, SnapshotIntent(std::move(edit), ContextOf(table), table.state().warehouse->conflict_rules),
+      &written);
+}
+
+Status VisitLiveFiles(const ScanSpec& spec, bool of_deletes, const EntryVisitor& visit) {
+  for (const ManifestFile& manifest : TRY(ReadManifestList(*spec.storage, spec.version.snapshot))) {
+    if (manifest.holds_deletes != of_deletes) continue;
+    TRY(spec.context.CheckCancelled());
+    TRY(ReadManifest(*spec.storage, manifest, *spec.table,
+                     [&](const EntryView& view) { return view.is_live() ? visit(view) : Status(); }));
+  }
+  return {};
+}
+
+Result<Filter> BindFilter(const TableMetadata& table, std::string_view text) {
+  return At("where", Bind(TRY(At("where", ParseExpr(text))), table.schema(), TRY(TimeZone::Local())));
+}
+
+Rewritten& Rewritten::operator+=(const Rewritten& more) {
+  for (const auto count :
+       {&Rewritten::files, &Rewritten::bytes, &Rewritten::added_files, &Rewritten::added_bytes,
+        &Rewritten::failed_files, &Rewritten::removed_delete_files})
+    this->*count += more.*count;
+  return *this;
+}
+
+bool HasExpiredSince(const Table& table) {
+  const Result<Table> latest = table.Reload();
+  if (!latest) return false;
+  std::set<int64_t> kept;
+  for (const auto& snapshot : MetadataIn(*latest).snapshots) kept.insert(snapshot->id);
+  return !std::ranges::all_of(MetadataIn(table).snapshots,
+                              [&](const auto& snapshot) { return kept.contains(snapshot->id); });
+}
+
+}  // namespace bergy

@@ -1,0 +1,56 @@
+#include "maintain/reach.h"
+
+#include <filesystem>
+#include "base/hash.h"
+#include "manifest/manifest_list.h"
+#include "metadata/metadata_json.h"
+#include "storage/location.h"
+
+namespace bergy {
+
+// One bucket or file system may go by several names, so the scheme and the host are left out.
+uint64_t FileSet::HashOf(const std::string& location) const {
+  const std::string spelling = territory_.Spelling(location);
+  const size_t host = SchemeOf(spelling).empty() ? std::string::npos : spelling.find("://");
+  return Checksum(std::string_view(spelling).substr(
+      host == std::string::npos ? 0 : std::min(spelling.find('/', host + 3), spelling.size())));
+}
+
+Status AddManifestsOf(const Snapshot& snapshot, Storage& storage, ManifestsByPath& manifests) {
+  for (const ManifestFile& manifest : TRY(ReadManifestList(storage, &snapshot)))
+    manifests.try_emplace(manifest.path, manifest);
+  return {};
+}
+
+Status VisitReachable(const LoadedTable& table, const Context& context,
+                      const std::function<void(const std::string&)>& visit,
+                      const std::function<bool(const std::string&)>& skips_manifest) {
+  ManifestsByPath manifests;
+  for (const auto& snapshot : table.metadata->snapshots) {
+    TRY(context.CheckCancelled());
+    TRY(AddManifestsOf(*snapshot, *table.storage, manifests));
+    if (const std::string list = TRY(DetailsOf(*snapshot)).manifest_list; !list.empty()) visit(list);
+  }
+  int64_t done = 0;
+  for (const auto& [path, manifest] : manifests) {
+    TRY(context.CheckCancelled());
+    context.Report({"reading manifests", done++, std::ssize(manifests)});
+    if (skips_manifest && skips_manifest(path)) continue;
+    visit(path);
+    TRY(ReadManifest(*table.storage, manifest, *table.metadata, [&](const EntryView& view) {
+      if (view.is_live()) visit(view.entry.file.path);
+      return Status();
+    }));
+  }
+  for (const StatisticsFile& file : TRY(StatisticsFiles(*table.metadata))) visit(file.path);
+  return {};
+}
+
+void AddWithTarget(FileSet& files, const Storage& storage, const std::string& location) {
+  if (!files.Add(location)) return;
+  const std::optional<std::string> path = LocalPath(storage.Resolve(location));
+  std::error_code error;
+  if (path && std::filesystem::is_symlink(*path, error)) files.Add(CanonicalLocation(*path));
+}
+
+}  // namespace bergy

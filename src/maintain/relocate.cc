@@ -1,0 +1,192 @@
+// Relocate and RewriteTablePath.
+#include "base/compression.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "base/world.h"
+#include "catalog/metadata_file.h"
+#include "maintain/reach.h"
+#include "maintain/rehome.h"
+#include "metadata/folders.h"
+#include "metadata/metadata_json.h"
+#include "storage/location.h"
+
+namespace bergy {
+namespace {
+
+void SettleProperties(TableMetadata& moved, const Storage& storage) {
+  Json adopted = Json::Array();
+  for (const std::string& path : AdoptedPaths(moved)) adopted.Push(Json::String(storage.Resolve(path)));
+  if (!adopted.items.empty()) moved.properties[std::string(kAdoptedPathsKey)] = ToString(adopted);
+  // A folder that did not come along is the original's.
+  std::erase_if(moved.properties, [&](const auto& pair) {
+    return IsFolderProperty(pair.first) && storage.Resolve(pair.second) == pair.second;
+  });
+  for (auto& [key, value] : moved.properties) {
+    if (IsFolderProperty(key)) value = storage.Resolve(value);
+  }
+}
+
+// For a table that has no catalog, whose newest metadata file is the current one.
+Result<std::string> CommitInFolder(const Table& table, const TableMetadata& moved, Ledger& ledger) {
+  const std::string folder(ParentOf(table.metadata_location()));
+  const int64_t version = VersionInName(table.metadata_location()).value_or(0) + 1;
+  const bool is_numbered = FileNameOf(table.metadata_location()).starts_with('v');
+  const std::string stem =
+      is_numbered ? std::format("v{}", version) : std::format("{:05}-{}", version, RandomUuid());
+  const std::string location = JoinPath(folder, stem + ".metadata.json");
+  TRY(ledger.Write(location, SerializeTableMetadata(moved)));
+  TRY(ledger.Sync());
+  ledger.Keep();
+  const std::string hint = JoinPath(folder, "version-hint.text");
+  if (ledger.storage().Open(hint)) TRY(PutWhole(ledger.storage(), hint, is_numbered ? stem.substr(1) : stem));
+  return location;
+}
+
+Result<Copied> RelocateCopy(const Table& table) {
+  const LoadedTable& loaded = table.state().loaded;
+  Storage& storage = *loaded.storage;
+  if (loaded.is_shared) TRY(CheckChangeable(table));
+  Copied counts{table.metadata_location()};
+  if (!loaded.is_copy()) return counts;
+  const std::string home = storage.Resolve(table.location());
+  // The new files have names of their own, so the old metadata stays whole until the commit.
+  Ledger ledger(loaded.storage);
+  std::atomic<int64_t> outside = 0;
+  const Move move{.place_of = [&](const std::string& recorded) { return storage.Resolve(recorded); },
+                  .carry = [&](const std::string&, const std::string& place, const auto&) -> Status {
+                    outside += PathWithin(place, home) ? 0 : 1;
+                    return storage.Open(place).transform([](const auto&) {});
+                  },
+                  .put = [&](const std::string& place, std::string_view bytes) -> Status {
+                    if (!PathWithin(place, home))
+                      return Invalid(
+                          "{} is outside the copy, and only the original may write there; use bergy copy",
+                          ParentOf(place));
+                    // Only a position delete file can be there already, and its name is its checksum.
+                    return storage.Open(place) ? PutWhole(storage, place, bytes) : ledger.Write(place, bytes);
+                  },
+                  .finished_size = [](const std::string&) { return std::nullopt; },
+                  .name_suffix = "-" + ToHex(RandomBytes(4))};
+  TableMetadata moved = TRY(Rehome(table, move, counts));
+  moved.location = home;
+  moved.last_updated_ms = std::max(NowMillis(), moved.last_updated_ms);
+  SettleProperties(moved, storage);
+  TRY(ledger.Sync());
+  if (table.state().name) {
+    counts.metadata_location = TRY(WriteMetadataFile(ledger, moved, table.metadata_location()));
+    TRY(ledger.Sync());
+    ledger.Keep();
+    TRY(table.state().warehouse->catalog->RegisterTable(*table.state().name, counts.metadata_location,
+                                                        table.metadata_location()));
+  } else {
+    counts.metadata_location = TRY(CommitInFolder(table, moved, ledger));
+  }
+  if (outside > 0)
+    ContextOf(table).Warn(
+        std::format("{} still shares {} outside its folder with the original, which may delete them; bergy "
+                    "copy makes a table that stands alone",
+                    table.name(), Counted(outside, "file")));
+  return counts;
+}
+
+Result<Table> TableAtVersion(const Table& table, const std::string& version) {
+  if (version.empty() || FileNameOf(version) == FileNameOf(table.metadata_location())) return table;
+  for (const MetadataLogEntry& entry : MetadataIn(table).metadata_log) {
+    if (FileNameOf(entry.file) != FileNameOf(version)) continue;
+    TableState state = table.state();
+    state.loaded = TRY(ReadMetadataFile(state.loaded.storage, entry.file));
+    return Table(std::make_shared<const TableState>(std::move(state)));
+  }
+  return NotFound("the metadata log has no version {}", version);
+}
+
+// Writes the new files to a staging folder, and lists what is to be copied.
+class PathRewriter {
+ public:
+  PathRewriter(const Table& table, const PathRewriteOptions& options)
+      : table_(table),
+        options_(options),
+        staging_(options.staging_location.empty()
+                     ? JoinPath(MetadataFolder(MetadataIn(table)), "copy-table-staging-" + RandomUuid())
+                     : CanonicalLocation(options.staging_location)),
+        ledger_(table.state().loaded.storage),
+        territory_(table.state().loaded),
+        copied_before_(territory_) {}
+
+  Result<RewrittenPaths> Run() {
+    if (!options_.start_version.empty()) {
+      TRY(VisitReachable(TRY(TableAtVersion(table_, options_.start_version)).state().loaded,
+                         ContextOf(table_),
+                         [&](const std::string& path) { copied_before_.Add(PlaceOf(path).value_or(path)); }));
+    }
+    if (options_.create_file_list && !options_.dry_run)
+      list_ = TRY(ledger_.Create(JoinPath(staging_, "file-list")));
+    const Table end = TRY(TableAtVersion(table_, options_.end_version));
+    RewrittenPaths result{.latest_version = std::string(FileNameOf(end.metadata_location())),
+                          .file_list = options_.create_file_list ? JoinPath(staging_, "file-list") : "N/A"};
+    const Move move{.place_of = std::bind_front(&PathRewriter::PlaceOf, this),
+                    .carry = [&](const std::string& recorded, const std::string& place,
+                                 const auto&) { return List(StorageOf(table_).Resolve(recorded), place); },
+                    .put = std::bind_front(&PathRewriter::Stage, this),
+                    .finished_size = [](const std::string&) { return std::nullopt; }};
+    TableMetadata moved = TRY(Rehome(end, move, result.counts));
+    moved.location = TRY(PlaceOf(moved.location));
+    for (auto& [key, value] : moved.properties) {
+      if (IsFolderProperty(key)) value = TRY(PlaceOf(value));
+    }
+    result.counts.metadata_location = TRY(PlaceOf(end.metadata_location()));
+    const std::string json = SerializeTableMetadata(moved);
+    TRY(Stage(result.counts.metadata_location,
+              result.latest_version.contains(".gz") ? TRY(Compress(Codec::kGzip, json)) : json));
+    if (list_) TRY(list_->Close());
+    TRY(ledger_.Sync());
+    ledger_.Keep();
+    return result;
+  }
+
+ private:
+  Result<std::string> PlaceOf(const std::string& recorded) const {
+    const std::optional<std::string> rest = PathWithin(recorded, options_.source_prefix);
+    if (!rest || rest->contains("/../"))
+      return Invalid("{} does not start with {}", recorded, options_.source_prefix);
+    return rest->empty() ? options_.target_prefix : JoinPath(options_.target_prefix, rest->substr(1));
+  }
+
+  Status List(const std::string& source, const std::string& place) {
+    const auto cell = [](const std::string& path) {
+      return path.find_first_of(",\"\r\n") == std::string::npos ? path : Quote(path, '"');
+    };
+    const std::scoped_lock lock(mutex_);
+    return list_ && !copied_before_.Contains(place) ? list_->Write(cell(source) + "," + cell(place) + "\n")
+                                                    : Status();
+  }
+
+  Status Stage(const std::string& place, std::string_view bytes) {
+    if (options_.dry_run || copied_before_.Contains(place)) return {};
+    const std::string staged = staging_ + PathWithin(place, options_.target_prefix).value_or("");
+    TRY(ledger_.Write(staged, bytes));
+    return List(staged, place);
+  }
+
+  const Table& table_;
+  const PathRewriteOptions& options_;
+  std::string staging_;
+  Ledger ledger_;
+  Territory territory_;
+  std::mutex mutex_;
+  FileSet copied_before_;
+  std::unique_ptr<OutputFile> list_;
+};
+
+}  // namespace
+
+Result<Copied> Relocate(const Table& table) { return RunJob(table, /*only_reads=*/true, RelocateCopy); }
+
+Result<RewrittenPaths> RewriteTablePath(const Table& table, const PathRewriteOptions& options) {
+  if (options.source_prefix.empty() || options.target_prefix.empty() ||
+      PathWithin(options.source_prefix, options.target_prefix) == "")
+    return Invalid("source_prefix and target_prefix must be two different places");
+  return RunJob(table, options.dry_run, [&](const Table& now) { return PathRewriter(now, options).Run(); });
+}
+
+}  // namespace bergy

@@ -1,0 +1,11 @@
+// Restating deletes without touching a data file.
+#pragma once
+
+#include "bergy/maintenance.h"
+
+namespace bergy {
+
+// Those that apply to no data file, of both kinds.
+Result<Rewritten> RemoveDanglingDeletes(const Table& table, bool dry_run);
+
+}  // namespace bergy
