@@ -104,7 +104,6 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
                           .timestamp_ms = std::max(NowMillis(), table.last_updated_ms + 1),
                           .schema_id = table.current_schema_id};
 
-  Storage& storage = attempt.files.storage();
   ChangeCounter changes = edit.added;
   std::vector<ManifestFile> manifests = TRY(ManifestsAfter(table, edit, changes, attempt, context));
   for (ManifestFile& manifest : manifests) {
@@ -114,7 +113,7 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
   }
 
   SnapshotDetails details{
-      .manifest_list = storage.Resolve(
+      .manifest_list = attempt.files.storage().Resolve(
           JoinPath(MetadataFolder(table), std::format("snap-{}-{}.avro", snapshot.id, RandomUuid()))),
       .summary = TRY(changes.Summary(table))};
   details.summary = TRY(WholeSummary(OperationFor(edit, changes), std::move(details.summary), parent));

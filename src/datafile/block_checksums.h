@@ -1,5 +1,5 @@
 // Checksums of a file's every few kilobytes, so that whatever part is read can be checked. Parquet's own CRCs
-// leave out the page headers.
+// leave out the page headers and bloom filters.
 #pragma once
 
 #include "base/hash.h"

@@ -3,6 +3,7 @@
 #include <arrow/io/interfaces.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include <arrow/util/key_value_metadata.h>
 #include "base/context.h"
@@ -15,6 +16,34 @@
 
 namespace bergy {
 
+namespace {
+
+constexpr std::string_view kChecksumsToCome = "?";
+
+// As the second field of a KeyValue, in Thrift's compact encoding.
+std::string ThriftValue(std::string_view text) {
+  std::string bytes = "\x18";
+  size_t size = text.size();
+  for (; size > 0x7F; size >>= 7U) bytes += static_cast<char>(size | 0x80U);
+  return bytes + static_cast<char>(size) + std::string(text);
+}
+
+// Arrow writes the bloom filters and the footer in one call, so their checksums can only be put in
+// afterwards.
+Result<std::string> WithChecksums(std::string footer, std::string_view checksums) {
+  constexpr size_t kTrailer = 8;
+  const std::string key = kBlockChecksumsKey;
+  const std::string unfilled = key + ThriftValue(kChecksumsToCome);
+  const size_t at = footer.rfind(unfilled);
+  if (at == std::string::npos) return IoError("the Parquet footer has no place for its checksums");
+  footer.replace(at, unfilled.size(), key + ThriftValue(checksums));
+  const auto length = static_cast<uint32_t>(footer.size() - kTrailer);
+  std::memcpy(&footer[length], &length, sizeof length);
+  return footer;
+}
+
+}  // namespace
+
 class ParquetWriter::Sink final : public arrow::io::OutputStream {
  public:
   explicit Sink(std::unique_ptr<OutputFile> output) : output_(std::move(output)) {}
@@ -22,22 +51,35 @@ class ParquetWriter::Sink final : public arrow::io::OutputStream {
   using OutputStream::Write;
   arrow::Status Write(const void* data, int64_t length) override {
     const std::string_view bytes(static_cast<const char*>(data), length);
-    output_.Write(bytes);
-    if (tail_) *tail_ += bytes;
-    if (!tail_) blocks_.Add(bytes);
+    if (tail_) {
+      *tail_ += bytes;
+    } else {
+      WriteChecked(bytes);
+    }
     return arrow::Status::OK();
   }
-  arrow::Result<int64_t> Tell() const override { return output_.size(); }
+  arrow::Result<int64_t> Tell() const override { return output_.size() + (tail_ ? std::ssize(*tail_) : 0); }
   arrow::Status Close() override { return arrow::Status::OK(); }
   bool closed() const override { return false; }
 
   const SealedOutput& output() const { return output_; }
-  // What follows the last row group is kept, to find the footer in it.
+  // What follows the last row group is held back, to find the footer in it.
   void StartTail() { tail_.emplace(); }
-  const BlockChecksummer& blocks() const { return blocks_; }
-  Status Finish(DataFile& file) { return output_.Close(file, Checksum(FooterIn(*tail_).value_or(""))); }
+
+  Status Finish(DataFile& file) {
+    const std::string_view unfilled = FooterIn(*tail_).value_or("");
+    WriteChecked(std::string_view(*tail_).substr(0, tail_->size() - unfilled.size()));
+    const std::string footer = TRY(WithChecksums(std::string(unfilled), blocks_.ToString()));
+    output_.Write(footer);
+    return output_.Close(file, Checksum(footer));
+  }
 
  private:
+  void WriteChecked(std::string_view bytes) {
+    output_.Write(bytes);
+    blocks_.Add(bytes);
+  }
+
   SealedOutput output_;
   BlockChecksummer blocks_;
   std::optional<std::string> tail_;
@@ -124,7 +166,7 @@ Result<DataFile> ParquetWriter::Close() {
   DataFile file{.format = "PARQUET"};
   TRY(Guarded([&] {
     writer_->AddKeyValueMetadata(
-        arrow::key_value_metadata({kBlockChecksumsKey}, {sink_->blocks().ToString()}));
+        arrow::key_value_metadata({kBlockChecksumsKey}, {std::string(kChecksumsToCome)}));
     writer_->Close();
     const parquet::FileMetaData& footer = *writer_->metadata();
     file.record_count = footer.num_rows();

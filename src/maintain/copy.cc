@@ -26,6 +26,16 @@ Result<uint64_t> CopyBytes(const InputFile& input, OutputFile& output, const Con
   return checksum.value();
 }
 
+// Two tables that went separate ways after a copy or a restore have one UUID. A copy keeps the time of the
+// state that it was made from, and the log shows whether this table ever had that state.
+bool HasDiverged(const TableMetadata& copy, const TableMetadata& table) {
+  const std::vector<MetadataLogEntry>& log = table.metadata_log;
+  const bool loses_nothing = std::ranges::all_of(
+      copy.snapshots, [&](const auto& snapshot) { return table.FindSnapshot(snapshot->id) != nullptr; });
+  return !loses_nothing && !log.empty() && log.front().timestamp_ms < copy.last_updated_ms &&
+         !std::ranges::contains(log, copy.last_updated_ms, &MetadataLogEntry::timestamp_ms);
+}
+
 // The copy's metadata files are v1, v2 and so on, so that Java can open it by its folder. The last is written
 // when all else is durable, and until then the folder holds no table, or the one that an earlier run left.
 class Copier {
@@ -84,7 +94,8 @@ class Copier {
     }
     earlier_ = TRY(std::move(found));
     if (earlier_.metadata->uuid != table_.uuid()) return AlreadyExists("{} holds another table", folder_);
-    if (!is_ours || earlier_.metadata->last_updated_ms > MetadataIn(table_).last_updated_ms)
+    if (!is_ours || earlier_.metadata->last_updated_ms > MetadataIn(table_).last_updated_ms ||
+        HasDiverged(*earlier_.metadata, MetadataIn(table_)))
       return AlreadyExists("the copy in {} has changes of its own, or is newer; choose another folder",
                            folder_);
     if (earlier_.metadata->location != folder_)

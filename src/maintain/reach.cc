@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include "base/hash.h"
+#include "base/text.h"
 #include "manifest/manifest_list.h"
 #include "metadata/metadata_json.h"
 #include "storage/location.h"
@@ -16,9 +17,25 @@ uint64_t FileSet::HashOf(const std::string& location) const {
       host == std::string::npos ? 0 : std::min(spelling.find('/', host + 3), spelling.size())));
 }
 
+int64_t UnlistedFiles(const Snapshot& snapshot, std::span<const ManifestFile> listed) {
+  const Properties summary = DetailsOf(snapshot).value_or({}).summary;
+  int64_t unlisted = 0;
+  for (const char* key : {"total-data-files", "total-delete-files"}) {
+    if (summary.contains(key)) unlisted += ParseNumber<int>(summary.at(key)).value_or(0);
+  }
+  for (const ManifestFile& manifest : listed) {
+    if (!manifest.added.files || !manifest.existing.files) return 0;
+    unlisted -= manifest.live_files();
+  }
+  return std::max<int64_t>(unlisted, 0);
+}
+
 Status AddManifestsOf(const Snapshot& snapshot, Storage& storage, ManifestsByPath& manifests) {
-  for (const ManifestFile& manifest : TRY(ReadManifestList(storage, &snapshot)))
-    manifests.try_emplace(manifest.path, manifest);
+  const std::vector<ManifestFile> listed = TRY(ReadManifestList(storage, &snapshot));
+  if (const int64_t files = UnlistedFiles(snapshot, listed); files > 0)
+    return Corrupt("{} lacks {} that the totals of snapshot {} have; see bergy verify",
+                   TRY(DetailsOf(snapshot)).manifest_list, Counted(files, "file"), snapshot.id);
+  for (const ManifestFile& manifest : listed) manifests.try_emplace(manifest.path, manifest);
   return {};
 }
 

@@ -25,6 +25,9 @@ class FileSet {
   std::unordered_set<uint64_t> hashes_;
 };
 
+// How many more files a snapshot's totals have than its list. Only that shows a list cut between its blocks.
+int64_t UnlistedFiles(const Snapshot& snapshot, std::span<const ManifestFile> listed);
+
 // Each manifest once, by path.
 using ManifestsByPath = std::map<std::string, ManifestFile>;
 Status AddManifestsOf(const Snapshot& snapshot, Storage& storage, ManifestsByPath& manifests);

@@ -1,10 +1,13 @@
 // Verify and Repair, and the snapshots that they add.
 #include <ranges>
+#include "base/text.h"
 #include "commit/edit_builder.h"
 #include "datafile/file_reader.h"
 #include "datafile/metrics_modes.h"
 #include "maintain/audit.h"
+#include "maintain/reach.h"
 #include "manifest/manifest_list.h"
+#include "metadata/metadata_json.h"
 
 namespace bergy {
 namespace {
@@ -104,11 +107,15 @@ class Repairer {
     if (head == nullptr) return plan_;
     std::set<std::string> mended;
     // A snapshot is made from all the manifests, so none may be left unread.
-    if (audit_.is_all_known && (drops_lost_ || audit_.lost_manifests.empty())) TRY(ChooseSteps(mended));
+    const int64_t unlisted =
+        audit_.is_all_known ? UnlistedFiles(*head, TRY(ReadManifestList(StorageOf(table_), head))) : 0;
+    const bool may_commit =
+        audit_.is_all_known && (drops_lost_ || (audit_.lost_manifests.empty() && unlisted == 0));
+    if (may_commit) TRY(ChooseSteps(mended));
+    if (may_commit && unlisted > 0) TRY(CountUnlisted(*head, unlisted));
     for (const Fault& fault : audit_.result.faults) {
       if (!std::ranges::contains(fault.snapshots, head->id)) continue;
-      const bool is_total =
-          fault.kind == "summary" && fault.file == table_.metadata_location() && audit_.is_all_known;
+      const bool is_total = fault.kind == "summary" && fault.file == table_.metadata_location() && may_commit;
       const bool is_of_rows =
           fault.kind == "partition" || fault.kind == "required" || fault.kind == "duplicate";
       if (is_total) plan_.steps.push_back("count the totals afresh, since " + fault.message);
@@ -145,6 +152,17 @@ class Repairer {
     plan_.steps.push_back(std::format("drop {}, {}", path,
                                       of_deletes ? "which brings back up to " + Counted(rows, "deleted row")
                                                  : "and " + Counted(rows, "row") + " with it"));
+  }
+
+  Status CountUnlisted(const Snapshot& head, int64_t files) {
+    int64_t rows = ParseNumber<int64_t>(TRY(DetailsOf(head)).summary["total-records"]).value_or(0);
+    for (const ManifestFile& manifest : TRY(ReadManifestList(StorageOf(table_), &head))) {
+      if (!manifest.holds_deletes)
+        rows -= manifest.added.rows.value_or(0) + manifest.existing.rows.value_or(0);
+    }
+    CountLoss(Counted(files, "file") + " that the manifest list lacks", /*of_deletes=*/false, files,
+              std::max<int64_t>(rows, 0));
+    return {};
   }
 
   Status ChooseSteps(std::set<std::string>& mended) {

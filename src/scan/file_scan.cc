@@ -145,7 +145,7 @@ Result<std::vector<RowRef>> FileScan::RowsLeftBy(const FileDeletes& deletes, con
   std::vector<int64_t> gaps = deleted.Between(first_row, first_row + projected.num_rows());
   std::vector<RowRef> rows(projected.num_rows() - gaps.size());
   gaps.push_back(first_row + projected.num_rows());
-  RowRef* out = rows.data();
+  auto out = rows.begin();
   uint32_t row = 0;
   for (const int64_t gap : gaps) {
     for (; row < gap - first_row; ++row) out++->row = row;

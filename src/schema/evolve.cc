@@ -9,7 +9,7 @@ namespace bergy {
 namespace {
 
 Status CheckNewDefaults(const Field& field) {
-  for (std::string Field::* which : {&Field::initial_default, &Field::write_default}) {
+  for (const auto which : {&Field::initial_default, &Field::write_default}) {
     if (TRY(DefaultOf(field, which)).is_nested)
       return Unsupported(
           "column {} cannot have a default: Java cannot load a table in which a struct, list or map has one",
@@ -171,7 +171,7 @@ class SchemaEditor {
   }
 
   Status Promote(Field& field, const Type& type) {
-    for (std::string Field::* which : {&Field::initial_default, &Field::write_default}) {
+    for (const auto which : {&Field::initial_default, &Field::write_default}) {
       if ((field.*which).empty()) continue;
       field.*which = ToString(
           ValueToJson(TRY(ConvertValue(TRY(DefaultOf(field, which)).value, field.type, type, {})), type));

@@ -76,8 +76,8 @@ void AddSpellings(NameMapping& mapping, const NameMapping& other) {
   }
 }
 
-Intent WithMapping(Intent append, const TableMetadata& base, const NameMapping& mapping) {
-  Intent set =
+Intent WithMapping(const Intent& append, const TableMetadata& base, const NameMapping& mapping) {
+  const Intent set =
       LayoutIntent(base, {update::SetProperties{{{std::string(kNameMappingKey), ToString(mapping)}}}});
   const auto mapping_of = [](const TableMetadata& table) {
     const auto found = table.properties.find(kNameMappingKey);

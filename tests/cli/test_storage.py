@@ -72,6 +72,18 @@ def test_row_groups_are_skipped_by_bounds_and_bloom_filter(bergy):
     assert bergy.column(f"SELECT id FROM db.t WHERE s = '{needle}'") == [4321]
 
 
+def test_a_damaged_bloom_filter_hides_no_row(bergy):
+    bergy.sql(f"""CREATE TABLE db.t TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.s' = 'true')
+                  AS {NOISE.format(10_000)}""")
+    (path,) = data_files(bergy)
+    chunk = pq.ParquetFile(path).metadata.row_group(0).column(1)
+    header = 32
+    with open(path, "r+b") as file:
+        file.seek(chunk.bloom_filter_offset + header)
+        file.write(bytes(chunk.bloom_filter_length - header))
+    assert "fail their checksum" in bergy.refuses_sql("FROM db.t WHERE s = md5('4321')")
+
+
 def test_only_the_files_and_columns_needed_are_read(bergy):
     bergy.sql(f"CREATE TABLE db.t PARTITION BY (truncate(10000, id)) AS {NOISE.format(200_000)}")
     *_, last = bergy.rows("plan", "db.t", "--files")
