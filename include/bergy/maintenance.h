@@ -57,6 +57,7 @@ struct RewriteOptions {
   std::string sort_by;
   Properties options;  // Java's, such as "rewrite-all" and "min-input-files".
   bool dry_run = false;
+  std::string branch = "main";  // For data files.
 };
 
 struct Rewritten {
@@ -117,7 +118,7 @@ Status Maintain(const Table& table, const MaintainOptions& options,
 struct Ailment {
   std::string kind;  // Such as "small-files".
   std::string evidence;
-  std::string fix;  // A command for a shell.
+  std::string fix;  // A command for a shell: "bergy", without a warehouse, and so on.
 };
 
 // What slows the table down, by its metadata alone.

@@ -51,6 +51,8 @@ Result<std::int64_t> ParseByteSize(std::string_view text);
 std::string FormatByteSize(std::int64_t bytes);
 // Writes "1 file" or "1,204 files".
 std::string Counted(std::int64_t count, std::string_view noun);
+// As one word of a POSIX shell's command.
+std::string QuoteForShell(std::string_view text);
 
 // The library's version, such as "0.1.0".
 std::string_view Version();

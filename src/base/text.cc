@@ -108,6 +108,15 @@ std::string WithThousands(int64_t number) {
   return digits;
 }
 
+std::string QuoteForShell(std::string_view text) {
+  const auto is_plain = [](char c) {
+    return IsLetter(c) || IsDigit(c) || std::string_view("._/-=:").contains(c);
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  if (text.find_first_of("\"$`\\!") == std::string_view::npos) return std::format("\"{}\"", text);
+  return "'" + Join(Split(text, '\''), "'\\''") + "'";
+}
+
 std::string Counted(int64_t count, std::string_view noun) {
   return std::format("{} {}{}", WithThousands(count), noun, count == 1 ? "" : "s");
 }

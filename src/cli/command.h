@@ -17,6 +17,7 @@ struct Invocation {
   bool format_was_chosen;
   Terminal& terminal;
   std::atomic<bool>& cancel;
+  std::string program;                 // For advice: "bergy", with the options that lead to this warehouse.
   std::vector<std::string> committed;  // So far, for the message if something fails later.
 
   bool found_faults = false;

@@ -47,7 +47,8 @@ Status RunRollback(Invocation& call, const Table& table, const RollbackArguments
     call.terminal.Say(
         call.committed.emplace_back(std::format("moved {} from snapshot {} to {}", table.name(), from, to)));
     if (from != 0)
-      call.terminal.Say(std::format("to undo this: bergy rollback {} --to {} --any", table.name(), from));
+      call.terminal.Say(std::format("to undo this: {} rollback {} --to {} --any", call.program,
+                                    QuoteForShell(table.name()), from));
   }
   return call.wants_prose()
              ? Status()

@@ -8,14 +8,8 @@ namespace bergy::cli {
 namespace {
 
 // See docs/commands.md.
-enum ExitCode : uint8_t {
-  kDone = 0,
-  kFailed = 1,
-  kUsage = 2,
-  kLostRace = 3,
-  kOutcomeUnknown = 4,
-  kFaults = 5
-};  // NOLINT(*-use-enum-class)
+// NOLINTNEXTLINE(*-use-enum-class)
+enum ExitCode : uint8_t { kDone, kFailed, kUsage, kLostRace, kOutcomeUnknown, kFaults };
 
 struct GlobalArguments {
   std::string warehouse;
@@ -80,6 +74,17 @@ Options OptionsOf(const GlobalArguments& arguments, Terminal& terminal) {
   return options;
 }
 
+// Other settings may be secrets.
+std::string ProgramOf(const GlobalArguments& arguments) {
+  std::string program = "bergy";
+  if (!arguments.warehouse.empty()) program += " -w " + QuoteForShell(arguments.warehouse);
+  if (!arguments.catalog.empty()) program += " --catalog " + QuoteForShell(arguments.catalog);
+  for (const std::string& setting : arguments.settings) {
+    if (setting.starts_with("catalog-name=")) program += " --set " + QuoteForShell(setting);
+  }
+  return program;
+}
+
 ExitCode ReportFailure(const Error& error, const std::vector<std::string>& committed, Terminal& terminal) {
   terminal.Say("error: " + error.message);
   if (!committed.empty()) terminal.Say("committed before the error:");
@@ -96,7 +101,8 @@ ExitCode Run(const Command& command, const GlobalArguments& arguments) {
   const Result<Warehouse> warehouse = Warehouse::Open(options);
   if (!warehouse) return ReportFailure(warehouse.error(), {}, terminal);
 
-  Invocation call{*warehouse, FormatNamed(arguments.format), !arguments.format.empty(), terminal, *cancel};
+  Invocation call{*warehouse, FormatNamed(arguments.format), !arguments.format.empty(), terminal,
+                  *cancel,    ProgramOf(arguments)};
   const Status status = command.run(call);
   terminal.EndProgress();
   if (!status) return ReportFailure(status.error(), call.committed, terminal);

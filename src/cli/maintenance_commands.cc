@@ -37,8 +37,9 @@ Status RunDoctor(Invocation& call, const std::string& name) {
     return Diagnose(table).and_then([&](const std::vector<Ailment>& ailments) {
       std::string text = ailments.empty() ? table.name() + " is in good shape\n" : "";
       for (const Ailment& ailment : ailments) {
-        rows.push_back({table.name(), ailment.kind, ailment.evidence, ailment.fix});
-        text += std::format("{}: {}: {}\n  {}\n", table.name(), ailment.kind, ailment.evidence, ailment.fix);
+        const std::string fix = call.program + ailment.fix.substr(ailment.fix.find(' '));
+        rows.push_back({table.name(), ailment.kind, ailment.evidence, fix});
+        text += std::format("{}: {}: {}\n  {}\n", table.name(), ailment.kind, ailment.evidence, fix);
       }
       return call.wants_prose() ? call.terminal.Print(text) : Status();
     });

@@ -27,15 +27,15 @@ std::string ProseOf(const Fault& fault, const Table& table) {
                      which);
 }
 
-std::string AdviceOn(const Table& table, std::optional<int64_t> newest_whole) {
+std::string AdviceOn(const Invocation& call, const Table& table, std::optional<int64_t> newest_whole) {
   if (!newest_whole) return "No snapshot of the current history is whole.\n";
   if (newest_whole == table.CurrentSnapshot().value_or(SnapshotInfo()).id)
     return "The current snapshot is whole. The faults go when the older ones expire.\n";
-  return std::format("The newest whole snapshot is {0}: bergy rollback {1} --to {0}\n", *newest_whole,
-                     table.name());
+  return std::format("The newest whole snapshot is {0}: {1} rollback {2} --to {0}\n", *newest_whole,
+                     call.program, QuoteForShell(table.name()));
 }
 
-std::string ProseOf(const Verification& result, const Table& table, bool quick) {
+std::string ProseOf(const Invocation& call, const Verification& result, const Table& table, bool quick) {
   std::string text;
   for (const Fault& fault : result.faults) text += ProseOf(fault, table);
   for (const Fault& note : result.notes) text += std::format("note: {}: {}\n", note.file, note.message);
@@ -47,14 +47,14 @@ std::string ProseOf(const Verification& result, const Table& table, bool quick) 
   if (result.newly_sealed_files == 0 && result.unsealed_files > 0)
     text += std::format("There is no checksum for {}; --seal records them.\n",
                         Counted(result.unsealed_files, "file"));
-  return result.faults.empty()
-             ? text
-             : text + AdviceOn(table, result.newest_whole_snapshot) +
-                   std::format("To see what can be mended: bergy repair {} --dry-run\n", table.name());
+  return result.faults.empty() ? text
+                               : text + AdviceOn(call, table, result.newest_whole_snapshot) +
+                                     std::format("To see what can be mended: {} repair {} --dry-run\n",
+                                                 call.program, QuoteForShell(table.name()));
 }
 
 Status PrintVerification(Invocation& call, const Table& table, const Verification& result, bool quick) {
-  if (call.wants_prose()) return call.terminal.Print(ProseOf(result, table, quick));
+  if (call.wants_prose()) return call.terminal.Print(ProseOf(call, result, table, quick));
   if (!call.wants_json()) {
     std::vector<std::vector<Cell>> rows;
     for (const Fault& fault : result.faults)
@@ -89,7 +89,8 @@ Status RunVerify(Invocation& call, const Table& table, const VerifyOptions& opti
   });
 }
 
-std::string ProseOf(const RepairPlan& plan, const Table& table, const RepairOptions& options) {
+std::string ProseOf(const Invocation& call, const RepairPlan& plan, const Table& table,
+                    const RepairOptions& options) {
   std::string text = plan.steps.empty() && plan.unmended.empty() ? table.name() + " needs no repair\n" : "";
   for (const std::string& step : plan.steps)
     text += std::format("{} {}\n", options.dry_run ? "would" : "will", step);
@@ -102,12 +103,12 @@ std::string ProseOf(const RepairPlan& plan, const Table& table, const RepairOpti
     text += "Put lost files back from a copy if you can. Otherwise --drop-lost gives their rows up.\n";
   return plan.unmended.empty() && plan.dropped_files == 0
              ? text
-             : text + AdviceOn(table, plan.newest_whole_snapshot);
+             : text + AdviceOn(call, table, plan.newest_whole_snapshot);
 }
 
 Status RunRepair(Invocation& call, const Table& table, const RepairOptions& options) {
   const auto show = [&](const RepairPlan& plan) {
-    if (call.wants_prose()) std::ignore = call.terminal.Print(ProseOf(plan, table, options));
+    if (call.wants_prose()) std::ignore = call.terminal.Print(ProseOf(call, plan, table, options));
   };
   return Repair(table, options, show).and_then([&](const RepairPlan& plan) {
     call.found_faults = !plan.unmended.empty();

@@ -63,7 +63,8 @@ void RowKeys::OfBatch::Append(int64_t row, std::string& key) const {
       AppendSortKey(numbers[row], key);
       continue;
     }
-    const Value value = Transformed(part, row);
+    Value value = Transformed(part, row);
+    if (keys_->are_zeros_equal_ && value == Value(0.0)) value = 0.0;
     key += IsNull(value) == field.nulls_first ? '\0' : '\1';
     if (IsNull(value)) continue;
     const size_t start = key.size();

@@ -15,6 +15,8 @@ class RowKeys {
   static Result<RowKeys> OfPartitions(const PartitionSpec& spec, const Schema& schema);
 
   bool empty() const { return parts_.empty(); }
+  // Spark sorts so. By the spec, -0.0 comes first.
+  void TakeZerosAsEqual() { are_zeros_equal_ = true; }
 
   // The same keys over one batch of the schema's plain columns. It must not outlive them.
   class OfBatch {
@@ -42,6 +44,7 @@ class RowKeys {
   };
 
   std::vector<Part> parts_;
+  bool are_zeros_equal_ = false;
 };
 
 }  // namespace bergy

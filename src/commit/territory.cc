@@ -4,6 +4,7 @@
 #include "catalog/metadata_file.h"
 #include "metadata/folders.h"
 #include "metadata/properties.h"
+#include "schema/name_mapping.h"
 #include "storage/location.h"
 
 namespace bergy {
@@ -32,6 +33,7 @@ Territory::Territory(LoadedTable table) : table_(std::move(table)) {
       own_folders_.push_back(whole(folder));
   }
   metadata_folder_ = whole(MetadataFolder(metadata));
+  if (metadata.properties.contains(kNameMappingKey)) only_data_folder_ = whole(DataFolder(metadata));
   for (const std::string& path : AdoptedPaths(metadata)) adopted_.push_back(whole(path));
 }
 
@@ -61,6 +63,9 @@ Result<bool> Territory::MayDelete(const std::string& location) {
   const std::string spelling = Spelling(location);
   const std::string* home = HomeOf(spelling);
   if (home == nullptr) return false;
+  if (only_data_folder_ && !PathWithin(spelling, *only_data_folder_) &&
+      !PathWithin(spelling, metadata_folder_))
+    return false;
   const bool is_adopted = std::ranges::any_of(
       adopted_, [&](const std::string& path) { return PathWithin(spelling, path).has_value(); });
   if (is_adopted && ParentOf(spelling) != metadata_folder_) return false;

@@ -34,6 +34,8 @@ class Territory {
   LoadedTable table_;
   std::vector<std::string> own_folders_;
   std::string metadata_folder_;
+  // Set if there is a name mapping, which is the only trace that other engines' add_files leaves.
+  std::optional<std::string> only_data_folder_;
   std::vector<std::string> adopted_;
   std::map<std::string, std::string, std::less<>> folder_spellings_;
   std::map<std::string, bool> is_other_table_;

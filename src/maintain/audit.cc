@@ -45,6 +45,7 @@ class Auditor {
       ExcuseDangling(file);
       ReportFile(file);
     }
+    TRY(ReportUnsealedUses());
     TRY(CheckStatisticsFiles());
     for (const auto& [name, ref] : metadata_.refs) {
       if (ref.is_branch) TRY(CheckBranch(name));
@@ -54,6 +55,7 @@ class Auditor {
 
  private:
   struct SeenManifest {
+    ManifestFile listed;
     std::optional<ManifestFacts> facts;  // None if it could not be read.
     std::optional<Fault> failure;
     std::vector<int64_t> snapshots;
@@ -108,6 +110,10 @@ class Auditor {
         continue;
       }
       for (const auto& [key, number] : seen.facts->totals) totals[key] += number;
+      if (listed.added_snapshot_id == snapshot.id && !listed.holds_deletes) {
+        totals["added-data-files"] += seen.facts->counted.added.files.value_or(0);
+        totals["added-records"] += seen.facts->counted.added.rows.value_or(0);
+      }
       for (const Fault& fault : CheckListing(listed, *seen.facts, snapshot)) {
         Report(fault, only);
         if (is_current) audit_.wrong_manifests.insert(listed.path);
@@ -126,6 +132,7 @@ class Auditor {
     const std::vector<Field> fields = spec != nullptr && CanWriteManifests(metadata_, *spec)
                                           ? PartitionFields(metadata_, *spec)
                                           : std::vector<Field>();
+    seen.listed = listed;
     ManifestFacts facts;
     const Status read =
         ReadManifest(StorageOf(table_), listed, metadata_, [&](const EntryView& view) -> Status {
@@ -174,6 +181,8 @@ class Auditor {
         result.bytes += suspect.file.content_size.value_or(suspect.file.size);
         result.rows += suspect.verdict.truth ? suspect.verdict.truth->record_count : 0;
         result.unsealed_files += suspect.file.seal ? 0 : 1;
+        for (Fault& note : suspect.verdict.notes)
+          result.notes.emplace_back(std::move(note)).snapshots = {suspect.spec->version.snapshot->id};
       }
       ConfirmNulls(suspect);
       if (suspect.verdict.faults.empty()) suspects_.erase(hash);
@@ -222,6 +231,25 @@ class Auditor {
     }
   }
 
+  // A file that fails its checksum is as damaged in the snapshots from before it was sealed.
+  Status ReportUnsealedUses() {
+    std::map<std::string, Fault> by_path;
+    for (const auto& [hash, suspect] : suspects_) {
+      for (const Fault& fault : suspect.verdict.faults) {
+        if (fault.kind == "checksum") by_path.emplace(fault.file, fault);
+      }
+    }
+    for (const auto& [path, seen] : manifests_) {
+      if (by_path.empty() || seen.failure) continue;
+      TRY(ReadManifest(StorageOf(table_), seen.listed, metadata_, [&](const EntryView& view) {
+        const auto fault = by_path.find(view.entry.file.path);
+        if (view.is_live() && fault != by_path.end()) Report(fault->second, seen.snapshots);
+        return Status();
+      }));
+    }
+    return {};
+  }
+
   Status CheckStatisticsFiles() {
     for (const StatisticsFile& file : TRY(StatisticsFiles(metadata_))) {
       const Result<std::shared_ptr<InputFile>> input = StorageOf(table_).Open(file.path);
@@ -264,7 +292,7 @@ class Auditor {
       });
     }
     if (read && branch == kMainBranch) {
-      read = SurveyDeletes(spec).transform([&](const DeleteSurvey& survey) {
+      read = SurveyDeletes(spec, /*may_read=*/!quick_).transform([&](const DeleteSurvey& survey) {
         for (const DataFile& file : survey.dangling)
           audit_.result.notes.push_back(
               {"dangling-deletes", file.path, "it applies to no data file", {only[0]}});

@@ -33,7 +33,7 @@ BatchPtr WithOrigins(const arrow::RecordBatch& batch,
 class Compactor {
  public:
   Compactor(const Table& table, const RewriteRules& rules)
-      : table_(table), rules_(rules), spec_(CurrentScan(table)) {
+      : table_(table), rules_(rules), spec_(CurrentScan(table, rules.branch)) {
     if (table.format_version() > 2) spec_.columns.append_range(LineageColumns());
     output_ = WithColumns(*spec_.table, spec_.columns);
     output_.default_spec_id = rules.spec_id;
@@ -114,7 +114,7 @@ Rewritten Estimate(std::span<const FileGroup> groups, const RewriteRules& rules)
 Result<Rewritten> Compact(const Table& table, const RewriteOptions& options, const RewriteRules& rules) {
   Compactor compactor(table, rules);
   TRY(At("sort_order", compactor.SortBy(options.sort_by)));
-  ScanSpec spec = CurrentScan(table);
+  ScanSpec spec = CurrentScan(table, rules.branch);
   spec.filter = TRY(BindFilter(*spec.table, options.filter));
   std::vector<FileGroup> groups = TRY(ChooseFileGroups(spec, rules));
   if (options.dry_run) return Estimate(groups, rules);
@@ -138,12 +138,16 @@ Result<Rewritten> Compact(const Table& table, const RewriteOptions& options, con
 Result<Rewritten> RewriteDataFiles(const Table& table, const RewriteOptions& options) {
   bool removes_dangling = false;
   Rewritten counts = TRY(RunJob(table, options.dry_run, [&](const Table& now) -> Result<Rewritten> {
-    const RewriteRules rules = TRY(ParseRewriteRules(MetadataIn(now), options.options, /*for_data=*/true));
+    const auto ref = MetadataIn(now).refs.find(options.branch);
+    if (options.branch != kMainBranch && (ref == MetadataIn(now).refs.end() || !ref->second.is_branch))
+      return NotFound("no branch {}", options.branch);
+    RewriteRules rules = TRY(ParseRewriteRules(MetadataIn(now), options.options, /*for_data=*/true));
+    rules.branch = options.branch;
     removes_dangling = rules.removes_dangling_deletes;
     return Compact(now, options, rules);
   }));
   if (removes_dangling)
-    counts.removed_delete_files += TRY(RemoveDanglingDeletes(table, options.dry_run)).files;
+    counts.removed_delete_files += TRY(RemoveDanglingDeletes(table, options.branch, options.dry_run)).files;
   return counts;
 }
 

@@ -13,7 +13,7 @@ class CompactionCommit {
  public:
   CompactionCommit(const Table& table, std::span<const RewrittenGroup> groups, RowMoves& moves,
                    const RewriteRules& rules)
-      : start_(CurrentScan(table)),
+      : start_(CurrentScan(table, rules.branch)),
         groups_(groups),
         moves_(moves),
         rules_(rules),
@@ -27,7 +27,7 @@ class CompactionCommit {
   Result<std::vector<Update>> operator()(const TableMetadata& table, Attempt& attempt) {
     if (table.format_version != start_.table->format_version)
       return Conflict("another writer changed the format version");
-    for (const Snapshot* snapshot : TRY(SnapshotsSince(table, seen_, table.Head()))) {
+    for (const Snapshot* snapshot : TRY(SnapshotsSince(table, seen_, table.Head(rules_.branch)))) {
       TRY(VisitChanges(*start_.storage, *snapshot, table,
                        [&](const EntryView& view) { return See(view, table); }));
       seen_ = snapshot->id;
@@ -35,7 +35,7 @@ class CompactionCommit {
     if (!std::ranges::contains(is_given_up_, false))
       return Conflict("other writers changed the files meanwhile");
     ScanSpec now = OnNewerTable(start_, table);
-    now.version.snapshot = table.Head();
+    now.version.snapshot = table.Head(rules_.branch);
     DeleteIndex deletes(now);
     if (has_late_positions_)
       TRY(VisitLiveFiles(now, /*of_deletes=*/true, [&](const EntryView& view) { return deletes.Add(view); }));
@@ -43,6 +43,7 @@ class CompactionCommit {
     counts_ = {};
     EditBuilder edit(table, attempt.files);
     edit.edit().operation = "replace";
+    edit.edit().branch = rules_.branch;
     std::map<int64_t, Positions> late;
     for (size_t i = 0; i < groups_.size(); ++i) {
       if (is_given_up_[i]) counts_.failed_files += std::ssize(groups_[i].old.tasks);

@@ -78,19 +78,14 @@ Status WritePartitionTotals(const ScanSpec& spec, StatisticsFile& file, Ledger& 
                                {12, "last_updated_snapshot_id", {kLong}}};
   if (is_v3) fields.push_back({13, "dv_count", {kInt}, true});
   std::vector<Datum> rows;
-  const std::vector<PartitionTotals> partitions = TRY(TotalsByPartition(spec));
-  // Only vectors say exactly how many rows they remove, and equality deletes may reach beyond their
-  // partition.
-  const bool is_exact = std::ranges::all_of(partitions, [](const PartitionTotals& each) {
-    return each.files[2] == 0 && each.files[1] == each.deletion_vectors;
-  });
-  for (const PartitionTotals& each : partitions) {
+  // total_record_count stays null, since Java would carry it unchanged into its next file.
+  for (const PartitionTotals& each : TRY(TotalsByPartition(spec, /*by_spec=*/true))) {
     const Snapshot* last = each.last_update;
     Datum& row = rows.emplace_back(Datum::Nested(
         {Datum::Nested({each.partition.begin(), each.partition.end()}), each.spec_id, each.records[0],
          each.files[0], each.data_bytes, each.records[1], each.files[1] - each.deletion_vectors,
-         each.records[2], each.files[2], is_exact ? each.records[0] - each.records[1] : Datum(),
-         last != nullptr ? last->timestamp_ms : Datum(), last != nullptr ? last->id : Datum()}));
+         each.records[2], each.files[2], Datum(), last != nullptr ? last->timestamp_ms : Datum(),
+         last != nullptr ? last->id : Datum()}));
     if (is_v3) row.children.emplace_back(each.deletion_vectors);
   }
   const std::unique_ptr<FileWriter> writer =

@@ -4,17 +4,36 @@
 
 namespace bergy {
 
-Result<DeleteSurvey> SurveyDeletes(const ScanSpec& spec) {
+namespace {
+
+// A file of deletes from many data files seems to apply to those that compaction has put in their place.
+Result<bool> DropIfStale(const DataFile& file, const ScanSpec& spec, DeleteSurvey::OfPartition& partition) {
+  const auto by_path = TRY(At(file.path, PositionDeletes(file, 0).Load(spec)));
+  if (std::ranges::any_of(partition.tasks,
+                          [&](const ScanTask& task) { return by_path.contains(task.file.path); }))
+    return false;
+  partition.positions.erase(KeyOf(file));
+  for (ScanTask& task : partition.tasks)
+    std::erase_if(task.deletes.positions,
+                  [&](const auto& deletes) { return deletes->file().path == file.path; });
+  return true;
+}
+
+}  // namespace
+
+Result<DeleteSurvey> SurveyDeletes(const ScanSpec& spec, bool may_read) {
   DeleteIndex index(spec);
   std::vector<ManifestEntry> entries;
   TRY(VisitLiveFiles(spec, /*of_deletes=*/true, [&](const EntryView& view) {
     entries.push_back(view.entry);
+    entries.back().file.referenced_data_file = view.OnlyDataFile();
     return index.Add(view);
   }));
   DeleteSurvey survey;
   if (entries.empty()) return survey;
 
-  std::set<FileKey> applying;
+  // By position delete file: when the first of the data files that it may apply to was committed.
+  std::map<FileKey, int64_t> applying;
   // The sequence number of the oldest data that has equality deletes, by partition. The empty key is for all.
   std::map<std::string, int64_t> oldest;
   TRY(VisitLiveFiles(spec, /*of_deletes=*/false, [&](const EntryView& view) {
@@ -30,7 +49,8 @@ Result<DeleteSurvey> SurveyDeletes(const ScanSpec& spec) {
     }
     DeleteSurvey::OfPartition& partition = survey.partitions[key];
     for (const auto& deletes : task.deletes.positions) {
-      applying.insert(KeyOf(deletes->file()));
+      int64_t& first = applying.try_emplace(KeyOf(deletes->file()), INT64_MAX).first->second;
+      first = std::min(first, view.entry.file_sequence_number.value_or(0));
       partition.positions.try_emplace(KeyOf(deletes->file()), deletes->file());
     }
     partition.tasks.push_back(std::move(task));
@@ -38,7 +58,12 @@ Result<DeleteSurvey> SurveyDeletes(const ScanSpec& spec) {
   }));
   for (auto& [status, snapshot_id, sequence_number, file_sequence_number, file] : entries) {
     if (file.content == FileContent::kPositionDeletes) {
-      if (!applying.contains(KeyOf(file))) survey.dangling.push_back(std::move(file));
+      const auto first = applying.find(KeyOf(file));
+      const auto partition = survey.partitions.find(PartitionKey(file.spec_id, file.partition));
+      const bool is_in_doubt = may_read && first != applying.end() && first->second > sequence_number &&
+                               partition != survey.partitions.end() && !file.referenced_data_file;
+      if (first == applying.end() || (is_in_doubt && TRY(DropIfStale(file, spec, partition->second))))
+        survey.dangling.push_back(std::move(file));
       continue;
     }
     const auto scope = oldest.find(spec.table->FindSpec(file.spec_id)->is_unpartitioned()

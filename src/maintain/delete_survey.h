@@ -17,7 +17,8 @@ struct DeleteSurvey {
   std::vector<DataFile> dangling;                 // Of both kinds: those that apply to nothing.
 };
 
-// Reads only manifests, and those of data only if there are deletes. The spec must outlive the result.
-Result<DeleteSurvey> SurveyDeletes(const ScanSpec& spec);
+// Reads the manifests of data only if there are deletes. The spec must outlive the result.
+// Without `may_read`, a position delete file whose bounds hold a data file is taken to apply to it.
+Result<DeleteSurvey> SurveyDeletes(const ScanSpec& spec, bool may_read = true);
 
 }  // namespace bergy

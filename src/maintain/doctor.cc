@@ -9,14 +9,6 @@
 namespace bergy {
 namespace {
 
-std::string ForShell(std::string_view text) {
-  const bool is_plain = std::ranges::all_of(
-      text, [](char c) { return IsLetter(c) || IsDigit(c) || std::string_view("._/-").contains(c); });
-  const bool has_no_escapes = text.find_first_of("\"$`\\!") == std::string_view::npos;
-  if (is_plain || has_no_escapes) return is_plain ? std::string(text) : std::format("\"{}\"", text);
-  return "'" + Join(Split(text, '\''), "'\\''") + "'";
-}
-
 // The next coarser field, or nothing if there is none.
 std::optional<PartitionField> Coarser(PartitionField field, int64_t factor) {
   using enum Transform::Kind;
@@ -57,7 +49,7 @@ class Doctor {
 
  private:
   void Add(const char* kind, std::string evidence, const std::string& sql) {
-    ailments_.push_back({kind, std::move(evidence), "bergy sql -c " + ForShell(sql)});
+    ailments_.push_back({kind, std::move(evidence), "bergy sql -c " + QuoteForShell(sql)});
   }
 
   std::string Call(std::string_view procedure, std::string_view more = "") const {
@@ -74,10 +66,7 @@ class Doctor {
     if (files_.partitions < kManyPartitions ||
         files_.median_partition_bytes >= rules_.target_bytes / kTinyShare)
       return;
-    const auto fields = std::ranges::find_last_if(metadata_.spec().fields, [](const PartitionField& field) {
-      return field.transform.kind != Transform::Kind::kVoid;
-    });
-    const PartitionField& field = fields.front();
+    const PartitionField& field = metadata_.spec().fields.at(files_.busiest_field);
     std::optional<PartitionField> coarser = Coarser(
         field, rules_.target_bytes / kTinyShare / std::max<int64_t>(files_.median_partition_bytes, 1) * 2);
     if (coarser)
@@ -126,8 +115,8 @@ class Doctor {
           std::format("every row is looked up among {} in {}, which some engines cannot read",
                       Counted(rows[2], "key"), Counted(files[2], "file")),
           Call("convert_equality_deletes"));
-    const std::string evidence = std::format("{} delete {} of {}", Counted(files[1], "file"),
-                                             WithThousands(rows[1]), Counted(files_.rows, "row"));
+    const std::string evidence = std::format("{} in {}, for {}", Counted(rows[1], "position delete"),
+                                             Counted(files[1], "file"), Counted(files_.rows, "row"));
     if (rows[1] > files_.rows / 10) {
       Add("piled-up-deletes", evidence,
           Call("rewrite_data_files",
@@ -153,7 +142,7 @@ class Doctor {
     } else if (expirable > metadata_.snapshots.size() / 4) {
       ailments_.push_back({"snapshot-bloat",
                            std::format("{}, of which {} are past their time", evidence, expirable),
-                           "bergy maintain " + ForShell(name_)});
+                           "bergy maintain " + QuoteForShell(name_)});
     }
     if (std::ssize(metadata_.metadata_log) >=
             TRY(LongProperty(metadata_.properties, "write.metadata.previous-versions-max")) &&

@@ -74,7 +74,14 @@ class FileChecker {
       const auto claim = std::ranges::find(file_.metrics, column.field_id, &ColumnMetrics::field_id);
       if (claim == file_.metrics.end()) continue;
       column.size = claim->size;
-      CheckColumn(*FindField(schema.fields, column.field_id), *claim, column);
+      const FieldPath path = *FindField(schema.fields, column.field_id);
+      if (column.nulls == truth.record_count && claim->nulls != column.nulls && IsUnmapped(path)) {
+        verdict_.notes.push_back(
+            {"unmapped-column", file_.path,
+             std::format("column {} reads as NULL, since the name mapping lacks it", path.name)});
+      } else {
+        CheckColumn(path, *claim, column);
+      }
     }
     if (facts.stray_partition) {
       const PartitionSpec& spec = *spec_.table->FindSpec(file_.spec_id);
@@ -83,7 +90,8 @@ class FileChecker {
                                       FormatPartition(spec, fields, file_.partition),
                                       FormatPartition(spec, fields, *facts.stray_partition)));
     }
-    if (!facts.is_in_order) {
+    if (!facts.is_in_order &&
+        !TRY(ReadRowFacts(spec_, file_, schema, /*are_zeros_equal=*/true)).is_in_order) {
       Report("order",
              "its rows are not in the order that it claims, " +
                  FormatSortFields(
@@ -101,6 +109,13 @@ class FileChecker {
       truth.referenced_data_file.reset();
     }
     return {};
+  }
+
+  // Its statistics may be true of the file, though the table no longer finds it there.
+  bool IsUnmapped(const FieldPath& path) const {
+    const NameMapping mapping = NameMappingOf(*spec_.table).value_or({});
+    return !mapping.empty() && path.positions.size() == 1 &&
+           !std::ranges::contains(mapping, path.field->id, &MappedField::id);
   }
 
   void CheckColumn(const FieldPath& path, const ColumnMetrics& claim, const ColumnMetrics& truth) {

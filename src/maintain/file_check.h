@@ -9,6 +9,7 @@ namespace bergy {
 
 struct FileVerdict {
   std::vector<Fault> faults;
+  std::vector<Fault> notes;
   bool is_lost = false;           // Missing or damaged: no statistics would make it right.
   std::optional<DataFile> truth;  // The entry as it should be, with whole bounds, if the rows could be read.
   std::vector<int> null_columns;  // Required, but null in some row, which may be a deleted one.

@@ -8,6 +8,7 @@ namespace bergy {
 namespace {
 
 struct SurveyedPartition {
+  PartitionValues values;
   int64_t bytes = 0;
   int64_t small_files = 0;
   int64_t small_bytes = 0;
@@ -52,6 +53,18 @@ int64_t CountOverlaps(SurveyedPartition& partition) {
   return overlaps;
 }
 
+size_t BusiestField(const std::map<std::string, SurveyedPartition>& partitions, size_t fields) {
+  std::vector<size_t> counts;
+  for (size_t i = 0; i < fields; ++i) {
+    std::set<std::string> values;
+    for (const auto& [key, partition] : partitions) {
+      if (!key.empty()) values.insert(PartitionKey(0, {partition.values[i]}));
+    }
+    counts.push_back(values.size());
+  }
+  return std::ranges::max_element(counts) - counts.begin();
+}
+
 }  // namespace
 
 Result<FileSurvey> SurveyFiles(const ScanSpec& spec, const RewriteRules& rules) {
@@ -67,6 +80,7 @@ Result<FileSurvey> SurveyFiles(const ScanSpec& spec, const RewriteRules& rules) 
     const bool is_current = file.spec_id == rules.spec_id;
     SurveyedPartition& partition = partitions[is_current ? PartitionKey(file.spec_id, file.partition) : ""];
     ++survey.files;
+    if (is_current && partition.values.empty()) partition.values = file.partition;
     survey.bytes += file.size;
     survey.rows += file.record_count;
     // An empty array is one byte.
@@ -91,6 +105,7 @@ Result<FileSurvey> SurveyFiles(const ScanSpec& spec, const RewriteRules& rules) 
   }
   std::ranges::sort(sizes);
   survey.partitions = std::ssize(sizes);
+  survey.busiest_field = BusiestField(partitions, spec.table->FindSpec(rules.spec_id)->fields.size());
   survey.median_partition_bytes = sizes.empty() ? 0 : sizes[sizes.size() / 2];
   survey.overlap =
       static_cast<double>(overlaps) / static_cast<double>(std::max<int64_t>(survey.files_with_bounds, 1));

@@ -17,6 +17,7 @@ struct FileSurvey {
   // Of the current spec.
   int64_t partitions = 0;
   int64_t median_partition_bytes = 0;
+  size_t busiest_field = 0;  // That with the most values.
 
   // By the bounds of the first column of the sort order, in the files that have them.
   int64_t files_with_bounds = 0;

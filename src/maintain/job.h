@@ -11,8 +11,8 @@ inline constexpr int64_t kMillisPerDay = 86'400'000;
 inline const TableMetadata& MetadataIn(const Table& table) { return *table.state().loaded.metadata; }
 inline Storage& StorageOf(const Table& table) { return *table.state().loaded.storage; }
 inline const Context& ContextOf(const Table& table) { return table.state().warehouse->context; }
-inline ScanSpec CurrentScan(const Table& table) {
-  return WholeScan(table, CurrentVersion(MetadataIn(table)));
+inline ScanSpec CurrentScan(const Table& table, std::string_view branch = kMainBranch) {
+  return WholeScan(table, {MetadataIn(table).Head(branch), &MetadataIn(table).schema()});
 }
 
 // Whether a snapshot of this state of the table has gone since, which would explain a missing file.

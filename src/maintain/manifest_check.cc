@@ -87,10 +87,16 @@ std::vector<Fault> CheckSnapshot(const TableMetadata& table, const Snapshot& sna
           table.next_row_id &&
       table.format_version > 2)
     report("sequence", "has row ids that the table will give out again");
+  const SnapshotDetails before = parent != nullptr ? DetailsOf(*parent).value_or({}) : SnapshotDetails();
+  if (details.first_row_id && *details.first_row_id < static_cast<Int128>(before.first_row_id.value_or(0)) +
+                                                          before.added_rows.value_or(0))
+    report("sequence", "gives out row ids that its parent has");
   for (const char* key : {"total-records", "total-data-files", "total-delete-files", "total-position-deletes",
-                          "total-equality-deletes"}) {
+                          "total-equality-deletes", "added-records", "added-data-files"}) {
     const auto claim = details.summary.find(key);
     if (totals == nullptr || claim == details.summary.end()) continue;
+    // Some tools round snapshot ids, and then no manifest is known to be this snapshot's.
+    if (claim->first.starts_with("added-") && !totals->contains(key)) continue;
     const int64_t actual = totals->contains(key) ? totals->at(key) : 0;
     if (ParseNumber<int64_t>(claim->second) != actual)
       report("summary",

@@ -71,6 +71,8 @@ Result<Copied> RelocateCopy(const Table& table) {
   moved.location = home;
   moved.last_updated_ms = std::max(NowMillis(), moved.last_updated_ms);
   SettleProperties(moved, storage);
+  // Other engines would delete the shared files on PURGE and expiry.
+  if (outside > 0) moved.properties["gc.enabled"] = "false";
   TRY(ledger.Sync());
   if (table.state().name) {
     counts.metadata_location = TRY(WriteMetadataFile(ledger, moved, table.metadata_location()));
@@ -83,8 +85,8 @@ Result<Copied> RelocateCopy(const Table& table) {
   }
   if (outside > 0)
     ContextOf(table).Warn(
-        std::format("{} still shares {} outside its folder with the original, which may delete them; bergy "
-                    "copy makes a table that stands alone",
+        std::format("{} still shares {} outside its folder with the original, which may delete them, so it "
+                    "now has gc.enabled=false; bergy copy makes a table that stands alone",
                     table.name(), Counted(outside, "file")));
   return counts;
 }
@@ -114,11 +116,7 @@ class PathRewriter {
         copied_before_(territory_) {}
 
   Result<RewrittenPaths> Run() {
-    if (!options_.start_version.empty()) {
-      TRY(VisitReachable(TRY(TableAtVersion(table_, options_.start_version)).state().loaded,
-                         ContextOf(table_),
-                         [&](const std::string& path) { copied_before_.Add(PlaceOf(path).value_or(path)); }));
-    }
+    if (!options_.start_version.empty()) TRY(FindCopiedBefore());
     if (options_.create_file_list && !options_.dry_run)
       list_ = TRY(ledger_.Create(JoinPath(staging_, "file-list")));
     const Table end = TRY(TableAtVersion(table_, options_.end_version));
@@ -145,6 +143,23 @@ class PathRewriter {
   }
 
  private:
+  // A rewritten delete file's name is known only by rewriting it.
+  Status FindCopiedBefore() {
+    const auto add = [&](const std::string& place) {
+      const std::scoped_lock lock(mutex_);
+      copied_before_.Add(place);
+      return Status();
+    };
+    const Move move{
+        .place_of = std::bind_front(&PathRewriter::PlaceOf, this),
+        .carry = [&](const std::string&, const std::string& place, const auto&) { return add(place); },
+        .put = [&](const std::string& place, std::string_view) { return add(place); },
+        .finished_size = [](const std::string&) { return std::nullopt; }};
+    Copied unused;
+    TRY(Rehome(TRY(TableAtVersion(table_, options_.start_version)), move, unused));
+    return {};
+  }
+
   Result<std::string> PlaceOf(const std::string& recorded) const {
     const std::optional<std::string> rest = PathWithin(recorded, options_.source_prefix);
     if (!rest || rest->contains("/../"))

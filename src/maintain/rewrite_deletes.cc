@@ -5,6 +5,7 @@
 #include "commit/edit_builder.h"
 #include "maintain/delete_survey.h"
 #include "maintain/rewrite_rules.h"
+#include "manifest/snapshot_changes.h"
 #include "scan/table_scan.h"
 #include "write/delete_writer.h"
 
@@ -14,13 +15,16 @@ namespace {
 // Collects one commit that takes delete files away, and writes what they said anew.
 class Restatement {
  public:
-  Restatement(const Table& table, const TableMetadata& output, bool dry_run)
+  Restatement(const Table& table, const TableMetadata& output, bool dry_run,
+              std::string_view branch = kMainBranch)
       : table_(table),
         output_(output),
         dry_run_(dry_run),
-        spec_(CurrentScan(table)),
+        spec_(CurrentScan(table, branch)),
         written_(spec_.storage),
-        edit_(output, written_) {}
+        edit_(output, written_) {
+    edit_.edit().branch = branch;
+  }
 
   const ScanSpec& spec() const { return spec_; }
 
@@ -45,7 +49,13 @@ class Restatement {
       counts_ += {.added_files = 1, .added_bytes = file.content_size.value_or(file.size)};
       TRY(edit_.Add(std::move(file)));
     }
-    edit_.edit().operation = "replace";
+    // A compaction by Java that is under way looks for new position deletes only in snapshots that say they
+    // delete. It would otherwise bring back the rows of an equality delete that has become positions.
+    const bool replaces_keys = writer_ && std::ranges::any_of(edit_.edit().removed, [](const auto& pair) {
+                                 return pair.second.content == FileContent::kEqualityDeletes;
+                               });
+    edit_.edit().operation = replaces_keys ? "delete" : "replace";
+    if (replaces_keys) edit_.edit().summary.emplace(kSameRowsKey, "true");
     edit_.edit().read = {
         .snapshot_id = spec_.version.snapshot->id, .is_serializable = false, .keeps_data_files = true};
     TRY(CommitEdit(table_, TRY(std::move(edit_).Finish()), written_));
@@ -95,7 +105,8 @@ bool IsWorthRestating(const DeleteSurvey::OfPartition& partition, const TableMet
 }
 
 Result<Rewritten> RestatePositions(const Table& table, const RewriteOptions& options) {
-  if (!options.sort_by.empty()) return Invalid("position deletes cannot be given an order");
+  if (!options.sort_by.empty() || options.branch != kMainBranch)
+    return Invalid("only data files can be given an order or a branch");
   const RewriteRules rules = TRY(ParseRewriteRules(MetadataIn(table), options.options, /*for_data=*/false));
   const Filter region = TRY(BindFilter(MetadataIn(table), options.filter));
   TableMetadata output = MetadataIn(table);
@@ -186,9 +197,9 @@ Result<Rewritten> ConvertEqualityDeletes(const Table& table, bool dry_run) {
   return RunInTurn(table, dry_run, [&](const Table& now) { return RestateEqualities(now, dry_run); });
 }
 
-Result<Rewritten> RemoveDanglingDeletes(const Table& table, bool dry_run) {
+Result<Rewritten> RemoveDanglingDeletes(const Table& table, std::string_view branch, bool dry_run) {
   return RunJob(table, dry_run, [&](const Table& now) -> Result<Rewritten> {
-    Restatement restatement(now, MetadataIn(now), dry_run);
+    Restatement restatement(now, MetadataIn(now), dry_run, branch);
     for (const DataFile& file : TRY(SurveyDeletes(restatement.spec())).dangling) restatement.Remove(file);
     return std::move(restatement).Commit();
   });

@@ -6,6 +6,6 @@
 namespace bergy {
 
 // Those that apply to no data file, of both kinds.
-Result<Rewritten> RemoveDanglingDeletes(const Table& table, bool dry_run);
+Result<Rewritten> RemoveDanglingDeletes(const Table& table, std::string_view branch, bool dry_run);
 
 }  // namespace bergy

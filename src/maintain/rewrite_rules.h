@@ -20,6 +20,7 @@ struct RewriteRules {
   std::string job_order = "none";
 
   // For data files only.
+  std::string branch{kMainBranch};
   int64_t delete_files = INT32_MAX;
   double delete_ratio = 0.3;
   int spec_id = 0;

@@ -29,11 +29,12 @@ Status FindNulls(const arrow::Array& array, const Field& field, int64_t null_par
 
 class RowExaminer {
  public:
-  RowExaminer(const TableMetadata& table, const DataFile& file, const Schema& schema)
+  RowExaminer(const TableMetadata& table, const DataFile& file, const Schema& schema, bool are_zeros_equal)
       : file_(file), schema_(schema) {
     if (file.content != FileContent::kData) return;
     if (const SortOrder* order = table.FindSortOrder(static_cast<int>(file.sort_order_id.value_or(0))))
       order_ = RowKeys::Make(order->fields, schema).value_or({});
+    if (are_zeros_equal) order_.TakeZerosAsEqual();
     for (const auto& [i, field] : std::views::enumerate(table.FindSpec(file.spec_id)->fields)) {
       const std::optional<FieldPath> source = FindField(schema.fields, field.source_id);
       if (source && field.transform.kind < Transform::Kind::kVoid &&
@@ -109,12 +110,13 @@ void AddLaterRows(RowFacts& facts, const RowFacts& later) {
 
 }  // namespace
 
-Result<RowFacts> ReadRowFacts(const ScanSpec& spec, const DataFile& file, const Schema& schema) {
+Result<RowFacts> ReadRowFacts(const ScanSpec& spec, const DataFile& file, const Schema& schema,
+                              bool are_zeros_equal) {
   DataFile uncounted = file;
   uncounted.record_count = 0;
   const std::shared_ptr<const FileReader> reader = TRY(OpenTableFile(spec, uncounted, schema.fields));
   const Projection projection{.fields = schema.fields, .constants = IdentityValues(file, *spec.table)};
-  const RowExaminer examiner(*spec.table, file, schema);
+  const RowExaminer examiner(*spec.table, file, schema, are_zeros_equal);
   RowFacts facts{MetricsCollector(schema.fields)};
   std::vector<RowFacts> parts(reader->row_groups().size(), facts);
   TRY(ParallelFor(parts.size(), spec.context.threads, [&](size_t i) -> Status {

@@ -20,6 +20,7 @@ struct RowFacts {
 };
 
 // Row groups are shared among the spec's threads.
-Result<RowFacts> ReadRowFacts(const ScanSpec& spec, const DataFile& file, const Schema& schema);
+Result<RowFacts> ReadRowFacts(const ScanSpec& spec, const DataFile& file, const Schema& schema,
+                              bool are_zeros_equal = false);
 
 }  // namespace bergy

@@ -6,7 +6,9 @@
 namespace bergy {
 
 Result<std::string> OperationOf(const Snapshot& snapshot) {
-  return TRY(DetailsOf(snapshot)).summary.try_emplace("operation", "overwrite").first->second;
+  Properties summary = TRY(DetailsOf(snapshot)).summary;
+  if (summary.contains(kSameRowsKey)) return "replace";
+  return summary.try_emplace("operation", "overwrite").first->second;
 }
 
 Status VisitChanges(Storage& storage, const Snapshot& snapshot, const TableMetadata& table,

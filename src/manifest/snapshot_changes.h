@@ -5,7 +5,10 @@
 
 namespace bergy {
 
-// From its summary; "overwrite" if that does not say.
+// In the summary of a snapshot that changes no row, though its operation is "delete".
+inline constexpr std::string_view kSameRowsKey = "bergy.same-rows";
+
+// From its summary; "overwrite" if that does not say, and "replace" if it has kSameRowsKey.
 Result<std::string> OperationOf(const Snapshot& snapshot);
 
 // Visits its entries that are kAdded or kDeleted, with row ids inherited.

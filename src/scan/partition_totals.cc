@@ -7,7 +7,7 @@
 
 namespace bergy {
 
-Result<std::vector<PartitionTotals>> TotalsByPartition(const ScanSpec& spec) {
+Result<std::vector<PartitionTotals>> TotalsByPartition(const ScanSpec& spec, bool by_spec) {
   const auto less = [](const PartitionValues& a, const PartitionValues& b) {
     return std::ranges::lexicographical_compare(a, b, IsBelowInBounds);
   };
@@ -18,8 +18,10 @@ Result<std::vector<PartitionTotals>> TotalsByPartition(const ScanSpec& spec) {
   const auto add = [&](const EntryView& view) {
     if (!view.is_live()) return Status();
     const DataFile& file = view.entry.file;
-    const PartitionValues key = InAllSpecs(file, *spec.table, all_fields);
-    PartitionTotals& totals = partitions.try_emplace(key, key, file.spec_id).first->second;
+    const PartitionValues values = InAllSpecs(file, *spec.table, all_fields);
+    PartitionValues key = values;
+    if (by_spec) key.emplace_back(int64_t{file.spec_id});
+    PartitionTotals& totals = partitions.try_emplace(std::move(key), values, file.spec_id).first->second;
     totals.records.at(static_cast<size_t>(file.content)) += file.record_count;
     totals.files.at(static_cast<size_t>(file.content)) += 1;
     if (file.content == FileContent::kData) totals.data_bytes += file.size;

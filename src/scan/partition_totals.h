@@ -16,7 +16,7 @@ struct PartitionTotals {
   const Snapshot* last_update = nullptr;
 };
 
-// In order.
-Result<std::vector<PartitionTotals>> TotalsByPartition(const ScanSpec& spec);
+// In order. Equal values under two specs are one partition, unless `by_spec`.
+Result<std::vector<PartitionTotals>> TotalsByPartition(const ScanSpec& spec, bool by_spec = false);
 
 }  // namespace bergy

@@ -93,7 +93,8 @@ Outcome RemoveOrphans(const Job& job) {
 }
 
 Outcome RewriteData(const Job& job) {
-  const RewriteOptions options = TRY(job.Rewriting());
+  RewriteOptions options = TRY(job.Rewriting());
+  if (const std::string branch = TRY(job.Text("branch")); !branch.empty()) options.branch = branch;
   const std::string strategy = Lower(TRY(job.Text("strategy")));
   if (!strategy.empty() && strategy != "binpack" && strategy != "sort")
     return Invalid("no strategy {}; there are binpack and sort", strategy);
@@ -175,7 +176,7 @@ std::vector<Procedure> MaintenanceProcedures() {
         "equal_authorities", "prefix_mismatch_mode", "prefix_listing", "stream_results"},
        RunJobProcedure<RemoveOrphans>},
       {"rewrite_data_files",
-       {"strategy", "sort_order", "options", "where", "dry_run"},
+       {"strategy", "sort_order", "options", "where", "branch", "dry_run"},
        RunJobProcedure<RewriteData>},
       {"rewrite_position_delete_files", {"options", "where", "dry_run"}, RunJobProcedure<RewritePositions>},
       {"convert_equality_deletes", {"dry_run"}, RunJobProcedure<ConvertEqualities>},

@@ -115,6 +115,8 @@ class LocalStorage final : public Storage {
     const std::string path = TRY(PathOf(location));
     if (unlink(path.c_str()) != 0 && errno != ENOENT && errno != ENOTDIR)
       return SystemFailure("delete", path);
+    // Hadoop keeps a checksum beside each local file that it writes.
+    unlink(std::format("{}/.{}.crc", ParentOf(path), FileNameOf(path)).c_str());
     // A write that failed should not leave even its folders behind.
     const std::scoped_lock lock(mutex_);
     std::string folder(ParentOf(path));

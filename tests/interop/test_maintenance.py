@@ -433,7 +433,6 @@ def test_partition_statistics_of_every_type(bergy, spark, java, table):
     assert ours == computed_by_java(spark, java, table)
 
 
-@pytest.mark.xfail(strict=True, reason="equal partition values of two specs share a row")
 def test_partition_statistics_keep_specs_apart(bergy, spark, java, table):
     create(bergy, table, "copy-on-write", spec="")
     insert(bergy, table, 0, 6)
@@ -443,7 +442,6 @@ def test_partition_statistics_keep_specs_apart(bergy, spark, java, table):
     assert sorted(partition_statistics(java, table)) == sorted(computed_by_java(spark, java, table))
 
 
-@pytest.mark.xfail(strict=True, reason="Java carries total_record_count along unchanged")
 def test_totals_stay_true_when_java_builds_on_partition_statistics(bergy, spark, java, table):
     create(bergy, table, "copy-on-write")
     insert(bergy, table, 0, 3)

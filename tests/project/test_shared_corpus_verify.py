@@ -14,27 +14,10 @@ FAULTS = {
     "wrong-manifest-length": ("size", True),
     "older-snapshots-incomplete": ("missing", True),
 }
-FALSE_ALARMS = {"name_mapping": "a column that the name mapping has lost counts as nulls"} | dict.fromkeys(
-    [
-        "iceberg_legacy_partition_schema_evolution_orc",
-        "iceberg_v3_all_types",
-        "test_complex_default",
-        "trino_variant",
-        "merch_v1",
-    ],
-    "the files that a snapshot added are not found in its manifests",
-)
-
-
-def case(table):
-    reason = FALSE_ALARMS.get(table["path"].rpartition("/")[2], "")
-    return pytest.param(
-        table, id=table["path"], marks=pytest.mark.xfail(bool(reason), strict=True, reason=reason)
-    )
 
 
 @pytest.mark.skipif(not CORPUS.exists(), reason="../shared/corpus is not there")
-@pytest.mark.parametrize("table", [case(table) for table in TABLES])
+@pytest.mark.parametrize("table", TABLES, ids=lambda table: table["path"])
 def test_the_listed_oddities_are_found_and_nothing_else(bergy, table):
     expected = {FAULTS[oddity] for oddity in table["oddities"] if oddity in FAULTS}
     # The recorded locations must never be opened.
