@@ -83,13 +83,8 @@ Result<std::vector<Update>> ReplacementUpdates(const TableMetadata& table, const
   TRY(ValidateSchema(next, version));
   TableMetadata upgraded = table;
   upgraded.format_version = version;
-  PartitionSpec spec = SpecOfFields(upgraded, TRY(At("partitioning", ParsePartitioning(partition_by, next))));
-  const auto is_flat = [](const Field& field) { return field.type.id < TypeId::kUnknown; };
-  for (PartitionField& field : spec.fields) {
-    // Java cannot write with a void field of a column that is gone, and any other column will do.
-    const auto other = std::ranges::find_if(next.fields, is_flat);
-    if (!FindField(next.fields, field.source_id) && other != next.fields.end()) field.source_id = other->id;
-  }
+  const PartitionSpec spec =
+      SpecOfFields(upgraded, TRY(At("partitioning", ParsePartitioning(partition_by, next))));
   std::vector<Update> updates = {
       update::UpgradeFormatVersion{version},
       update::AddSchema{next},

@@ -25,7 +25,6 @@ from interop.crafted import (
     entry_schema,
     ids,
     list_of,
-    list_schema,
     map_of,
     part,
     record,
