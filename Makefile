@@ -52,8 +52,8 @@ format: python
 
 sanitize: toolchain python
 	$(call compile,sanitize,build/sanitize,all)
-	build/sanitize/bin/bergy_tests --gtest_brief=1
-	BERGY=$(CURDIR)/build/sanitize/bin/bergy $(ENVS)/python/bin/python -m pytest -q tests/cli -m 'not memory'
+	BERGY_SEEDS=20 build/sanitize/bin/bergy_tests --gtest_brief=1
+	BERGY_SEEDS=2 BERGY=$(CURDIR)/build/sanitize/bin/bergy $(ENVS)/python/bin/python -m pytest -q tests/cli -m 'not memory'
 
 bench: build
 	@$(PYTHON) tools/toolchain.py tests/interop/requirements.txt $(ENVS)/interop

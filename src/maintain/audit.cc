@@ -111,8 +111,8 @@ class Auditor {
       }
       for (const auto& [key, number] : seen.facts->totals) totals[key] += number;
       if (listed.added_snapshot_id == snapshot.id && !listed.holds_deletes) {
-        totals["added-data-files"] += seen.facts->counted.added.files.value_or(0);
-        totals["added-records"] += seen.facts->counted.added.rows.value_or(0);
+        totals["added-data-files"] += seen.facts->new_files;
+        totals["added-records"] += seen.facts->new_rows;
       }
       for (const Fault& fault : CheckListing(listed, *seen.facts, snapshot)) {
         Report(fault, only);
@@ -156,7 +156,7 @@ class Auditor {
     return {};
   }
 
-  // Large files take all the threads in turn, and small ones one each.
+  // Files take a thread each, but for the last few large ones, whose row groups are shared out.
   Status CheckWaitingFiles() {
     constexpr int64_t kLargeBytes = 16 << 20;
     const Context& context = ContextOf(table_);
@@ -168,8 +168,10 @@ class Auditor {
       suspect.verdict = TRY(CheckFile(spec, suspect.file, quick_, checksums_));
       return {};
     };
-    const auto large = std::ranges::partition(
-        waiting_, [&](uint64_t hash) { return quick_ || suspects_.at(hash).file.size < kLargeBytes; });
+    const size_t large_files = std::ranges::partition(waiting_, [&](uint64_t hash) {
+                                 return quick_ || suspects_.at(hash).file.size < kLargeBytes;
+                               }).size();
+    const auto large = std::span(waiting_).last(large_files % threads);
     TRY(ParallelFor(waiting_.size() - large.size(), threads,
                     [&](size_t i) { return check(waiting_[i], 1); }));
     for (const uint64_t hash : large) TRY(check(hash, threads));

@@ -21,6 +21,10 @@ void ManifestFacts::See(const EntryView& view, const ManifestFile& as_listed,
   const DataFile& file = view.entry.file;
   counted.Count(view.entry);
   if (!view.is_live()) return;
+  if (view.entry.snapshot_id == as_listed.added_snapshot_id) {
+    ++new_files;
+    new_rows += file.record_count;
+  }
   const int64_t sequence_number = view.entry.sequence_number.value_or(0);
   counted.min_sequence_number = std::min(counted.min_sequence_number, sequence_number);
   newest_sequence_number = std::max(newest_sequence_number, sequence_number);

@@ -14,6 +14,9 @@ struct ManifestFacts {
   ManifestFile counted{
       .min_sequence_number = INT64_MAX, .added = {0, 0}, .existing = {0, 0}, .deleted = {0, 0}};
   int64_t newest_sequence_number = 0;
+  // Added by the snapshot that wrote it, whatever their status says.
+  int64_t new_files = 0;
+  int64_t new_rows = 0;
   std::map<std::string_view, int64_t> totals;  // Of its live files, under a summary's keys.
   std::string stray_file;                      // One that is outside the summaries, or of the wrong content.
 };

@@ -75,7 +75,7 @@ constexpr auto kPropertyRules = std::to_array<PropertyRule>({
     {"write.parquet.bloom-filter-fpp.column.", "0.01", kProbability},
     {"write.parquet.bloom-filter-max-bytes", "1048576", kPositive},
     {"write.parquet.bloom-filter-ndv.column.", "", kPositive},
-    {"write.parquet.compression-codec", "gzip", kParquetCodecs},
+    {"write.parquet.compression-codec", "zstd", kParquetCodecs},
     {"write.parquet.compression-level", "", kLevel},
     {"write.parquet.dict-size-bytes", "2097152", kPositive},
     {"write.parquet.page-row-limit", "20000", kPositive},

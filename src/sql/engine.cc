@@ -83,6 +83,9 @@ Status Engine::Start(const TimeZone& zone) {
   const bool is_offset = !IsLetter(zone.name()[0]);
   TRY(At("TZ", Run(std::format("SET TimeZone = {}; SET Calendar = 'gregorian'",
                                Quote((is_offset ? "GMT" : "") + zone.name(), '\'')))));
+  // Its other threads stop whenever this buffer is full, which by default is after a few batches.
+  TRY(Run(std::format("SET streaming_buffer_size = '{}B'",
+                      std::clamp<int64_t>(context_.WorkingMemory() / 64, 1 << 20, 64 << 20))));
   if (context_.cancel) interrupter_ = std::jthread(InterruptWhenCancelled, context_, connection_.get());
   return {};
 }

@@ -73,6 +73,28 @@ def test_a_filter_picks_partitions_and_no_file_is_added_twice(bergy, hive):
     assert tuples(bergy) == [(1, 1), (1, 1), (2, 2)]
 
 
+def test_one_partitions_folder_or_a_link_to_it_gives_its_value(bergy, hive, tmp_path):
+    bergy.sql("CREATE TABLE db.t (id BIGINT, day DATE) PARTITION BY (day)")
+    bergy.sql(add_files(hive("day=2024-01-15/0.parquet", id=[1]).parent))
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/day=2024-01-16").symlink_to(hive("other/0.parquet", id=[2]).parent)
+    bergy.sql(add_files(tmp_path / "links"))
+    assert tuples(bergy) == [(1, "2024-01-15"), (2, "2024-01-16")]
+    assert "day" in bergy.refuses_sql(add_files(hive("nowhere/0.parquet", id=[3]).parent))
+
+
+def test_a_new_column_does_not_show_one_that_was_left_out_of_adopted_files(bergy, hive):
+    hive("0.parquet", id=[1], secret=["x"])
+    bergy.sql(f"CREATE TABLE db.t (id BIGINT); {add_files(hive.root)}")
+    bergy.sql("ALTER TABLE db.t ADD COLUMN secret STRING")
+    assert tuples(bergy) == [(1, None)]
+
+
+def test_a_table_is_not_registered_under_a_second_name(bergy):
+    bergy.sql("CREATE TABLE db.t AS SELECT 1 AS id")
+    assert "db.t" in bergy.refuses_sql(f"CALL system.register_table('db.u', '{bergy.warehouse}/db/t')")
+
+
 def test_adopted_files_follow_later_changes(bergy, hive):
     path = hive("f", id=[1], a=["a"], b=["b"], unwanted=[0])
     bergy.sql("CREATE TABLE db.t (id BIGINT, a STRING, b STRING)")

@@ -264,3 +264,9 @@ def test_a_flipped_bit_in_a_file_that_bergy_wrote_is_an_error(bergy, format):
 def test_orc_refuses_the_times_that_it_would_read_back_a_second_late(bergy):
     bergy.sql(f"CREATE TABLE db.t (t TIMESTAMP_NTZ) {format_3('orc')}")
     assert "last second before 1970" in bergy.refuses_sql("INSERT INTO db.t VALUES ('1969-12-31 23:59:59.5')")
+
+
+def test_a_date_that_nanoseconds_cannot_hold_stops_its_promotion(bergy):
+    bergy.sql("CREATE TABLE db.t TBLPROPERTIES ('format-version' = '3') AS SELECT DATE '9999-12-31' AS d")
+    bergy.refuses_sql("ALTER TABLE db.t ALTER COLUMN d TYPE TIMESTAMP_NS")
+    assert bergy.column("SELECT d FROM db.t") == ["9999-12-31"]
