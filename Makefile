@@ -50,9 +50,10 @@ format: python
 	$(ENVS)/python/bin/ruff format .
 	$(PYTHON) tools/lint.py --tools $(ENVS)/lint/bin --reformat
 
+# The search for a seed that misses each conflict rule runs no other code, and would take half an hour here.
 sanitize: toolchain python
 	$(call compile,sanitize,build/sanitize,all)
-	BERGY_SEEDS=20 build/sanitize/bin/bergy_tests --gtest_brief=1
+	BERGY_SEEDS=20 build/sanitize/bin/bergy_tests --gtest_brief=1 --gtest_filter='-Simulator.Notices*'
 	BERGY_SEEDS=2 BERGY=$(CURDIR)/build/sanitize/bin/bergy $(ENVS)/python/bin/python -m pytest -q tests/cli -m 'not memory'
 
 bench: build
