@@ -161,6 +161,15 @@ def test_adopted_files_are_spared(bergy, tmp_path, place, then):
     assert adopted.exists()
 
 
+def test_files_that_another_engine_adopted_within_the_folder_are_spared(bergy, folder):
+    adopted = stray(folder / "imported/adopted.parquet")
+    bergy.sql(f"""CALL system.add_files('db.t', '{adopted.parent}');
+                  ALTER TABLE db.t UNSET TBLPROPERTIES ('bergy.adopted-paths')""")
+    orphan = stray(folder / "data/orphan.parquet")
+    clean_up_everything(bergy)
+    assert (adopted.exists(), orphan.exists()) == (True, False)
+
+
 def test_nothing_is_deleted_while_gc_is_off(bergy, folder):
     bergy.sql(f"{REWRITE}; ALTER TABLE db.t SET TBLPROPERTIES ('gc.enabled' = 'false')")
     stray(folder / "data/orphan.parquet")

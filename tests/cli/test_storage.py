@@ -72,6 +72,14 @@ def test_row_groups_are_skipped_by_bounds_and_bloom_filter(bergy):
     assert bergy.column(f"SELECT id FROM db.t WHERE s = '{needle}'") == [4321]
 
 
+def test_a_table_that_names_no_codec_gets_zstd(bergy):
+    bergy.sql("""CREATE TABLE db.t (id INT);
+                 ALTER TABLE db.t UNSET TBLPROPERTIES ('write.parquet.compression-codec');
+                 INSERT INTO db.t VALUES (1)""")
+    (path,) = data_files(bergy)
+    assert pq.ParquetFile(path).metadata.row_group(0).column(0).compression == "ZSTD"
+
+
 def test_a_damaged_bloom_filter_hides_no_row(bergy):
     bergy.sql(f"""CREATE TABLE db.t TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.s' = 'true')
                   AS {NOISE.format(10_000)}""")
