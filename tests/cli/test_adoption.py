@@ -6,6 +6,7 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from cli.table_files import bytes_in
 from harness import Bergy
 from pyarrow import orc
 
@@ -30,10 +31,6 @@ def add_files(source, more=""):
 
 def tuples(bergy, query="FROM db.t ORDER BY 1"):
     return [tuple(row.values()) for row in bergy.sql(query)]
-
-
-def bytes_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_hive_folder_is_adopted_without_a_copy(bergy, hive):

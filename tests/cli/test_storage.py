@@ -8,13 +8,10 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from cli.table_files import data_files
 from harness import environment
 
 NOISE = "SELECT id, md5(id::STRING) AS s FROM range({})"
-
-
-def data_files(bergy):
-    return [Path(path) for path in bergy.column("SELECT file_path FROM db.t.files ORDER BY 1")]
 
 
 def test_files_are_sorted_and_near_their_target_size(bergy):
