@@ -1,4 +1,4 @@
-# For Spark, on a machine that has no Java or no Maven. See spark_session.py.
+# For the tests, on a machine that has no Java or no Maven. See jvm.py.
 name: bergy-jvm
 channels:
   - conda-forge

@@ -1,35 +1,13 @@
 """Starts a local Spark on a warehouse, after fetching the Java and the jars that it needs."""
 
 import os
-import shutil
-import subprocess
 import sys
 from contextlib import contextmanager
-from pathlib import Path
 
+from interop.jvm import QUICK_START, jars, provide_java
 from pyspark.sql import SparkSession
 
-from tools import toolchain
-
 ARTIFACTS = ["org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0", "org.xerial:sqlite-jdbc:3.53.4.0"]
-
-
-def provide_java():
-    if shutil.which("java") and shutil.which("mvn"):
-        return
-    prefix = toolchain.environment(Path(__file__).with_name("environment-jvm.yml"))
-    os.environ["PATH"] = f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
-    os.environ["JAVA_HOME"] = str(prefix / "lib/jvm")
-
-
-def jar(artifact):
-    def fetch(folder):
-        options = [f"-Dartifact={artifact}", f"-DoutputDirectory={folder}"]
-        subprocess.run(["mvn", "-q", "-B", "dependency:copy", *options], cwd=folder.parent, check=True)
-
-    folder = toolchain.ensure(toolchain.cache_home() / "jars" / artifact.replace(":", "-"), fetch)
-    (path,) = folder.glob("*.jar")
-    return str(path)
 
 
 def settings(warehouse, scratch):
@@ -44,7 +22,7 @@ def settings(warehouse, scratch):
         "spark.sql.catalog.bergy": "org.apache.iceberg.spark.SparkCatalog",
         "spark.sql.defaultCatalog": "bergy",
         "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
-        "spark.driver.extraClassPath": os.pathsep.join(jar(artifact) for artifact in ARTIFACTS),
+        "spark.driver.extraClassPath": str(jars(ARTIFACTS) / "*"),
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
@@ -53,8 +31,8 @@ def settings(warehouse, scratch):
         "spark.local.dir": str(scratch),
         "spark.sql.warehouse.dir": str(scratch / "unused"),
         "spark.sql.session.timeZone": "UTC",
-        # The tables are tiny, so time goes into compiling and scheduling, not into rows.
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.driver.extraJavaOptions": " ".join(QUICK_START),
+        # The tables are tiny, so time goes into planning and scheduling, not into rows.
         "spark.sql.shuffle.partitions": "1",
         "spark.sql.adaptive.enabled": "false",
         "spark.sql.codegen.wholeStage": "false",
