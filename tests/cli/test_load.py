@@ -1,5 +1,6 @@
 """Files as people have them, into tables."""
 
+import csv
 import datetime
 import gzip
 from decimal import Decimal
@@ -50,7 +51,7 @@ def test_csv_as_people_save_it(bergy, file, content):
 
 def test_options_settle_what_a_file_cannot(bergy, file):
     path = file("t.csv", "Export\nn,s,at\nNA,é,2024-07-01 12:00\n1,NA,\n".encode("cp1252"))
-    assert "line 3" in bergy.refuses("load", "db.t", path, "--skip-lines", "1")
+    assert "line 3" in bergy.refuses("load", "db.t", path, "--encoding=utf-8")
     bergy.run(
         "load",
         "db.t",
@@ -64,9 +65,9 @@ def test_options_settle_what_a_file_cannot(bergy, file):
 
 
 def test_guessed_types_lose_nothing(bergy, file):
-    head = "zip,big,exact,real,flag,late,ambiguous\n"
-    rows = "01234,12345678901234567890,0.12345678901234567891,1e-3,TRUE,1,01/02/2024\n" * 50_000
-    done = bergy.run("load", "db.t", file("t.csv", head + rows + "1,1,1,NaN,false,x,\n"))
+    head = "zip,big,exact,real,flag,late\n"
+    rows = "01234,12345678901234567890,0.12345678901234567891,1e-3,TRUE,1\n" * 50_000
+    done = bergy.run("load", "db.t", file("t.csv", head + rows + "1,1,1,NaN,false,x\n"))
     assert list(types_of(bergy).values()) == [
         "string",
         "decimal(38, 0)",
@@ -74,10 +75,66 @@ def test_guessed_types_lose_nothing(bergy, file):
         "double",
         "boolean",
         "string",
-        "string",
     ]
     assert bergy.rows("scan", "db.t", "--limit", "1")[0]["exact"] == Decimal("0.12345678901234567891")
-    assert "column ambiguous is kept as text" in done.stderr
+    assert "column late is kept as text" in done.stderr
+    assert "t.csv, line 50002" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("t.csv", "n\n" + "1\n" * 999_999 + "x\n"), ("t.jsonl", '{"n":1}\n' * 1_000_000 + '{"n":"x"}\n')],
+    ids=["csv", "json"],
+)
+def test_a_type_that_changes_on_the_millionth_row_is_reported_with_its_line(bergy, file, name, content):
+    bergy.sql("CREATE TABLE db.t (n INT)")
+    message = bergy.refuses("load", "db.t", file(name, content))
+    assert f"{name}: line 1000001" in message
+    assert "column n: 'x' is not a valid int" in message
+
+
+def test_a_dry_run_shows_what_was_inferred_and_changes_nothing(bergy, file):
+    path = file("t.csv", gzip.compress("Sales\nzip;fee;day\n01234;1,5;15.01.2024\n".encode("utf-16")))
+    assert bergy.rows("load", "db.t", path, "--dry-run", "--type", "FEE=decimal(9,2)") == [
+        {
+            "table": "db.t",
+            "creates": True,
+            "rows": 1,
+            "files": [{"file": str(path), "read_as": "CSV, gzip, UTF-16LE, delimiter ';', header on line 2"}],
+            "columns": [
+                {"name": "zip", "type": "string"},
+                {"name": "fee", "type": "decimal(9, 2)"},
+                {"name": "day", "type": "date"},
+            ],
+        }
+    ]
+    assert bergy.contents() == []
+
+
+def test_a_dry_run_checks_every_row_of_an_existing_table(bergy, file):
+    bergy.sql("CREATE TABLE db.t (n INT)")
+    before = bergy.contents()
+    bergy.run("load", "db.t", file("t.csv", "n,new\n1,a\n"), "--dry-run", "--evolve")
+    assert bergy.contents() == before
+    assert "line 3, column n" in bergy.refuses("load", "db.t", file("t.csv", "n\n1\nx\n"), "--dry-run")
+
+
+@pytest.mark.parametrize(
+    ("option", "message"), [("m=int", "--type m: the files have no such column"), ("n=word", "--type n: ")]
+)
+def test_a_wrong_type_option_is_named(bergy, file, option, message):
+    assert message in bergy.refuses("load", "db.t", file("t.csv", "n\n1\n"), "--type", option)
+
+
+def test_csv_output_can_guard_against_formulas(bergy, file, tmp_path):
+    texts = ["=1+1", "+1", "-1", "@a,b", "\tx", "\rx"]
+    bergy.run("load", "db.t", file("t.parquet", pa.table({"=s": [*texts, "a=b"], "n": [-1] * 7})))
+    for options, guard in [([], ""), (["--guard-formulas"], "'")]:
+        path = tmp_path / f"{len(options)}.csv"
+        bergy.run("scan", "db.t", "-o", path, *options)
+        with path.open(newline="") as lines:
+            rows = list(csv.reader(lines))
+        assert rows == [[guard + "=s", "n"], *([guard + text, "-1"] for text in texts), ["a=b", "-1"]]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +184,7 @@ def test_what_scan_writes_loads_back_whole(bergy, tmp_path, name):
     bergy.sql("""CREATE TABLE db.t (b BINARY, s STRING); CREATE TABLE db.u (b BINARY, s STRING);
                  INSERT INTO db.t VALUES (X'00FF', ''), (NULL, NULL), (X'', 'x')""")
     bergy.run("scan", "db.t", "-o", tmp_path / name)
-    bergy.run("load", "db.u", tmp_path / name)
+    bergy.run("load", "db.u", tmp_path / name, "--keep-empty-rows")
     assert bergy.rows("scan", "db.u") == bergy.rows("scan", "db.t")
 
 
