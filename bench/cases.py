@@ -5,20 +5,22 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench import own_data, plan_table, workloads
+from bench import own_data, plan_table, streams, workloads
 from bench.peers import OwnPeers, SharedPeers, Timing, made_once
 from bench.process import MB, Run, bergy, best_of, output_of
-from bench.report import Goal, Result
-from bench.workloads import EXPECTED, Answer, answer
+from bench.report import Goal, Growth, Result
+from bench.workloads import BATCH_ROWS, EXPECTED, Answer, answer
 
 PLAN_MEMORY_MB = 150
 MANIFEST_MB = 128
 LOAD_TO_LIMIT_RATIO = 10
+JSONL_ROWS = 3_000_000
+LONG_COMMITS = 10_000
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,65 @@ def tpch(setup: Setup) -> Result:
     return Result(Goal("DuckDB", 1 / 1.5), run, digest, EXPECTED["tpch"], peer)
 
 
+def logged(warehouse: Path) -> tuple[Answer, int]:
+    """The rows of `db.log` and the right ones among them. Also gives the number of files."""
+    files = json.loads(output_of(bergy(warehouse, "plan", "db.log")))["files"]
+    return first_row(output_of(bergy(warehouse, "sql", "-c", workloads.LOG_CHECK))), files
+
+
+def append(case: str, speedup: int, writers: int, commits_each: int, setup: Setup) -> Result:
+    """An append that fails ends its process with an error, and so fails the case."""
+    count, commits = commits_each * BATCH_ROWS, writers * commits_each
+    sources = [streams.log_file(setup.data, n * count, (n + 1) * count) for n in range(writers)]
+    with tempfile.TemporaryDirectory(dir=setup.data) as scratch:
+        warehouse = Path(scratch) / "warehouse"
+        commands = [streams.small_commits(warehouse, source) for source in sources]
+        run = best_of(setup.runs, *commands, prepare=partial(streams.empty_log, warehouse))
+        totals, files = logged(warehouse)
+    if peer := setup.peers.time(case, "Java", setup.peers.folder(case)):
+        # Rates are compared, so the peer is taken to make up for its failed appends at its own pace.
+        rows = peer.answer[0] + peer.failed * BATCH_ROWS
+        seconds = peer.seconds * commits / (commits - peer.failed)
+        peer = replace(peer, seconds=seconds, answer=answer([rows, rows, rows / BATCH_ROWS]))
+    given = totals + answer([len(run.output.splitlines())])
+    expected = answer([writers * count, writers * count, commits])
+    return Result(Goal("Java", speedup), run, given, expected, peer, files)
+
+
+def commit(setup: Setup) -> Result:
+    return append("commit", 4, 1, setup.peers.COMMITS, setup)
+
+
+def ingest_jsonl(setup: Setup) -> Result:
+    source = streams.log_file(setup.data, 0, JSONL_ROWS)
+    with tempfile.TemporaryDirectory(dir=setup.data) as scratch:
+        warehouse = Path(scratch) / "warehouse"
+        empty = partial(streams.empty_log, warehouse)
+        run = best_of(setup.runs, streams.ingest(warehouse, source), prepare=empty)
+        totals, files = logged(warehouse)
+    expected = answer([JSONL_ROWS, JSONL_ROWS])
+    return Result(Goal(rows_per_second=500_000), run, totals, expected, files=files, rows=JSONL_ROWS)
+
+
+def ingest_long(setup: Setup) -> Result:
+    """One run. The first 100 commits do not count, since their list of snapshots is still short."""
+    rows = LONG_COMMITS * BATCH_ROWS
+    source = streams.log_file(setup.data, 0, rows)
+    with tempfile.TemporaryDirectory(dir=setup.data) as scratch:
+        warehouse = Path(scratch) / "warehouse"
+        streams.empty_log(warehouse)
+        trace = streams.trace(streams.small_commits(warehouse, source, "--keep-snapshots", "100"))
+        totals, files = logged(warehouse)
+    commits = len(trace.times)
+    early, late = range(100, 1100), range(commits - 1000, commits)
+    growths = (
+        Growth("ms a commit", trace.commit_ms(early), trace.commit_ms(late)),
+        Growth("MB", trace.memory_mb(early), trace.memory_mb(late)),
+    )
+    given, expected = totals + answer([commits]), answer([rows, rows, LONG_COMMITS])
+    return Result(Goal(growth=1.5), trace.run, given, expected, files=files, growths=growths)
+
+
 CASES: dict[str, Callable[[Setup], Result]] = {
     "plan.all": partial(plan, "plan.all"),
     "plan.bounds": partial(plan, "plan.bounds"),
@@ -176,4 +237,8 @@ CASES: dict[str, Callable[[Setup], Result]] = {
     "doctor": partial(look_after, ["doctor", "db.events"]),
     "expire": partial(look_after, ["sql", "-c", workloads.EXPIRE_ALL]),
     "verify": verify,
+    "commit": commit,
+    "contend": partial(append, "contend", 3, workloads.WRITERS, workloads.COMMITS_EACH),
+    "ingest.jsonl": ingest_jsonl,
+    "ingest.long": ingest_long,
 }

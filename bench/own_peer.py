@@ -4,6 +4,7 @@ Each case imports only its own engine, because `first_answer` counts the whole p
 """
 
 import json
+import logging
 import sqlite3
 import sys
 import tempfile
@@ -11,11 +12,16 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from threading import Barrier
+from typing import Any, NamedTuple
 
 from bench import workloads
 
-Timed = tuple[float, Sequence[object]]
+
+class Timed(NamedTuple):
+    seconds: float
+    result: Sequence[object]
+    failed: int = 0
 
 
 def plan(case: str, folder: Path) -> Timed:
@@ -23,7 +29,7 @@ def plan(case: str, folder: Path) -> Timed:
 
     start = time.perf_counter()
     tasks = list(catalog(folder).load_table("db.events").scan(workloads.PLAN_FILTERS[case]).plan_files())
-    return time.perf_counter() - start, [len(tasks), sum(task.file.record_count for task in tasks)]
+    return Timed(time.perf_counter() - start, [len(tasks), sum(task.file.record_count for task in tasks)])
 
 
 def load(_case: str, folder: Path) -> Timed:
@@ -40,7 +46,50 @@ def load(_case: str, folder: Path) -> Timed:
         table.append(rows)
         seconds = time.perf_counter() - start
         quantities = table.scan(selected_fields=("l_quantity",)).to_arrow()["l_quantity"]
-        return seconds, [len(quantities), pc.sum(quantities).as_py()]
+        return Timed(seconds, [len(quantities), pc.sum(quantities).as_py()])
+
+
+def log_rows(start: int, stop: int) -> Any:
+    from bench.duck import connect
+
+    return connect(()).sql(workloads.LOG_ROWS.format(start, stop)).to_arrow_table()
+
+
+def write_log(folder: Path, rows: Any, gate: Barrier) -> tuple[float, int]:
+    """Gives the seconds from when all writers are ready, and how many appends failed."""
+    from pyiceberg.exceptions import CommitFailedException
+
+    from bench.own_data import catalog
+
+    logging.disable(logging.WARNING)  # One for each retry.
+    opened, failed = catalog(folder), 0
+    gate.wait()
+    start = time.perf_counter()
+    for offset in range(0, len(rows), workloads.BATCH_ROWS):
+        try:
+            opened.load_table("db.log").append(rows.slice(offset, workloads.BATCH_ROWS))
+        except CommitFailedException:
+            failed += 1
+    return time.perf_counter() - start, failed
+
+
+def append(case: str, folder: Path) -> Timed:
+    from multiprocessing import get_context
+
+    from bench.own_data import catalog
+
+    writers, commits = (
+        (1, workloads.OWN_COMMITS) if case == "commit" else (workloads.WRITERS, workloads.COMMITS_EACH)
+    )
+    count, context = commits * workloads.BATCH_ROWS, get_context("spawn")
+    shares = [log_rows(n * count, (n + 1) * count) for n in range(writers)]
+    with tempfile.TemporaryDirectory(dir=folder) as scratch, context.Manager() as manager:
+        table = catalog(Path(scratch)).create_table("db.log", shares[0].schema)
+        gate = manager.Barrier(writers)
+        with context.Pool(writers) as pool:
+            done = pool.starmap(write_log, [(Path(scratch), rows, gate) for rows in shares])
+        seconds, failed = zip(*done, strict=True)
+        return Timed(max(seconds), [table.refresh().scan().count()], sum(failed))
 
 
 def duckdb_with_views(folder: Path) -> Any:
@@ -62,13 +111,16 @@ def query(case: str, folder: Path) -> Timed:
     queries = workloads.tpch_queries(folder) if case == "tpch" else [one]
     start = time.perf_counter()
     results = [connection.execute(text).fetchall() for text in queries]
-    return time.perf_counter() - start, workloads.tpch_digest(results) if case == "tpch" else results[0][0]
+    seconds = time.perf_counter() - start
+    return Timed(seconds, workloads.tpch_digest(results) if case == "tpch" else results[0][0])
 
 
 def main(case: str, folder: str, runs: str) -> None:
-    work = {"plan": plan, "load": load}.get(case.partition(".")[0], query)
-    seconds, result = min((work(case, Path(folder)) for _ in range(int(runs))), key=lambda run: run[0])
-    print(json.dumps({"seconds": seconds, "result": result}, default=str))
+    work = {"plan": plan, "load": load, "commit": append, "contend": append}.get(
+        case.partition(".")[0], query
+    )
+    best = min((work(case, Path(folder)) for _ in range(int(runs))), key=lambda run: run.seconds)
+    print(json.dumps(best._asdict(), default=str))
 
 
 if __name__ == "__main__":

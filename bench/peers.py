@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench import own_changes, own_data, plan_table
 from bench.process import MB, ROOT, best_of, measure, output_of
-from bench.workloads import PLAN_FILES, WHOLE_PROCESS, Answer, answer
+from bench.workloads import OWN_COMMITS, PLAN_FILES, WHOLE_PROCESS, Answer, answer
 
 SHARED_PEER = ROOT.parent / "shared/peers/peer"
 
@@ -20,6 +20,7 @@ class Timing:
     seconds: float
     peak_mb: float
     answer: Answer
+    failed: int = 0
 
 
 def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
@@ -36,6 +37,8 @@ def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
 
 class SharedPeers:
     """The `peer` command beside the checkout, which also drives Java's library."""
+
+    COMMITS = 1000
 
     def __init__(self, data: Path, files: int | None) -> None:
         self.data = data
@@ -57,7 +60,8 @@ class SharedPeers:
         seconds = report["seconds"]
         if case == "deletes.dv":  # The whole process, less the repeats in it.
             seconds = report["process_seconds"] - (report["runs"] - 1) * seconds
-        return Timing(name, seconds, report["peak_rss_mb"] * 2**20 / MB, answer(result))
+        peak_mb = report["peak_rss_mb"] * 2**20 / MB
+        return Timing(name, seconds, peak_mb, answer(result), report.get("failed", 0))
 
 
 class OwnPeers:
@@ -65,6 +69,7 @@ class OwnPeers:
 
     # PyIceberg needs minutes and over 8 GB to plan a million files.
     DEFAULT_FILES = 50_000
+    COMMITS = OWN_COMMITS
 
     def __init__(self, data: Path, files: int | None, runs: int) -> None:
         self.data = data / "own"
@@ -80,6 +85,8 @@ class OwnPeers:
             "deletes": own_changes.make_deletes,
             "upsert": own_changes.make_upsert_files,
             "compact": lambda folder: own_data.make_tpch_files(folder, ["orders"]),
+            "commit": lambda _: None,
+            "contend": lambda _: None,
         }
         name = f"plan-{self.files}" if workload == "plan" else workload
         folder = made_once(self.data / name, makers[workload])
@@ -97,4 +104,5 @@ class OwnPeers:
         run = best_of(self.runs, [*command, "1"]) if whole_process else measure([*command, str(self.runs)])
         report = json.loads(run.output)
         seconds = run.seconds if whole_process else report["seconds"]
-        return Timing("PyIceberg" if name == "Java" else name, seconds, run.peak_mb, answer(report["result"]))
+        name = "PyIceberg" if name == "Java" else name
+        return Timing(name, seconds, run.peak_mb, answer(report["result"]), report.get("failed", 0))

@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -33,12 +35,21 @@ def measure(command: Command) -> Run:
     return Run(float(seconds), int(peak) / MB, output)
 
 
-def best_of(runs: int, command: Command, prepare: Callable[[], object] = lambda: None) -> Run:
-    """The fastest run, with the highest peak memory of any."""
+def measure_together(commands: Sequence[Command]) -> Run:
+    """From the first start to the last exit, with the peak memory of the largest process."""
+    start = time.perf_counter()
+    with ThreadPoolExecutor(len(commands)) as pool:
+        done = list(pool.map(measure, commands))
+    seconds = time.perf_counter() - start
+    return Run(seconds, max(run.peak_mb for run in done), "".join(run.output for run in done))
+
+
+def best_of(runs: int, *commands: Command, prepare: Callable[[], object] = lambda: None) -> Run:
+    """The fastest run, with the highest peak memory of any. Several commands run side by side."""
     done = []
     for _ in range(runs):
         prepare()
-        done.append(measure(command))
+        done.append(measure(*commands) if len(commands) == 1 else measure_together(commands))
     return replace(min(done, key=lambda run: run.seconds), peak_mb=max(run.peak_mb for run in done))
 
 

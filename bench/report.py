@@ -13,6 +13,17 @@ class Goal:
     speedup: float | None = None
     peak_mb: int | None = None
     files: int | None = None
+    rows_per_second: int | None = None
+    growth: float | None = None
+
+
+@dataclass(frozen=True)
+class Growth:
+    """A measure early and late in a long run."""
+
+    unit: str
+    early: float
+    late: float
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,8 @@ class Result:
     expected: Answer
     peer: Timing | None = None
     files: int | None = None
+    rows: int = 0
+    growths: tuple[Growth, ...] = ()
 
     def wrong_answers(self) -> list[str]:
         given = {"bergy": self.answer} | ({self.peer.name: self.peer.answer} if self.peer else {})
@@ -42,6 +55,17 @@ def verdicts(result: Result) -> list[str]:
         met = peer.seconds / result.run.seconds >= goal.speedup
         outcome = verdict(met) if peer.name == goal.peer else "not timed"
         lines.append(f"{goal.speedup:.2g}× {goal.peer}: {outcome}")
+    if peer and peer.failed:
+        lines.append(f"{peer.name} failed {peer.failed} appends")
+    if goal.rows_per_second:
+        rate = result.rows / result.run.seconds
+        outcome = verdict(rate >= goal.rows_per_second)
+        lines.append(f"{goal.rows_per_second:,} rows a second: {outcome} ({rate:,.0f})")
+    if goal.growth:
+        for growth in result.growths:
+            outcome = verdict(growth.late <= goal.growth * growth.early)
+            figures = f"{growth.early:.1f}, then {growth.late:.1f}"
+            lines.append(f"{growth.unit} within {goal.growth}×: {outcome} ({figures})")
     if goal.peak_mb:
         lines.append(f"under {goal.peak_mb:,} MB: {verdict(result.run.peak_mb < goal.peak_mb)}")
     if goal.files and result.files is not None:

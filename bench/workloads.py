@@ -22,6 +22,15 @@ WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"""
 EXPIRE_ALL = "CALL system.expire_snapshots('db.events', older_than => now(), dry_run => true)"
 TPCH_TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"]
 
+BATCH_ROWS = 100
+OWN_COMMITS = 100  # Each of PyIceberg's commits is slower than the last, and 1,000 take many minutes.
+WRITERS, COMMITS_EACH = 8, 25
+LOG_ROWS = """SELECT id, TIMESTAMP '2024-01-01' + to_seconds(id) AS ts, 'row ' || id AS name, id / 4 AS amount
+FROM range({}, {}) AS numbers(id)"""
+# How many rows there are, and how many different ones of them are right.
+LOG_CHECK = """SELECT count(*), count(DISTINCT id) FILTER (
+epoch(ts) = epoch(TIMESTAMP '2024-01-01') + id AND name = 'row ' || id AND amount * 4 = id) FROM db.log"""
+
 
 def answer(numbers: Iterable[object]) -> Answer:
     return [Decimal(str(number)) for number in numbers]
