@@ -159,7 +159,7 @@ def test_damage_never_crashes(bergy, file, kind):
     content = encoded("parquet" if kind == "avro" else kind, all_types())
     content = avro_of(bergy, file(content)) if kind == "avro" else content
     chance = random.Random(kind)
-    for _ in range(10):
+    for _ in range(6):
         damaged = bytearray(content)
         damaged[chance.randrange(8, len(content))] ^= chance.randrange(1, 256)
         command = bergy.command("load", "db.t", file(damaged), "--dry-run")

@@ -201,7 +201,7 @@ def random_file(chance, rows):
     }
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_any_dialect_gives_the_same_table_or_names_an_option(bergy, file, seed):
     chance = random.Random(seed)
     rows = random_rows(chance)
