@@ -202,6 +202,10 @@ def test_standard_input_takes_any_format(bergy, file, kind):
     assert bergy.rows("scan", "db.t") == NUMBERS.to_pylist()
 
 
+def test_arrow_streams_joined_with_cat_are_refused(bergy, file):
+    assert "bytes follow the end" in bergy.refuses("load", "db.t", file(encoded("stream", NUMBERS) * 2))
+
+
 def test_a_workbook_is_refused(bergy, file):
     assert "save it as CSV" in bergy.refuses("load", "db.t", file(b"PK\x03\x04\x14\x00", "t.xlsx"))
 

@@ -45,6 +45,7 @@ def values(bergy):
         ("k,v\n15/01/2024,01/02/2024\n", ["2024-02-01"]),
         ("k,v\n15/01/2024,01/02/2024\n16/01/2024,01/15/2024\n", ["2024-01-02", "2024-01-15"]),
         ("v\n01.02.2024\n", ["2024-02-01"]),
+        ("k,v\n01/15/2024,01.02.2024\n", ["2024-02-01"]),
         ('v\n15 Jan 2024\n"January 15, 2024"\n2024/1/15\n', ["2024-01-15"] * 3),
         ("v\n1/15/2024 12:04 AM\n1/15/2024 12:04 PM\n", ["2024-01-15T00:04:00", "2024-01-15T12:04:00"]),
     ],
@@ -157,6 +158,38 @@ def test_other_encodings_need_the_option(bergy, file, encoding, word):
     assert re.search("line 2: .* --encoding", bergy.refuses("load", "db.t", path))
     bergy.run("load", "db.t", path, "--encoding", encoding)
     assert values(bergy) == [word]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected", "warning"),
+    [
+        ('Report 5" disks\nk;v\na;1\nb;2\n', ["1", "2"], "line 2 is taken for the header"),
+        ("Sales, January\n\nk,v\na,1\nb,2\n", ["1", "2"], "line 3 is taken for the header"),
+        ("k,v\na,x\nk,v\nb,y\n", ["x", "y"], "line 3 repeats the header"),
+        ("k;v\n1,5;192.168.100.200\n", ["192.168.100.200"], "column v is kept as text"),
+    ],
+)
+def test_what_is_easily_misread_is_read_right_with_a_warning(bergy, file, content, expected, warning):
+    assert warning in bergy.run("load", "db.t", file(content)).stderr
+    assert values(bergy) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("Ann,1\nBob,2\n", [], "line 1: '1' looks like data"),
+        ("v\n13/01/2024\n01/14/2024\n", [], "--date-order says which are right"),
+        ("v\nMain St, Springfield\nHigh St,12\n", ["--skip-lines=0"], "line 2 has 2 cells"),
+        ('{"v": 1.234}', ["--decimal=comma", "--type=v=int"], "'1.234' would be rounded"),
+    ],
+)
+def test_what_is_easily_misread_is_refused(bergy, file, content, options, message):
+    assert message in bergy.refuses("load", "db.t", file(content, "t.txt"), *options)
+
+
+def test_leading_zeros_are_not_lost_without_a_warning(bergy, file):
+    bergy.sql("CREATE TABLE db.t (v INT)")
+    assert "'007' loses its leading zeros" in bergy.run("load", "db.t", file("v\n007\n")).stderr
 
 
 DATE_STYLES = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"]
