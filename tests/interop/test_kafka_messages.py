@@ -80,6 +80,14 @@ def test_rejects_are_set_aside_once(bergy, topic, ingest, table, tmp_path):
         assert f"offset {offset}" in line["position"] and line["reason"]
 
 
+def test_kafka_connects_json_is_unwrapped(bergy, topic, ingest, table):
+    topic.send(
+        {"schema": {"type": "struct", "fields": [{"field": "id", "type": "int32"}]}, "payload": {"id": 1}}
+    )
+    ingest.drain(topic.url)
+    assert contents(bergy, table) == [{"id": 1}]
+
+
 def test_avro_types(bergy, pyiceberg, topic, registry, ingest, table):
     moment = datetime(2024, 2, 29, 23, 59, 58, 123456)
     instant = moment.replace(tzinfo=UTC)
@@ -153,6 +161,13 @@ def test_an_avro_schema_changes(bergy, pyiceberg, topic, registry, ingest, table
         {"id": 2, "name": "Bob", "born": None},
         {"id": 2**40, "name": None, "born": "2000-01-02"},
     ]
+
+
+def test_avro_bytes_are_text_in_a_string_column(bergy, topic, registry, ingest, table):
+    bergy.sql(f"CREATE TABLE {table} (id STRING)")
+    topic.send(registry.register(record("Note", id="bytes"))({"id": b"hi"}))
+    ingest.drain(topic.url, "--schema-registry", registry.url)
+    assert ids(bergy, table) == ["hi"]
 
 
 def test_avro_tombstones(bergy, topic, registry, ingest, table):
