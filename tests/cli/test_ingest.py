@@ -196,6 +196,18 @@ def test_a_followed_file_is_rotated_and_truncated(bergy, tmp_path, name, text):
     assert ids(bergy) == [0, 1, 2, 300, 400]
 
 
+def test_a_writer_that_does_not_append_leaves_a_hole_after_a_truncation(bergy, tmp_path):
+    log = tmp_path / "a.log"
+    with log.open("w", buffering=1) as writer, running(bergy, log, "--follow", *AT_ONCE) as ingester:
+        writer.write(numbered(2))
+        ingester.wait_for(2)
+        os.truncate(log, 0)
+        writer.write(numbered(2, 4))
+        ingester.wait_for(4)
+        ingester.stop()
+    assert ids(bergy) == [0, 1, 2, 3]
+
+
 def test_a_stream_goes_to_a_branch(bergy):
     bergy.sql("CREATE TABLE db.t AS FROM range(1); ALTER TABLE db.t CREATE BRANCH b")
     for count in (2, 3):

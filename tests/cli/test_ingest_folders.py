@@ -109,12 +109,14 @@ def test_a_changed_file_stops_the_run(bergy, folder, changed):
 
 
 def test_the_list_of_files_does_not_outgrow_the_folder(bergy, folder):
+    entries = []
     for n in range(4):
         (folder / f"{n}.jsonl").write_text(numbered(n, n + 1))
         ingest(bergy, folder, *ID)
         (folder / f"{n}.jsonl").unlink()
-    listed = bergy.sql("SHOW TBLPROPERTIES db.t")
-    assert [len(row["value"].split()) for row in listed if row["key"] == "bergy.stream.s.files"] == [1]
+        properties = {row["key"]: row["value"] for row in bergy.sql("SHOW TBLPROPERTIES db.t")}
+        entries.append(len(properties["bergy.stream.s.files"].split()))
+    assert entries == entries[:1] * 4
     assert ids(bergy) == [0, 1, 2, 3]
 
 
@@ -155,3 +157,49 @@ def test_a_folder_is_resumed_after_a_rollback(bergy, folder, resume, kept):
     ingest(bergy, folder, *ID, "--resume", resume)
     assert ingest(bergy, folder, *ID) == []
     assert ids(bergy) == [*range(9 if resume == "replay" else 2 * kept), 9]
+
+
+def test_a_renamed_file_is_not_read_again(bergy, folder):
+    (folder / "a.log").write_text(numbered(2))
+    ingest(bergy, folder, *ID)
+    (folder / "a.log").rename(folder / "a.log.1")
+    (folder / "a.log").write_text(numbered(2, 4))
+    ingest(bergy, folder, *ID)
+    assert ids(bergy) == [0, 1, 2, 3]
+
+
+def test_a_name_is_free_once_a_commit_has_seen_its_file_gone(bergy, folder):
+    (folder / "a.jsonl").write_text(numbered(2))
+    ingest(bergy, folder, *ID)
+    (folder / "b.jsonl").write_text(numbered(2, 3))
+    (folder / "a.jsonl").unlink()
+    ingest(bergy, folder, *ID)
+    (folder / "a.jsonl").write_text(numbered(1) + numbered(3, 4))
+    ingest(bergy, folder, *ID)
+    assert ids(bergy) == [0, 0, 1, 2, 3]
+
+
+def test_a_folder_that_holds_the_table_is_refused(bergy, tmp_path):
+    bergy.sql("CREATE TABLE db.t AS FROM range(2)")
+    assert "holds an Iceberg table" in bergy.refuses("ingest", "db.t", tmp_path, *ID)
+
+
+def test_a_refused_replay_leaves_skip_open(bergy, folder):
+    (folder / "a.jsonl").write_text(numbered(2))
+    (first,) = ingest(bergy, folder, *ID)
+    append(folder / "a.jsonl", numbered(2, 4))
+    ingest(bergy, folder, *ID)
+    roll_back(bergy, first)
+    assert "cannot be replayed" in bergy.refuses("ingest", "db.t", folder, *ID, "--resume", "replay")
+    ingest(bergy, folder, *ID, "--resume", "skip")
+    assert ids(bergy) == [0, 1]
+
+
+def test_a_replay_does_not_trust_the_files_of_another_history(bergy, folder):
+    (folder / "a.jsonl").write_text(numbered(2))
+    (first,) = ingest(bergy, folder, *ID)
+    (folder / "b.jsonl").write_text(numbered(2, 4))
+    make_old(folder / "b.jsonl")
+    ingest(bergy, folder, *ID, "--resume", "restart")
+    roll_back(bergy, first)
+    assert "cannot be replayed" in bergy.refuses("ingest", "db.t", folder, *ID, "--resume", "replay")

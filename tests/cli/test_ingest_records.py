@@ -42,14 +42,14 @@ def test_a_bad_record_stops_the_run_until_it_is_set_aside(bergy, rejects):
     text = numbered(5) + '\n{"id": "x"}\n' + numbered(5, 9)
     for _ in range(2):
         message = complaint(bergy, "--id", "s", "--batch-rows", 3, input=text)
-        assert "standard input, line 7: column id: 'x' is not a valid int (--rejects FILE" in message
+        assert "standard input, line 7: column id: 'x' is not a valid int" in message
+        assert "--rejects FILE would set it aside" in message
         assert ids(bergy) == [0, 1, 2, 3, 4]
     ingest(bergy, "--id", "s", "--rejects", rejects, input=text)
     assert ids(bergy) == list(range(9))
-    reason = "column id: 'x' is not a valid int"
-    assert read_jsonl(rejects) == [
-        {"position": "standard input, line 7", "reason": reason, "record": '{"id": "x"}'}
-    ]
+    (rejected,) = read_jsonl(rejects)
+    assert rejected.pop("reason").startswith("column id: 'x' is not a valid int")
+    assert rejected == {"position": "standard input, line 7", "record": '{"id": "x"}'}
 
 
 def test_a_bad_record_stops_a_run_whose_source_is_still_open(bergy, rejects):
@@ -142,3 +142,41 @@ def test_a_column_that_another_writer_adds_is_used_at_once(bergy, rejects):
         ingester.commit(jsonl([{"id": 1, "NAME": "a"}]))
         ingester.finish()
     assert contents(bergy) == [(0, None), (1, "a")]
+
+
+def test_a_first_line_in_brackets_is_one_bad_record(bergy, rejects):
+    ingest(bergy, "--rejects", rejects, input="[INFO] started\n" + numbered(2))
+    assert each(read_jsonl(rejects), "record") == ["[INFO] started"]
+    assert ids(bergy) == [0, 1]
+
+
+def test_a_log_may_start_with_a_banner(bergy, tmp_path):
+    (tmp_path / "a.log").write_text("started\n" + numbered(2))
+    ingest(bergy, tmp_path / "a.log", "--rejects", tmp_path / "bad")
+    assert ids(bergy) == [0, 1]
+
+
+def test_a_field_that_cannot_be_a_column_is_one_bad_record(bergy, rejects):
+    ingest(
+        bergy, "--evolve", "--rejects", rejects, input=jsonl([{"id": 0}, {"id": 1, "": 1}, {"id": 2, "n": 2}])
+    )
+    assert each(read_jsonl(rejects), "position") == ["standard input, line 2"]
+    assert contents(bergy) == [(0, None), (2, 2)]
+
+
+def test_a_bad_record_adds_no_column(bergy, rejects):
+    ingest(bergy, "--evolve", "--rejects", rejects, input=jsonl([{"id": "x", "junk": 1}, {"id": 1, "n": 1}]))
+    assert list(columns(bergy)) == ["id", "n"]
+
+
+def test_records_without_values_do_not_vanish_before_the_table_exists(bergy, tmp_path):
+    (tmp_path / "bad").touch()
+    records = jsonl([{}, {"id": None}, {"id": 1}])
+    ingest(bergy, "--evolve", "--batch-rows", 1, "--rejects", tmp_path / "bad", input=records)
+    assert len(ids(bergy)) + len(read_jsonl(tmp_path / "bad")) == 3
+
+
+def test_the_rejects_cannot_be_standard_input(bergy, rejects):
+    rejects.write_text("oops\n")
+    with rejects.open() as source:
+        assert "the source itself" in complaint(bergy, "--rejects", rejects, stdin=source)
