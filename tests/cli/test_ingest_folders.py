@@ -203,3 +203,11 @@ def test_a_replay_does_not_trust_the_files_of_another_history(bergy, folder):
     ingest(bergy, folder, *ID, "--resume", "restart")
     roll_back(bergy, first)
     assert "cannot be replayed" in bergy.refuses("ingest", "db.t", folder, *ID, "--resume", "replay")
+
+
+def test_a_replacement_of_the_same_size_and_date_is_noticed(bergy, folder):
+    for n in range(2):
+        (folder / "a.jsonl").write_text(numbered(n, n + 1))
+        os.utime(folder / "a.jsonl", (1e9, 1e9))
+        ingest(bergy, folder, *ID)
+    assert ids(bergy) == [0, 1]

@@ -176,3 +176,13 @@ def test_eight_writers_at_once_all_succeed(bergy, key):
             assert each(writer.commits, "records") == [5] * 10
     assert ids(bergy) == list(range(50 if key else 400))
     verify(bergy)
+
+
+def test_a_rollback_to_before_the_stream_is_not_hidden_by_later_commits(bergy, log):
+    bergy.sql("CREATE TABLE db.t AS SELECT -2 AS id")
+    (start,) = bergy.sql("FROM db.t.snapshots")
+    ingest(bergy, log, *ID)
+    roll_back(bergy, start)
+    bergy.sql("""INSERT INTO db.t VALUES (-1);
+                 CALL system.expire_snapshots('db.t', older_than => now() + INTERVAL 1 DAY)""")
+    assert "as after a rollback" in complaint(bergy, log, *ID)
