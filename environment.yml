@@ -29,6 +29,8 @@ dependencies:
   - cli11
   - libedit
   - yaml-cpp
+  - librdkafka
+  - libcurl
   # Tests
   - gtest
   - gmock

@@ -17,7 +17,7 @@ function(bergy_module name)
 endfunction()
 
 bergy_module(base simdjson::simdjson PkgConfig::xxhash PkgConfig::deflate PkgConfig::zstd Snappy::snappy
-             BZip2::BZip2 LibLZMA::LibLZMA Threads::Threads)
+             BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::curl Threads::Threads)
 bergy_module(schema)
 bergy_module(expr)
 bergy_module(metadata)
@@ -32,7 +32,8 @@ bergy_module(write Arrow::arrow_shared)
 bergy_module(commit)
 bergy_module(table Arrow::arrow_shared yaml-cpp::yaml-cpp)
 bergy_module(maintain Arrow::arrow_shared)
-bergy_module(ingest Parquet::parquet_shared ${ICONV_LIBRARY})
+bergy_module(load Arrow::arrow_shared LibLZMA::LibLZMA ${ICONV_LIBRARY})
+bergy_module(ingest Arrow::arrow_shared PkgConfig::kafka)
 bergy_module(sql Arrow::arrow_shared ${DUCKDB_LIBRARY})
 target_compile_definitions(bergy_base PRIVATE BERGY_VERSION="${PROJECT_VERSION}")
 

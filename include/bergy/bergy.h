@@ -4,6 +4,7 @@
 // IWYU pragma: begin_exports
 #include "bergy/changes.h"
 #include "bergy/copy.h"
+#include "bergy/ingest.h"
 #include "bergy/load.h"
 #include "bergy/maintenance.h"
 #include "bergy/options.h"
@@ -14,6 +15,7 @@
 #include "bergy/schema_change.h"
 #include "bergy/snapshot.h"
 #include "bergy/sql.h"
+#include "bergy/stream.h"
 #include "bergy/table.h"
 #include "bergy/transaction.h"
 #include "bergy/verify.h"

@@ -1,4 +1,4 @@
-// Parquet, CSV and JSON files into a table, in one commit.
+// Files into a table, in one commit. docs/loading.md has the rules.
 #pragma once
 
 #include <cstdint>
@@ -27,11 +27,21 @@ struct LoadOptions {
   // Of times without a zone that go into a timestamptz column; empty means UTC. If it is given, a new
   // table's columns of such times are timestamptz.
   std::string timezone;
-  std::string format;                   // "parquet", "csv" or "json". Empty: judged by content and name.
-  std::string delimiter;                // Of CSV. Empty: judged by the header.
-  std::string encoding;                 // Of CSV and JSON. Empty: UTF-8, or what a byte order mark says.
+  // "parquet", "orc", "avro", "arrow", "csv", "tsv", "json" or "jsonl". Empty: judged by content and name.
+  std::string format;
+  std::string delimiter;                // Of CSV. Empty: judged by the first lines.
+  std::string encoding;                 // Of CSV and JSON. Empty: judged by the content.
   std::int64_t skip_lines = 0;          // Above a CSV file's header.
   std::vector<std::string> null_texts;  // CSV cells that mean null, besides an unquoted empty one.
+  bool keep_empty_rows = false;         // Of CSV, as rows of nulls.
+
+  // Each settles what a file may leave in doubt.
+  std::string decimal_mark;          // "point" or "comma".
+  std::string date_order;            // "dmy", "mdy" or "ymd".
+  std::string epoch_unit;            // Of numbers that stand for times: "s", "ms", "us" or "ns".
+  Properties types;                  // Of new columns, by name: {"price", "decimal(9, 2)"}.
+  bool guess_header = true;          // Pass over a title, and refuse a header that looks like data.
+  std::vector<std::string> columns;  // Of a CSV file that has no header.
 };
 
 struct LoadResult {
@@ -46,5 +56,21 @@ struct LoadResult {
 // with the files' columns. No value is rounded or cut: one that does not fit fails the whole load.
 Result<LoadResult> LoadFiles(const Warehouse& warehouse, std::string_view table,
                              const std::vector<std::string>& paths, const LoadOptions& options = {});
+
+struct FileReading {
+  std::string name;
+  std::string how;  // For people: "CSV, gzip, UTF-8, delimiter ';', header on line 3".
+};
+
+struct LoadPreview {
+  std::vector<FileReading> files;
+  bool creates = false;
+  Schema schema;  // The table's after the load.
+  std::int64_t rows = 0;
+};
+
+// Reads and checks every row as LoadFiles would, and changes nothing.
+Result<LoadPreview> PreviewLoad(const Warehouse& warehouse, std::string_view table,
+                                const std::vector<std::string>& paths, const LoadOptions& options = {});
 
 }  // namespace bergy

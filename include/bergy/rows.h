@@ -34,14 +34,21 @@ enum class TextFormat : std::uint8_t {
   kJsonLines,  // An object a line.
 };
 
+struct TextOptions {
+  // In CSV, puts ' before text that a spreadsheet would run as a formula.
+  bool guard_formulas = false;
+};
+
 // Reads `rows` to the end, passes their text to `write` piece by piece, and returns how many there
 // were. Timestamps with a zone are shown in that of $TZ, or the one under kTimeZoneKey.
 Result<std::int64_t> WriteText(arrow::RecordBatchReader& rows, TextFormat format,
-                               const std::function<Status(std::string_view)>& write);
+                               const std::function<Status(std::string_view)>& write,
+                               const TextOptions& options = {});
 
 // The same into a file, in the format that its name gives: .parquet, .csv, .json, .jsonl or .ndjson.
 // The file is replaced only once it is complete.
-Result<std::int64_t> WriteFile(arrow::RecordBatchReader& rows, const std::string& path);
+Result<std::int64_t> WriteFile(arrow::RecordBatchReader& rows, const std::string& path,
+                               const TextOptions& options = {});
 
 // A JSON string with its quotes.
 std::string QuoteJson(std::string_view text);

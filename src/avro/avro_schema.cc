@@ -25,6 +25,7 @@ AvroType WithLogicalType(AvroType type, const Json& json) {
   const std::string& name = json["logicalType"].text;
   const bool is_bytes = type.kind == kBytes || type.kind == kFixed;
   const bool is_integer = type.kind == kInt || type.kind == kLong;
+  type.connect_name = json["connect.name"].text;
   if (name == "date" && type.kind == kInt) type.logical = {TypeId::kDate};
   if (name == "uuid" && (type.kind == kString || type.size == 16)) type.logical = {TypeId::kUuid};
   if (name == "map" && type.kind == kArray) type.logical = {TypeId::kMap};

@@ -31,7 +31,8 @@ struct AvroType {
   int size = 0;  // Of a fixed.
   // What a logical type makes of it: a date, a decimal, a map, a variant. Unknown if there is none.
   Type logical;
-  int64_t ticks_scale = 1;  // What a time must be multiplied by to be of that type.
+  int64_t ticks_scale = 1;   // What a time must be multiplied by to be of that type.
+  std::string connect_name;  // The logical type by Kafka Connect, such as "io.debezium.time.Date".
   // A record's fields, a union's branches, an enum's symbols, or the one item type of an array or map.
   std::vector<AvroType> children;
 

@@ -49,6 +49,12 @@ int Context::ThreadsWithin(int64_t bytes_each) const {
   return static_cast<int>(std::clamp<int64_t>(WorkingMemory() / bytes_each, 1, threads));
 }
 
+Context Context::WithShareOfMemory(int jobs) const {
+  Context share = *this;
+  share.memory_limit -= WorkingMemory() - (WorkingMemory() / jobs);
+  return share;
+}
+
 void Context::ReleaseFreedMemory() const {
   int64_t mapped_pages = 0;
   int64_t resident_pages = 0;

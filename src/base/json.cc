@@ -11,12 +11,12 @@ namespace {
 // simdjson leaves a number unchecked until it is converted, which would lose digits.
 bool IsJsonNumber(std::string_view text) {
   const auto take_digits = [&] {
-    const size_t count = std::min(text.find_first_not_of("0123456789"), text.size());
+    const size_t count = std::ranges::find_if_not(text, IsDigit) - text.begin();
     text.remove_prefix(count);
     return count;
   };
   const auto take = [&](std::string_view any_of) {
-    const bool found = !text.empty() && any_of.contains(text.front());
+    const bool found = !text.empty() && (text.front() == any_of.front() || text.front() == any_of.back());
     if (found) text.remove_prefix(1);
     return found;
   };
@@ -32,38 +32,56 @@ bool IsJsonNumber(std::string_view text) {
 
 // `Node` is a document or a value within one. Throws simdjson_error.
 template <typename Node>
-Json ReadNode(Node& node, int depth, int raw_depth) {
+void ReadNode(Node& node, int depth, int raw_depth, Json& json) {
   using simdjson::ondemand::json_type;
+  constexpr size_t kUsualMembers = 8;
   if (depth > kMaxJsonDepth) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
   const json_type type = node.type();
-  Json json;
   if (type == json_type::object && depth >= raw_depth) {
     json = Json::Raw(Trim(std::string_view(node.raw_json())));
   } else if (type == json_type::object) {
-    json = Json::Object();
+    json.kind = Json::Kind::kObject;
+    // Records come by the million, and most of their cost is in growing these.
+    json.keys.reserve(depth == 0 ? kUsualMembers : 0);
+    json.items.reserve(json.keys.capacity());
     for (simdjson::ondemand::field member : node.get_object()) {
-      const std::string_view key = member.unescaped_key(false);
-      json.Set(key, ReadNode(member.value(), depth + 1, raw_depth));
+      json.keys.emplace_back(std::string_view(member.unescaped_key(false)));
+      ReadNode(member.value(), depth + 1, raw_depth, json.items.emplace_back());
     }
   } else if (type == json_type::array) {
-    json = Json::Array();
-    for (simdjson::ondemand::value item : node.get_array()) json.Push(ReadNode(item, depth + 1, raw_depth));
+    json.kind = Json::Kind::kArray;
+    for (simdjson::ondemand::value item : node.get_array())
+      ReadNode(item, depth + 1, raw_depth, json.items.emplace_back());
   } else if (type == json_type::string) {
-    json = Json::String(std::string_view(node.get_string()));
-  } else {
-    const std::string_view token = Trim(std::string_view(node.raw_json_token()));
-    // Python and DuckDB write these three, though JSON has no such numbers.
-    const bool non_finite = token == "NaN" || token == "Infinity" || token == "-Infinity";
-    if (token == "true" || token == "false") {
-      json = Json::Boolean(token == "true");
-    } else if (non_finite || IsJsonNumber(token)) {
-      json = {Json::Kind::kNumber, std::string(token)};
-    } else if (token != "null") {
+    json.kind = Json::Kind::kString;
+    json.text = std::string_view(node.get_string());
+  } else if (const std::string_view token = Trim(std::string_view(node.raw_json_token())); token != "null") {
+    json.kind = token == "true" || token == "false" ? Json::Kind::kBoolean : Json::Kind::kNumber;
+    json.text = token;
+    // Python and DuckDB write the last three, though JSON has no such numbers.
+    if (json.kind == Json::Kind::kNumber && !IsJsonNumber(token) && token != "NaN" && token != "Infinity" &&
+        token != "-Infinity")
       throw std::runtime_error(std::format("{} is not a JSON value", Excerpt(token)));
-    }
   }
-  return json;
 }
+
+struct JsonParser {
+  simdjson::ondemand::parser parser;
+  std::string padded;
+
+  Result<Json> Parse(std::string_view text, int raw_depth) {
+    padded.reserve(text.size() + simdjson::SIMDJSON_PADDING);
+    padded = text;
+    simdjson::ondemand::document document = parser.iterate(padded, padded.capacity());
+    Result<Json> json;
+    ReadNode(document, 0, raw_depth, *json);
+    const bool is_container = json->kind >= Json::Kind::kArray;
+    const bool is_whole =
+        is_container ? document.at_end() : json->kind == Json::Kind::kString || ToString(*json) == Trim(text);
+    if (!is_whole) json = Invalid("text follows the value");
+    return json;
+  }
+};
 
 }  // namespace
 
@@ -88,20 +106,18 @@ const Json& Json::operator[](std::string_view key) const {
 Result<Json> ParseJson(std::string_view text, int raw_depth) {
   // Small documents come by the million and share a parser; a large one must not leave its buffers behind.
   constexpr size_t kSmall = 1 << 16;
-  thread_local simdjson::ondemand::parser shared_parser;
-  simdjson::ondemand::parser own_parser;
-  auto& parser = text.size() < kSmall ? shared_parser : own_parser;
-  const simdjson::padded_string padded(text);
-  return At("malformed JSON", Catching(ErrorKind::kInvalid, [&]() -> Result<Json> {
-              simdjson::ondemand::document document = parser.iterate(padded);
-              Json json = ReadNode(document, 0, raw_depth);
-              const bool is_container = json.kind >= Json::Kind::kArray;
-              const bool is_whole = is_container
-                                        ? document.at_end()
-                                        : json.kind == Json::Kind::kString || ToString(json) == Trim(text);
-              if (!is_whole) return Invalid("text follows the value");
-              return json;
-            }));
+  thread_local JsonParser shared;
+  Result<Json> json = Catching(ErrorKind::kInvalid, [&] {
+    return text.size() < kSmall ? shared.Parse(text, raw_depth) : JsonParser().Parse(text, raw_depth);
+  });
+  if (json) return json;
+  // simdjson puts a code before its reason, and advice for programmers after it.
+  std::string_view reason = json.error().message;
+  if (const size_t code_end = reason.find(": ");
+      code_end != std::string_view::npos && Upper(reason.substr(0, code_end)) == reason.substr(0, code_end) &&
+      IsLetter(reason[0]))
+    reason = reason.substr(code_end + 2, reason.find('.') - code_end - 2);
+  return Failure(Error{json.error().kind, std::format("malformed JSON: {}", reason)});
 }
 
 void AppendJsonString(std::string& out, std::string_view text) {

@@ -3,6 +3,8 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <clocale>
+#include <cwctype>
 #include <numeric>
 
 namespace bergy {
@@ -142,6 +144,17 @@ std::optional<std::string> FromHex(std::string_view hex) {
     bytes += static_cast<char>((high * 16) + low);
   }
   return bytes;
+}
+
+std::string FoldCase(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; }) || !IsValidUtf8(text))
+    return Lower(text);
+  static const locale_t kUnicode =
+      newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);  // NOLINT(misc-misplaced-const)
+  if (kUnicode == nullptr) return Lower(text);
+  std::string folded;
+  while (!text.empty()) AppendCodePoint(folded, towlower_l(TakeCodePoint(text), kUnicode));
+  return folded;
 }
 
 bool IsValidUtf8(std::string_view text) { return simdjson::validate_utf8(text); }

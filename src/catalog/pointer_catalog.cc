@@ -6,6 +6,7 @@
 #include "base/world.h"
 #include "catalog/metadata_file.h"
 #include "catalog/pointer_store.h"
+#include "metadata/folders.h"
 #include "metadata/properties.h"
 #include "metadata/requirements.h"
 #include "storage/location.h"
@@ -45,7 +46,9 @@ void DeleteUnloggedMetadata(const LoadedTable& before, const TableMetadata& afte
     return;
   for (const MetadataLogEntry& entry : before.metadata->metadata_log) {
     if (std::ranges::contains(after.metadata_log, entry.file, &MetadataLogEntry::file)) continue;
-    std::ignore = before.storage->Delete(entry.file);
+    // One elsewhere may be the current file of the table that this was registered from.
+    if (PathWithin(before.storage->Resolve(entry.file), before.storage->Resolve(MetadataFolder(after))))
+      std::ignore = before.storage->Delete(entry.file);
   }
 }
 

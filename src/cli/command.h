@@ -15,6 +15,7 @@ struct Invocation {
   Warehouse warehouse;
   TextFormat format;
   bool format_was_chosen;
+  TextOptions text;
   Terminal& terminal;
   std::atomic<bool>& cancel;
   std::string program;                 // For advice: "bergy", with the options that lead to this warehouse.
@@ -30,10 +31,13 @@ struct Invocation {
 struct Command {
   CLI::App* parser;
   std::function<Status(Invocation&)> run;
+  // A signal does not cancel its work. It watches Invocation::cancel, and comes to an end by itself.
+  bool finishes_on_signal = false;
 };
 
 Command AddSqlCommand(CLI::App& app);
 Command AddLoadCommand(CLI::App& app);
+Command AddIngestCommand(CLI::App& app);
 Command AddScanCommand(CLI::App& app);
 Command AddPlanCommand(CLI::App& app);
 Command AddChangesCommand(CLI::App& app);

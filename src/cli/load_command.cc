@@ -1,5 +1,6 @@
 #include <format>
 
+#include "cli/load_options.h"
 #include "cli/output.h"
 
 namespace bergy::cli {
@@ -8,14 +9,47 @@ namespace {
 struct LoadArguments {
   std::string table;
   std::vector<std::string> files;
-  std::vector<std::string> properties;
+  bool dry_run = false;
 
   LoadOptions options;
 };
 
-Status RunLoad(Invocation& call, LoadArguments& arguments) {
-  for (std::string& column : arguments.options.key) column = CLI::detail::trim_copy(column);
-  arguments.options.properties = PropertiesOf(arguments.properties);
+Status PrintPreview(Invocation& call, const std::string& table, const LoadPreview& preview) {
+  std::vector<std::string> files;
+  std::vector<std::string> columns;
+  std::vector<std::vector<Cell>> cells;
+  for (const auto& [name, how] : preview.files)
+    files.push_back(JsonObject().Add("file", name).Add("read_as", how).text());
+  for (const Field& field : preview.schema.fields) {
+    columns.push_back(JsonObject().Add("name", field.name).Add("type", ToString(field.type)).text());
+    cells.push_back({field.name, ToString(field.type)});
+  }
+  if (call.wants_json()) {
+    return call.terminal.Print(JsonObject()
+                                   .Add("table", table)
+                                   .Add("creates", preview.creates)
+                                   .Add("rows", preview.rows)
+                                   .AddJson("files", JsonArray(files))
+                                   .AddJson("columns", JsonArray(columns))
+                                   .text() +
+                               '\n');
+  }
+  if (call.wants_prose()) {
+    std::string text;
+    for (const auto& [name, how] : preview.files) text += std::format("{}: {}\n", name, how);
+    text += std::format("would load {} into {}{}\n", Counted(preview.rows, "row"),
+                        preview.creates ? "new table " : "", table);
+    if (Status printed = call.terminal.Print(text); !printed) return printed;
+    call.format = TextFormat::kTable;
+  }
+  return PrintCells(call, {"column", "type"}, cells);
+}
+
+Status RunLoad(Invocation& call, const LoadArguments& arguments) {
+  if (arguments.dry_run) {
+    return PreviewLoad(call.warehouse, arguments.table, arguments.files, arguments.options)
+        .and_then([&](const LoadPreview& preview) { return PrintPreview(call, arguments.table, preview); });
+  }
   const Result<LoadResult> loaded =
       LoadFiles(call.warehouse, arguments.table, arguments.files, arguments.options);
   if (!loaded) return std::unexpected(loaded.error());
@@ -42,37 +76,17 @@ Status RunLoad(Invocation& call, LoadArguments& arguments) {
 Command AddLoadCommand(CLI::App& app) {
   const auto arguments = std::make_shared<LoadArguments>();
   LoadOptions& options = arguments->options;
-  CLI::App* load = app.add_subcommand("load", "Put Parquet, CSV or JSON files into a table, in one commit");
+  CLI::App* load = app.add_subcommand("load", "Put files into a table, in one commit");
   load->footer(
-      "The table and its namespace are created if they are missing. No value is rounded or cut.\n\n"
+      "Takes Parquet, ORC, Avro, Arrow, CSV, TSV and JSON.\nThe table and its namespace are created if they "
+      "are missing. No value is rounded or cut.\n\n"
       "Example:\n  bergy load db.events 2024/*.csv --partition-by 'day(ts)' --sort-by 'ts, id'");
   load->add_option("TABLE", arguments->table, "Such as db.events")->required();
   load->add_option("FILE", arguments->files, "Files, folders or patterns; - is standard input")->required();
-  load->add_option("--partition-by", options.partition_by, "Such as 'day(ts), bucket(16, id)'");
-  load->add_option("--sort-by", options.sort_by, "Such as 'ts DESC, id'");
-  load->add_option("--property", arguments->properties, "A table property")
-      ->check(KeyValue())
-      ->allow_extra_args(false)
-      ->type_name("KEY=VALUE");
-  CLI::Option* overwrite = load->add_flag("--overwrite", options.overwrite, "Replace all the table's rows");
-  load->add_option("--key", options.key,
-                   "Upsert: replace the rows that have the same values of these columns")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->excludes(overwrite)
-      ->type_name("COLS");
-  load->add_flag("--evolve", options.evolve, "Add the columns that the table lacks, and widen narrow ones");
-  load->add_option("--timezone", options.timezone, "Of times that have none (default UTC)");
-  load->add_option("--input-format", options.format, "Default: by content and name")
-      ->check(CLI::IsMember({"parquet", "csv", "tsv", "json", "jsonl"}))
-      ->type_name("");
-  load->add_option("--encoding", options.encoding, "Of text, such as windows-1252 (default UTF-8)");
-  load->add_option("--delimiter", options.delimiter,
-                   "Of CSV: one character, or tab (default: by the header)");
-  load->add_option("--skip-lines", options.skip_lines, "Of CSV: how many lines are above the header")
-      ->check(CLI::NonNegativeNumber.description(""));
-  load->add_option("--null", options.null_texts, "Of CSV: a cell that means null, such as NA")
-      ->allow_extra_args(false);
+  AddLoadOptions(*load, options);
+  load->add_flag("--overwrite", options.overwrite, "Replace all the table's rows")->excludes("--key");
+  load->add_flag("--dry-run", arguments->dry_run,
+                 "Check every row, show what was inferred, and change nothing");
   return {load, [arguments](Invocation& call) { return RunLoad(call, *arguments); }};
 }
 

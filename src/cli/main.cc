@@ -19,6 +19,7 @@ struct GlobalArguments {
   std::string format;
   std::string memory_limit;
   int threads = 0;
+  TextOptions text;
 };
 
 void AddGlobalOptions(CLI::App& app, GlobalArguments& arguments) {
@@ -38,6 +39,8 @@ void AddGlobalOptions(CLI::App& app, GlobalArguments& arguments) {
   app.add_option("--format", arguments.format, "Of the output (default: table on a terminal, else csv)")
       ->check(CLI::IsMember({"table", "csv", "json", "jsonl"}))
       ->type_name("");
+  app.add_flag("--guard-formulas", arguments.text.guard_formulas,
+               "In CSV, put ' before text that a spreadsheet would run");
   app.add_option("--relocate", arguments.relocations, "Read files recorded under OLD from NEW")
       ->check(KeyValue())
       ->allow_extra_args(false)
@@ -97,12 +100,13 @@ ExitCode Run(const Command& command, const GlobalArguments& arguments) {
   Terminal terminal;
   const std::shared_ptr<std::atomic<bool>> cancel = CancelOnSignals();
   Options options = OptionsOf(arguments, terminal);
-  options.cancel = cancel;
+  if (!command.finishes_on_signal) options.cancel = cancel;
   const Result<Warehouse> warehouse = Warehouse::Open(options);
   if (!warehouse) return ReportFailure(warehouse.error(), {}, terminal);
 
-  Invocation call{*warehouse, FormatNamed(arguments.format), !arguments.format.empty(), terminal,
-                  *cancel,    ProgramOf(arguments)};
+  Invocation call{
+      *warehouse, FormatNamed(arguments.format), !arguments.format.empty(), arguments.text, terminal,
+      *cancel,    ProgramOf(arguments)};
   const Status status = command.run(call);
   terminal.EndProgress();
   if (!status) return ReportFailure(status.error(), call.committed, terminal);
@@ -110,7 +114,8 @@ ExitCode Run(const Command& command, const GlobalArguments& arguments) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Apache Iceberg tables: load, query, change, travel in time, maintain, verify.", "bergy");
+  CLI::App app("Apache Iceberg tables: load, stream, query, change, travel in time, maintain, verify.",
+               "bergy");
   app.footer(
       "Example:\n  bergy load db.events events.csv --partition-by 'day(ts)'\n  bergy sql -c 'SELECT count(*) "
       "FROM db.events'\n\n"
@@ -122,10 +127,10 @@ int Main(int argc, char** argv) {
   GlobalArguments arguments;
   AddGlobalOptions(app, arguments);
   const std::vector<Command> commands = {
-      AddSqlCommand(app),      AddLoadCommand(app),     AddScanCommand(app),     AddPlanCommand(app),
-      AddChangesCommand(app),  AddLsCommand(app),       AddDescribeCommand(app), AddLogCommand(app),
-      AddRollbackCommand(app), AddMaintainCommand(app), AddDoctorCommand(app),   AddVerifyCommand(app),
-      AddRepairCommand(app),   AddCopyCommand(app),     AddRelocateCommand(app)};
+      AddSqlCommand(app),    AddLoadCommand(app),     AddIngestCommand(app),   AddScanCommand(app),
+      AddPlanCommand(app),   AddChangesCommand(app),  AddLsCommand(app),       AddDescribeCommand(app),
+      AddLogCommand(app),    AddRollbackCommand(app), AddMaintainCommand(app), AddDoctorCommand(app),
+      AddVerifyCommand(app), AddRepairCommand(app),   AddCopyCommand(app),     AddRelocateCommand(app)};
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -48,7 +48,8 @@ arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> ReaderOf(
 }  // namespace
 
 Result<int64_t> PrintRows(Invocation& call, arrow::RecordBatchReader& rows) {
-  return WriteText(rows, call.format, [&](std::string_view text) { return call.terminal.Print(text); });
+  return WriteText(
+      rows, call.format, [&](std::string_view text) { return call.terminal.Print(text); }, call.text);
 }
 
 Status PrintOrSaveRows(Invocation& call, arrow::RecordBatchReader& rows, const std::string& file) {
@@ -56,7 +57,7 @@ Status PrintOrSaveRows(Invocation& call, arrow::RecordBatchReader& rows, const s
     const Result<int64_t> printed = PrintRows(call, rows);
     return printed || call.terminal.output_closed() ? Status() : std::unexpected(printed.error());
   }
-  return WriteFile(rows, file).transform([&](int64_t count) {
+  return WriteFile(rows, file, call.text).transform([&](int64_t count) {
     call.terminal.Say(std::format("wrote {} to {}", Counted(count, "row"), file));
   });
 }

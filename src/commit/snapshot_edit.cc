@@ -5,6 +5,7 @@
 #include "base/world.h"
 #include "commit/manifest_filter.h"
 #include "commit/manifest_merge.h"
+#include "commit/stream_marks.h"
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_reader.h"
 #include "metadata/folders.h"
@@ -117,6 +118,7 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
           JoinPath(MetadataFolder(table), std::format("snap-{}-{}.avro", snapshot.id, RandomUuid()))),
       .summary = TRY(changes.Summary(table))};
   details.summary = TRY(WholeSummary(OperationFor(edit, changes), std::move(details.summary), parent));
+  details.summary.merge(TRY(CarriedMarks(table, parent)));
   for (const auto& [key, value] : edit.summary) details.summary[key] = value;
   if (table.format_version > 2) {
     details.first_row_id = table.next_row_id;

@@ -1,6 +1,7 @@
 #include "datafile/file_reader.h"
 
 #include <arrow/type.h>
+#include <ranges>
 #include "base/compression.h"
 #include "base/text.h"
 #include "columns/arrow_types.h"
@@ -26,6 +27,10 @@ Status FileReader::ExpectRows(int64_t rows) {
   if (row_groups_.empty()) return CheckRowCount(0);
   return row_groups_.back().rows ? CheckRowCount(row_groups_.back().first_row + *row_groups_.back().rows)
                                  : Status();
+}
+
+std::vector<int> FileReader::AllColumns() const {
+  return std::ranges::to<std::vector>(std::views::iota(0, schema_->num_fields()));
 }
 
 Status FileReader::CheckRowCount(int64_t rows) const {

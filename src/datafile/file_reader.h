@@ -40,6 +40,10 @@ class FileReader : public std::enable_shared_from_this<FileReader> {
   }
   // The given top-level columns, which must be in order. Flat ones may come in a compact form.
   virtual Result<BatchStream> ReadRowGroup(int row_group, const std::vector<int>& columns) const = 0;
+  // All the columns, for a load. A time that is finer than the schema says is an error, and is not cut.
+  virtual Result<BatchStream> ReadExactly(int row_group) const {
+    return ReadRowGroup(row_group, AllColumns());
+  }
 
   // The row count and the whole metrics of the columns in `fields`, if they are known without reading rows.
   virtual Result<std::optional<DataFile>> Describe(std::span<const Field> /*fields*/) const {
@@ -47,6 +51,7 @@ class FileReader : public std::enable_shared_from_this<FileReader> {
   }
 
  protected:
+  std::vector<int> AllColumns() const;
   Status CheckRowCount(int64_t rows) const;
   void SetSchema(std::shared_ptr<arrow::Schema> schema) { schema_ = std::move(schema); }
   void AddRowGroup(const RowGroup& row_group) { row_groups_.push_back(row_group); }

@@ -89,9 +89,17 @@ class OrcFile final : public FileReader {
   }
 
   Result<BatchStream> ReadRowGroup(int row_group, const std::vector<int>& columns) const override {
+    return Read(row_group, columns, Rounding::kDown);
+  }
+  Result<BatchStream> ReadExactly(int row_group) const override {
+    return Read(row_group, AllColumns(), Rounding::kRefuse);
+  }
+
+ private:
+  Result<BatchStream> Read(int row_group, const std::vector<int>& columns, Rounding times) const {
     return Catching(ErrorKind::kCorrupt, [&]() -> Result<BatchStream> {
       constexpr uint64_t kBatchRows = 4096;
-      Cursor cursor{shared_from_this(), NewReader()};
+      Cursor cursor{shared_from_this(), times, NewReader()};
       for (const int column : columns) cursor.types.push_back(TRY(Result(columns_[column])).type);
       cursor.rows =
           cursor.reader->createRowReader(orc::RowReaderOptions()
@@ -104,9 +112,9 @@ class OrcFile final : public FileReader {
     });
   }
 
- private:
   struct Cursor {
     std::shared_ptr<const FileReader> file;
+    Rounding times;
     std::unique_ptr<orc::Reader> reader;
     std::unique_ptr<orc::RowReader> rows;
     std::unique_ptr<orc::ColumnVectorBatch> batch;
@@ -117,8 +125,8 @@ class OrcFile final : public FileReader {
       const auto count = static_cast<int64_t>(batch->numElements);
       std::vector<ArrayPtr> arrays;
       for (size_t i = 0; i < types.size(); ++i)
-        arrays.push_back(TRY(
-            ArrayFromOrc(*static_cast<const orc::StructVectorBatch&>(*batch).fields.at(i), types[i], count)));
+        arrays.push_back(TRY(ArrayFromOrc(*static_cast<const orc::StructVectorBatch&>(*batch).fields.at(i),
+                                          types[i], count, times)));
       return MakeBatch(count, std::move(arrays));
     }
   };

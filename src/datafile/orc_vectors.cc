@@ -26,7 +26,8 @@ Vector& As(orc::ColumnVectorBatch& vector) {
 bool IsWideDecimal(const Type& type) { return type.id == TypeId::kDecimal && type.precision > 18; }
 bool IsOrcString(TypeId id) { return id == TypeId::kString || IsBytes(id) || IsGeospatial(id); }
 
-Result<Value> OrcCell(const orc::ColumnVectorBatch& vector, const Type& type, int64_t row) {
+Result<Value> OrcCell(const orc::ColumnVectorBatch& vector, const Type& type, int64_t row,
+                      Rounding rounding) {
   if (IsFloating(type.id)) return As<orc::DoubleVectorBatch>(vector).data.data()[row];
   if (IsWideDecimal(type)) {
     const orc::Int128& wide = As<orc::Decimal128VectorBatch>(vector).values.data()[row];
@@ -39,6 +40,9 @@ Result<Value> OrcCell(const orc::ColumnVectorBatch& vector, const Type& type, in
         (Int128{times.data.data()[row]} * kOrcNanosPerSecond) + times.nanoseconds.data()[row];
     const auto ticks = FloorDiv<Int128>(nanos, kOrcNanosPerSecond / TicksPerSecond(type.id));
     if (static_cast<int64_t>(ticks) != ticks) return Corrupt("a timestamp is out of range");
+    if (rounding == Rounding::kRefuse && ticks * (kOrcNanosPerSecond / TicksPerSecond(type.id)) != nanos)
+      return Unsupported("the time {} has nanoseconds besides, which cannot be loaded from ORC",
+                         FormatValue(static_cast<int64_t>(ticks), type));
     return static_cast<int64_t>(ticks);
   }
   if (IsOrcString(type.id)) {
@@ -129,14 +133,16 @@ Status FillOrcNested(orc::ColumnVectorBatch& vector, const arrow::Array& array, 
 
 }  // namespace
 
-Result<ArrayPtr> ArrayFromOrc(const orc::ColumnVectorBatch& vector, const Type& type, int64_t rows) {
+Result<ArrayPtr> ArrayFromOrc(const orc::ColumnVectorBatch& vector, const Type& type, int64_t rows,
+                              Rounding times) {
   // The library leaves the children of empty lists as the batch before had them.
   if (rows == 0) return RepeatValue({}, type, 0);
   if (!IsNested(type.id)) {
     ColumnBuilder builder = TRY(ColumnBuilder::Make(type));
     for (int64_t row = 0; row < rows; ++row)
-      TRY(builder.Append(
-          vector.hasNulls && vector.notNull.data()[row] == 0 ? Value() : TRY(OrcCell(vector, type, row))));
+      TRY(builder.Append(vector.hasNulls && vector.notNull.data()[row] == 0
+                             ? Value()
+                             : TRY(OrcCell(vector, type, row, times))));
     return builder.Finish();
   }
   const auto data = arrow::ArrayData::Make(PlainArrowType(type), rows, {nullptr});
@@ -148,18 +154,18 @@ Result<ArrayPtr> ArrayFromOrc(const orc::ColumnVectorBatch& vector, const Type& 
   if (type.id == TypeId::kStruct) {
     for (size_t i = 0; i < type.fields.size(); ++i)
       data->child_data.push_back(
-          TRY(ArrayFromOrc(*As<orc::StructVectorBatch>(vector).fields[i], type.fields[i].type, rows))
+          TRY(ArrayFromOrc(*As<orc::StructVectorBatch>(vector).fields[i], type.fields[i].type, rows, times))
               ->data());
   } else if (type.id == TypeId::kList) {
     const auto& list = As<orc::ListVectorBatch>(vector);
     data->buffers.push_back(TRY(NarrowOffsets(list.offsets.data(), rows)));
     data->child_data = {
-        TRY(ArrayFromOrc(*list.elements, type.fields[0].type, list.offsets.data()[rows]))->data()};
+        TRY(ArrayFromOrc(*list.elements, type.fields[0].type, list.offsets.data()[rows], times))->data()};
   } else {
     const auto& map = As<orc::MapVectorBatch>(vector);
     data->buffers.push_back(TRY(NarrowOffsets(map.offsets.data(), rows)));
-    const ArrayPtr keys = TRY(ArrayFromOrc(*map.keys, type.fields[0].type, map.offsets.data()[rows]));
-    const ArrayPtr values = TRY(ArrayFromOrc(*map.elements, type.fields[1].type, keys->length()));
+    const ArrayPtr keys = TRY(ArrayFromOrc(*map.keys, type.fields[0].type, map.offsets.data()[rows], times));
+    const ArrayPtr values = TRY(ArrayFromOrc(*map.elements, type.fields[1].type, keys->length(), times));
     if (keys->null_count() > 0) return Corrupt("a map has a null key");
     data->child_data = {arrow::ArrayData::Make(data->type->field(0)->type(), keys->length(), {nullptr},
                                                {keys->data(), values->data()}, 0)};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "columns/batches.h"
-#include "schema/types.h"
+#include "schema/number_text.h"
 
 namespace orc {
 struct ColumnVectorBatch;
@@ -11,7 +11,8 @@ struct ColumnVectorBatch;
 namespace bergy {
 
 // `type` is what FieldFromOrc gave for the vector's.
-Result<ArrayPtr> ArrayFromOrc(const orc::ColumnVectorBatch& vector, const Type& type, int64_t rows);
+Result<ArrayPtr> ArrayFromOrc(const orc::ColumnVectorBatch& vector, const Type& type, int64_t rows,
+                              Rounding times);
 
 // The vector is of the type that OrcSchemaOf gave, and points into the array afterwards.
 Status FillOrcVector(orc::ColumnVectorBatch& vector, const arrow::Array& array, const Field& field);

@@ -20,16 +20,17 @@ class ParquetFile final : public FileReader {
   Status Identify(const NameMapping& mapping, std::span<const Field> fields) override;
   Result<Pruning> Prune(const Filter& filter, int row_group) const override;
   Result<BatchStream> ReadRowGroup(int row_group, const std::vector<int>& columns) const override;
+  Result<BatchStream> ReadExactly(int row_group) const override;
   Result<std::optional<DataFile>> Describe(std::span<const Field> fields) const override;
 
-  // INT96 timestamps are read as microseconds, unless Identify learns otherwise. Fails if that would cut one.
-  Status CheckInt96IsMicros(int row_group) const;
   // Null if that leaf column has none.
   Result<std::unique_ptr<parquet::BloomFilter>> ReadBloomFilter(int row_group, int leaf) const;
 
  private:
   Status Initialize(std::shared_ptr<InputFile> input, const std::optional<FileSeal>& seal);
   Status ReadSchema();
+  // INT96 timestamps are read as microseconds, unless Identify learns otherwise. Fails if that would cut one.
+  Status CheckInt96IsMicros(int row_group) const;
   parquet::ArrowReaderProperties ArrowProperties() const;
   std::unique_ptr<parquet::ParquetFileReader> NewReader() const;
   Result<ReaderPtr> ReadThroughArrow(int row_group, const std::vector<int>& columns,

@@ -37,6 +37,10 @@ void Positions::AddAll(const Positions& others) {
   croaring::roaring64_bitmap_or_inplace(bitmap_.get(), others.bitmap_.get());
 }
 
+bool Positions::Contains(int64_t position) const {
+  return roaring64_bitmap_contains(bitmap_.get(), position);
+}
+
 int64_t Positions::count() const {
   return static_cast<int64_t>(croaring::roaring64_bitmap_get_cardinality(bitmap_.get()));
 }

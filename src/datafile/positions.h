@@ -21,6 +21,7 @@ class Positions {
   void AddAll(const Positions& others);
 
   int64_t count() const;
+  bool Contains(int64_t position) const;
   // Those from `first` up to, but not including, `end`; at most `most` of them. In order.
   std::vector<int64_t> Between(int64_t first, int64_t end, size_t most = SIZE_MAX) const;
 

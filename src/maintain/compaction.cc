@@ -65,9 +65,9 @@ class Compactor {
     // Many groups share the threads out among them. A few take them all in turn.
     const int at_once =
         groups.size() >= 4UL * spec_.context.threads ? spec_.context.ThreadsWithin(int64_t{128} << 20U) : 1;
-    Context each = spec_.context;
+    Context each = spec_.context.WithShareOfMemory(at_once);
     each.threads = std::max(each.threads / at_once, 1);
-    each.memory_limit -= each.WorkingMemory() - (each.WorkingMemory() / at_once);
+
     if (at_once > 1) each.on_progress = nullptr;
     std::atomic<int64_t> done = 0;
     TRY(ParallelFor(groups.size(), at_once, [&](size_t i) {

@@ -18,6 +18,19 @@ bool HasManyDeletes(const ScanTask& task, const RewriteRules& rules) {
           static_cast<double>(rows) >= rules.delete_ratio * static_cast<double>(task.file.record_count));
 }
 
+void DropOutweighing(std::vector<ScanTask>& tasks, const RewriteRules& rules) {
+  std::ranges::sort(tasks, {}, [](const ScanTask& task) { return task.file.size; });
+  int64_t smaller_bytes = 0;
+  int64_t largest_bytes = 0;
+  for (const ScanTask& task : tasks) {
+    if (task.file.size <= smaller_bytes) largest_bytes = task.file.size;
+    smaller_bytes += task.file.size;
+  }
+  std::erase_if(tasks, [&](const ScanTask& task) {
+    return task.file.size > largest_bytes && !HasManyDeletes(task, rules);
+  });
+}
+
 void OrderJobs(std::vector<FileGroup>& groups, std::string_view order) {
   if (order == "none") return;
   std::ranges::stable_sort(groups, {}, [&](const FileGroup& group) {
@@ -41,6 +54,7 @@ Result<std::vector<FileGroup>> ChooseFileGroups(ScanSpec spec, const RewriteRule
   }));
   std::vector<FileGroup> groups;
   for (auto& [key, tasks] : by_partition) {
+    if (rules.is_tiered) DropOutweighing(tasks, rules);
     // Rows that arrived together stay together, and so do their bounds.
     std::ranges::stable_sort(tasks, {}, &ScanTask::sequence_number);
     groups.emplace_back();

@@ -87,6 +87,7 @@ Result<RewriteRules> ParseRewriteRules(const TableMetadata& table, const Propert
     rules.spec_id = read.Read("output-spec-id", rules.spec_id, 0);
     rules.keeps_sequence_number = read.OneOf("use-starting-sequence-number", {"true", "false"}) == "true";
     rules.removes_dangling_deletes = read.Flag("remove-dangling-deletes");
+    rules.is_tiered = read.Flag("size-tiered");
   }
   TRY(read.Finish());
   if (rules.least_bytes > rules.target_bytes || rules.most_bytes < rules.target_bytes)

@@ -26,6 +26,9 @@ struct RewriteRules {
   int spec_id = 0;
   bool keeps_sequence_number = true;
   bool removes_dangling_deletes = false;
+  // Leaves out a file that is larger than all the smaller ones together, so that a rewrite at least doubles
+  // each.
+  bool is_tiered = false;
 
   bool HasWrongSize(int64_t bytes) const { return bytes < least_bytes || bytes > most_bytes; }
   // Of so many files of the wrong size in one partition.

@@ -21,7 +21,7 @@ class DateTimeScanner {
   bool AtEnd() const { return rest_.empty(); }
 
   bool Take(std::string_view any_of) {
-    if (rest_.empty() || !any_of.contains(rest_[0])) return false;
+    if (rest_.empty() || !std::ranges::any_of(any_of, [&](char c) { return c == rest_[0]; })) return false;
     rest_.remove_prefix(1);
     return true;
   }

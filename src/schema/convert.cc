@@ -34,7 +34,9 @@ Result<Value> MomentAs(Moment moment, const Type& type, const ConversionRules& r
   const Int128 ticks = FloorDiv(moment.nanos, NanosPerTick(type.id));
   const bool is_cut = moment.finer_than_nanos || ticks * NanosPerTick(type.id) != moment.nanos;
   if (is_cut && rules.rounding == Rounding::kRefuse)
-    return Invalid("would be cut to fit {}; INSERT in SQL allows that", ToString(type));
+    return Invalid(
+        "would be cut to fit {}; INSERT in SQL allows that{}", ToString(type),
+        IsTimestamp(type.id) && !IsNanos(type.id) ? ", and 'format-version'='3' has nanoseconds" : "");
   const int64_t narrowed =
       type.id == TypeId::kDate ? static_cast<int32_t>(ticks) : static_cast<int64_t>(ticks);
   if (narrowed != ticks) return Invalid("is out of the range of {}", ToString(type));

@@ -61,6 +61,11 @@ bool PrintsAs(Real real, const NumberText& number) {
 
 template <typename Real>
 Result<Value> ParseReal(std::string_view text, const Type& type, Rounding rounding) {
+  // So few digits always come back as they were given.
+  const bool is_short =
+      std::ssize(text) <= std::numeric_limits<Real>::digits10 && std::ranges::none_of(text, IsLetter);
+  if (const std::optional<Real> real = is_short ? ParseNumber<Real>(text) : std::nullopt)
+    return double{*real};
   const std::optional<NumberText> number = ScanNumber(text);
   if (!number && !IsNonFiniteText(text)) return NotANumber(text, type);
   const std::optional<Real> real = ParseNumber<Real>(text.starts_with('+') ? text.substr(1) : text);

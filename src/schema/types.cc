@@ -178,8 +178,8 @@ Field OnlyPathTo(std::span<const Field> fields, const FieldPath& path) {
 std::optional<size_t> FindByName(std::span<const Field> fields, std::string_view name) {
   auto found = std::ranges::find(fields, name, &Field::name);
   if (found == fields.end()) {
-    found =
-        std::ranges::find_if(fields, [&](const Field& field) { return EqualsIgnoreCase(field.name, name); });
+    const std::string folded = FoldCase(name);
+    found = std::ranges::find_if(fields, [&](const Field& field) { return FoldCase(field.name) == folded; });
   }
   return found == fields.end() ? std::nullopt : std::optional<size_t>(found - fields.begin());
 }

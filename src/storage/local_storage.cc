@@ -70,6 +70,23 @@ bool LeadsUpward(const std::filesystem::path& folder) {
          PathWithin(CanonicalLocation(folder.parent_path().native()), CanonicalLocation(folder.native()));
 }
 
+// Whatever is deleted meanwhile is left out.
+Status ListInto(const std::filesystem::path& path, const std::string& location,
+                std::vector<ListedFile>& files) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
+    struct stat facts{};
+    if (stat(entry->path().c_str(), &facts) != 0) continue;
+    std::string inner = JoinPath(location, entry->path().filename().native());
+    if (S_ISDIR(facts.st_mode) && !LeadsUpward(entry->path())) TRY(ListInto(entry->path(), inner, files));
+    if (S_ISREG(facts.st_mode))
+      files.push_back({std::move(inner), facts.st_size,
+                       (facts.st_mtim.tv_sec * 1000) + (facts.st_mtim.tv_nsec / 1'000'000)});
+  }
+  const bool absent = error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory;
+  return error && !absent ? IoError("cannot list {}: {}", location, error.message()) : Status();
+}
+
 class LocalStorage final : public Storage {
  public:
   explicit LocalStorage(bool fsync) : fsync_(fsync) {}
@@ -128,22 +145,8 @@ class LocalStorage final : public Storage {
   }
 
   Result<std::vector<ListedFile>> List(const std::string& folder) override {
-    const std::string root = TRY(PathOf(folder));
     std::vector<ListedFile> files;
-    std::error_code error;
-    for (std::filesystem::recursive_directory_iterator
-             entry(root, std::filesystem::directory_options::follow_directory_symlink, error),
-         end;
-         entry != end; entry.increment(error)) {
-      struct stat facts{};
-      if (stat(entry->path().c_str(), &facts) != 0) continue;
-      if (S_ISDIR(facts.st_mode) && LeadsUpward(entry->path())) entry.disable_recursion_pending();
-      if (!S_ISREG(facts.st_mode)) continue;
-      files.push_back({JoinPath(folder, entry->path().lexically_relative(root).native()), facts.st_size,
-                       (facts.st_mtim.tv_sec * 1000) + (facts.st_mtim.tv_nsec / 1'000'000)});
-    }
-    const bool absent = error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory;
-    if (error && !(absent && files.empty())) return IoError("cannot list {}: {}", folder, error.message());
+    TRY(ListInto(TRY(PathOf(folder)), folder, files));
     return files;
   }
 

@@ -176,7 +176,8 @@ Result<Changed> RowChange::Finish(BatchStream rows) {
   const TableMetadata& table = *scan_.table;
   const bool writes_deletes =
       kind_ != "append" && table.format_version > 1 &&
-      TRY(WordProperty(table.properties, "write." + kind_ + ".mode")) == "merge-on-read";
+      (is_always_merge_on_read_ ||
+       TRY(WordProperty(table.properties, "write." + kind_ + ".mode")) == "merge-on-read");
   rows = Mapped(std::move(rows), [&](const BatchPtr& batch) {
     changed_.rows.added += batch->num_rows();
     return batch;

@@ -12,6 +12,9 @@ struct Changed {
   int64_t data_files = 0;  // That were added.
 };
 
+// Only deletes of a spec with no fields reach every partition and every other spec, so this adds one.
+Status PrepareForEqualityDeletes(Transaction& transaction);
+
 // Is told what goes, then given what comes, and turns both into files as the table's properties say. For one
 // thread at a time.
 class RowChange {
@@ -30,6 +33,8 @@ class RowChange {
   ReadSet& read() { return read_; }
   // Whatever the table's isolation level.
   void RequireSerializable() { is_always_serializable_ = true; }
+  // Whatever the table's mode, unless its format has no deletes.
+  void RequireDeletes() { is_always_merge_on_read_ = true; }
   Properties& summary() { return edit_.edit().summary; }
 
   Status RemoveAll();
@@ -39,6 +44,9 @@ class RowChange {
   TaskChoice WithoutRemovedFiles() const;
   // False if the row was removed already.
   bool RemoveRow(std::string_view path, int64_t position);
+  // By equality deletes, each of which counts as a row. `keys` are the columns that KeyColumns gives for the
+  // ids. PrepareForEqualityDeletes must come before Start.
+  Status RemoveKeys(const std::vector<int>& ids, BatchStream keys);
 
   // `rows` are the table's plain columns, perhaps followed by the `_row_id` that each keeps. Reading them may
   // remove more rows. Adds the step to the transaction, unless nothing changed.
@@ -61,6 +69,7 @@ class RowChange {
   EditBuilder edit_;
   ReadSet read_;
   bool is_always_serializable_ = false;
+  bool is_always_merge_on_read_ = false;
   Changed changed_;
   std::map<std::string, std::shared_ptr<Positions>, std::less<>> positions_;  // By data file.
 };

@@ -6,6 +6,13 @@
 namespace bergy {
 namespace {
 
+ScanSpec ScanOf(const RowChange& change, const RowChoice& choice) {
+  ScanSpec spec = change.scan();
+  spec.filter = choice.filter;
+  spec.columns = choice.columns;
+  return spec;
+}
+
 Match KnownOfFile(const RowChoice& choice, const ScanTask& task) {
   if (choice.of_file) return choice.of_file(task.file);
   return task.all_match && !choice.picks ? Match::kAll : Match::kSome;
@@ -29,20 +36,23 @@ Result<bool> HasChosenRow(const RowChoice& choice, ScanSpec spec, std::vector<Sc
 
 }  // namespace
 
+void DependOn(RowChange& change, const RowChoice& choice) {
+  change.read().region = choice.filter;
+  change.read().is_affected = [choice, spec = ScanOf(change, choice)](const TableMetadata& table,
+                                                                      std::vector<ManifestEntry> added) {
+    return HasChosenRow(choice, OnNewerTable(spec, table), TasksOfEntries(std::move(added)));
+  };
+}
+
 Status RemoveChosen(RowChange& change, const RowChoice& choice, const std::vector<Field>& more,
                     const std::function<Status(const arrow::RecordBatch& batch,
                                                const std::vector<bool>& picked)>& on_removed) {
-  ScanSpec spec = change.scan();
-  spec.filter = choice.filter;
-  spec.columns = choice.columns;
-  change.read().region = choice.filter;
-  change.read().is_affected = [choice, spec](const TableMetadata& table, std::vector<ManifestEntry> added) {
-    return HasChosenRow(choice, OnNewerTable(spec, table), TasksOfEntries(std::move(added)));
-  };
+  DependOn(change, choice);
   if (choice.of_file || !choice.picks)
     TRY(change.RemoveFiles(choice.filter,
                            [&](const ScanTask& task) { return KnownOfFile(choice, task) == Match::kAll; }));
 
+  ScanSpec spec = ScanOf(change, choice);
   spec.columns.append_range(more);
   spec.columns.append_range(AddressColumns());
   BatchStream rows = TRY(ReadRows(std::move(spec), {.skips = [&](const ScanTask& task) {

@@ -15,7 +15,10 @@ struct RowChoice {
   std::function<Match(const DataFile& file)> of_file;
 };
 
-// Also makes the choice the change's read set. `on_removed` may be empty; its batches have `more` after the
+// Makes the choice the change's read set.
+void DependOn(RowChange& change, const RowChoice& choice);
+
+// Does that too. `on_removed` may be empty; its batches have `more` after the
 // choice's columns.
 Status RemoveChosen(RowChange& change, const RowChoice& choice, const std::vector<Field>& more = {},
                     const std::function<Status(const arrow::RecordBatch& batch,

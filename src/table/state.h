@@ -30,12 +30,16 @@ struct TransactionState {
   std::unique_ptr<PendingCommit> pending;  // Null once the transaction has ended.
   std::string branch{kMainBranch};
   std::string wap_id;
+  Properties summary;  // For each snapshot that later steps make.
   // The region of this table that the next step's rows were made from, if they were.
   std::optional<Filter> source_region;
 };
 
 // A scan of all the table's columns and rows.
 ScanSpec WholeScan(const Table& table, TableVersion version);
+
+// The same table, for work that has other limits or is cancelled apart.
+Table WithContext(const Table& table, Context context);
 
 // The same for a table as a transaction has it so far.
 ScanSpec StagedScan(const TableMetadata& table, const Snapshot* snapshot, const PendingCommit& pending);

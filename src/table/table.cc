@@ -59,6 +59,14 @@ BatchStream FirstRows(BatchStream rows, int64_t limit) {
 
 }  // namespace
 
+Table WithContext(const Table& table, Context context) {
+  TableState state = table.state();
+  WarehouseState warehouse = *state.warehouse;
+  warehouse.context = std::move(context);
+  state.warehouse = std::make_shared<const WarehouseState>(std::move(warehouse));
+  return Table(std::make_shared<const TableState>(std::move(state)));
+}
+
 ScanSpec WholeScan(const Table& table, TableVersion version) {
   const TableState& state = table.state();
   return {.table = state.loaded.metadata,

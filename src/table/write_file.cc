@@ -27,17 +27,18 @@ Result<int64_t> WriteParquet(arrow::RecordBatchReader& rows, std::unique_ptr<Out
   return TRY(writer->Close()).record_count;
 }
 
-Result<int64_t> WriteTextFile(arrow::RecordBatchReader& rows, TextFormat format,
+Result<int64_t> WriteTextFile(arrow::RecordBatchReader& rows, TextFormat format, const TextOptions& options,
                               std::unique_ptr<OutputFile> output) {
   const int64_t count =
-      TRY(WriteText(rows, format, [&](std::string_view text) { return output->Write(text); }));
+      TRY(WriteText(rows, format, [&](std::string_view text) { return output->Write(text); }, options));
   TRY(output->Close());
   return count;
 }
 
 }  // namespace
 
-Result<int64_t> WriteFile(arrow::RecordBatchReader& rows, const std::string& path) {
+Result<int64_t> WriteFile(arrow::RecordBatchReader& rows, const std::string& path,
+                          const TextOptions& options) {
   const std::string name = Lower(path);
   std::optional<TextFormat> format;
   if (name.ends_with(".csv")) format = TextFormat::kCsv;
@@ -50,8 +51,8 @@ Result<int64_t> WriteFile(arrow::RecordBatchReader& rows, const std::string& pat
   const std::string partial = std::format("{}.{}.partial", target, ToHex(RandomBytes(4)));
   Ledger ledger(MakeLocalStorage(/*fsync=*/false));
   std::unique_ptr<OutputFile> output = TRY(ledger.Create(partial));
-  const int64_t count =
-      TRY(format ? WriteTextFile(rows, *format, std::move(output)) : WriteParquet(rows, std::move(output)));
+  const int64_t count = TRY(format ? WriteTextFile(rows, *format, options, std::move(output))
+                                   : WriteParquet(rows, std::move(output)));
   if (std::rename(partial.c_str(), target.c_str()) != 0) return SystemFailure("replace", path);
   ledger.Keep();
   return count;

@@ -15,11 +15,17 @@ std::string CsvCell(const std::string& text) {
   return text.empty() || text.find_first_of(",\"\r\n") != std::string::npos ? Quote(text, '"') : text;
 }
 
+std::string Guarded(std::string text) {
+  return text.find_first_of("=+-@\t\r") == 0 ? "'" + text : std::move(text);
+}
+
 class TextWriter {
  public:
-  TextWriter(TextFormat format, const std::vector<std::string>& names) : format_(format), table_(names) {
+  TextWriter(TextFormat format, const std::vector<std::string>& names, const TextOptions& options)
+      : format_(format), guards_formulas_(options.guard_formulas), table_(names) {
     for (const std::string& name : names)
-      names_.push_back(format == TextFormat::kCsv ? CsvCell(name) : QuoteJson(name));
+      names_.push_back(format == TextFormat::kCsv ? CsvCell(guards_formulas_ ? Guarded(name) : name)
+                                                  : QuoteJson(name));
     if (format == TextFormat::kCsv) out_ = Join(names_, ",") + '\n';
     if (format == TextFormat::kJson) out_ = "[";
   }
@@ -57,7 +63,9 @@ class TextWriter {
   void AddCsvRow(const Columns& columns, int64_t row) {
     for (size_t i = 0; i < columns.size(); ++i) {
       if (i > 0) out_ += ',';
-      if (!columns[i].IsNull(row)) out_ += CsvCell(columns[i].Text(row));
+      if (columns[i].IsNull(row)) continue;
+      const std::string text = columns[i].Text(row);
+      out_ += CsvCell(guards_formulas_ && !columns[i].is_number() ? Guarded(text) : text);
     }
     out_ += '\n';
   }
@@ -74,6 +82,7 @@ class TextWriter {
   }
 
   TextFormat format_;
+  bool guards_formulas_;
   std::vector<std::string> names_;  // Quoted as the format needs.
   AlignedTable table_;
   std::string out_;
@@ -83,11 +92,11 @@ class TextWriter {
 }  // namespace
 
 Result<int64_t> WriteText(arrow::RecordBatchReader& rows, TextFormat format,
-                          const std::function<Status(std::string_view)>& write) {
+                          const std::function<Status(std::string_view)>& write, const TextOptions& options) {
   const std::shared_ptr<arrow::Schema> schema = rows.schema();
   const std::string zone_name = schema->metadata() ? schema->metadata()->Get(kTimeZoneKey).ValueOr("") : "";
   const TimeZone zone = TRY(zone_name.empty() ? TimeZone::Local() : TimeZone::Find(zone_name));
-  TextWriter writer(format, schema->field_names());
+  TextWriter writer(format, schema->field_names(), options);
   while (const BatchPtr batch = TRY(FromArrow(rows.Next()))) {
     Columns columns;
     for (int i = 0; i < batch->num_columns(); ++i)

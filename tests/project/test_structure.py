@@ -21,7 +21,8 @@ MAY_USE = {
     "commit": ["manifest", "catalog"],
     "table": ["scan", "write", "commit"],
     "maintain": ["table"],
-    "ingest": ["maintain"],
+    "load": ["table"],
+    "ingest": ["load", "maintain"],
     "sql": ["maintain"],
     "cli": [],
 }

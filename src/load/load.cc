@@ -1,0 +1,117 @@
+#include "bergy/load.h"
+
+#include "load/infer_schema.h"
+#include "load/read_inputs.h"
+#include "load/target.h"
+#include "table/row_operations.h"
+
+namespace bergy {
+namespace {
+
+Status Fill(Transaction& transaction, const std::vector<Input>& inputs, const LoadOptions& options,
+            Changed& changed) {
+  const Context& context = transaction.state().table.warehouse->context;
+  BatchStream rows = TRY(ReadInputs(inputs, transaction.schema().fields, options, context));
+  if (options.overwrite) {
+    changed = TRY(OverwritePlain(transaction, std::move(rows), {}));
+  } else {
+    changed = TRY(options.key.empty() ? AppendPlain(transaction, std::move(rows))
+                                      : UpsertPlain(transaction, std::move(rows), options.key));
+  }
+  return {};
+}
+
+LoadResult ResultOf(Table table, bool created, const Changed& changed) {
+  return {std::move(table), created, changed.rows.added, changed.data_files, changed.rows.removed};
+}
+
+// The steps before the rows, on an existing table.
+Status Prepare(Transaction& transaction, const Target& target, const std::vector<Input>& inputs,
+               const LoadOptions& options) {
+  TRY(transaction.UseBranch(target.branch));
+  TRY(transaction.SetProperties(options.properties));
+  if (!options.evolve) return {};
+  const Table staged = TRY(transaction.table());
+  return transaction.ChangeSchema({change::UnionByName{TRY(InferSchema(
+      inputs, options, staged.state().warehouse->context, staged.schema(), staged.format_version()))}});
+}
+
+Result<Transaction> StageNew(const Warehouse& warehouse, std::string_view name,
+                             const std::vector<Input>& inputs, const LoadOptions& options) {
+  Schema schema =
+      TRY(InferSchema(inputs, options, warehouse.state().context, {}, FormatVersionOfNew(options)));
+  return warehouse.StageTable(name, DefinitionOf(std::move(schema), options));
+}
+
+Result<LoadResult> LoadIntoExisting(const Target& target, const std::vector<Input>& inputs,
+                                    const LoadOptions& options) {
+  Changed changed;
+  Table after = TRY(ChangeTable(
+      target.table, {.takes_turns = !options.key.empty()}, [&](Transaction& transaction) -> Status {
+        TRY(Prepare(transaction, target, inputs, options));
+        return Fill(transaction, inputs, options, changed).transform_error(WithEvolveHint);
+      }));
+  return ResultOf(std::move(after), false, changed);
+}
+
+Result<LoadResult> LoadIntoNew(const Warehouse& warehouse, std::string_view name,
+                               const std::vector<Input>& inputs, const LoadOptions& options) {
+  Transaction transaction = TRY(StageNew(warehouse, name, inputs, options));
+  Changed changed;
+  TRY(Fill(transaction, inputs, options, changed));
+  return ResultOf(TRY(transaction.Commit()), true, changed);
+}
+
+Result<LoadResult> LoadInputs(const Warehouse& warehouse, std::string_view name,
+                              const std::vector<Input>& inputs, const LoadOptions& options) {
+  if (const auto target = TRY(FindTarget(warehouse, name, options)))
+    return LoadIntoExisting(*target, inputs, options);
+  Result<LoadResult> created = LoadIntoNew(warehouse, name, inputs, options);
+  if (!FailedWith(created, ErrorKind::kAlreadyExists)) return created;
+  // Another load created it meanwhile, so this one adds to it.
+  const auto target = TRY(FindTarget(warehouse, name, options));
+  return target ? LoadIntoExisting(*target, inputs, options) : created;
+}
+
+Result<LoadPreview> PreviewInputs(const Warehouse& warehouse, std::string_view name,
+                                  const std::vector<Input>& inputs, const LoadOptions& options) {
+  const auto target = TRY(FindTarget(warehouse, name, options));
+  Transaction transaction =
+      TRY(target ? target->table.NewTransaction() : StageNew(warehouse, name, inputs, options));
+  if (target) TRY(Prepare(transaction, *target, inputs, options));
+  LoadPreview preview{.creates = !target, .schema = transaction.schema()};
+  if (!options.key.empty()) TRY(KeyIdsOf(preview.schema, options.key));
+  BatchStream rows = TRY(ReadInputs(inputs, preview.schema.fields, options, warehouse.state().context,
+                                    [&](FileReading file) { preview.files.push_back(std::move(file)); }));
+  while (const BatchPtr batch = TRY(rows().transform_error(WithEvolveHint)))
+    preview.rows += batch->num_rows();
+  return preview;
+}
+
+template <typename Work>
+auto WithInputs(const Warehouse& warehouse, const std::vector<std::string>& paths, const LoadOptions& options,
+                const Work& work) -> decltype(work({})) {
+  if (options.overwrite && !options.key.empty())
+    return Invalid("a load either overwrites or upserts by key, not both");
+  return Catching(ErrorKind::kInternal, [&] {
+    return FindInputs(paths, options.format, warehouse.state().context).and_then(work);
+  });
+}
+
+}  // namespace
+
+Result<LoadResult> LoadFiles(const Warehouse& warehouse, std::string_view table,
+                             const std::vector<std::string>& paths, const LoadOptions& options) {
+  return WithInputs(warehouse, paths, options, [&](const std::vector<Input>& inputs) {
+    return LoadInputs(warehouse, table, inputs, options);
+  });
+}
+
+Result<LoadPreview> PreviewLoad(const Warehouse& warehouse, std::string_view table,
+                                const std::vector<std::string>& paths, const LoadOptions& options) {
+  return WithInputs(warehouse, paths, options, [&](const std::vector<Input>& inputs) {
+    return PreviewInputs(warehouse, table, inputs, options);
+  });
+}
+
+}  // namespace bergy
