@@ -156,6 +156,7 @@ Result<Sink::Outcome> Sink::Commit(const Batch& batch, Position& position, int64
     if (is_lost && run < kMostRuns) continue;
     table_ = TRY(std::move(committed));
     position = std::move(after);
+    context_.ReleaseFreedMemory();
     has_set_properties_ = true;
     Outcome outcome = OutcomeOf(std::move(decoded), rows);
     outcome.is_in_table = true;

@@ -98,7 +98,7 @@ void Upkeep::Start(bool compacts, bool expires) {
   if (!compacts && !expires) return;
   if (compacts) new_files_ = 0;
   if (expires) std::tie(commits_since_expiry_, last_expiry_ms_) = std::pair(0, NowMillis());
-  job_ = std::async(std::launch::async, [this, compacts, expires, table = *table_] {
+  auto jobs = [this, compacts, expires, table = *table_] {
     const auto run = [&](std::string_view name, Status (Upkeep::*job)(const Table&) const) {
       const Status done = Catching(ErrorKind::kInternal, [&] { return (this->*job)(table); });
       if (done || done.error().kind == ErrorKind::kConflict || done.error().kind == ErrorKind::kCancelled)
@@ -109,7 +109,16 @@ void Upkeep::Start(bool compacts, bool expires) {
     };
     if (compacts) run("compaction", &Upkeep::Compact);
     if (expires) run("expiry", &Upkeep::Expire);
-  });
+  };
+  // A reader and a writer need some tens of megabytes whatever their share, so with little memory the stream
+  // waits.
+  constexpr int64_t kEnoughToRunBeside = int64_t{64} << 20U;
+  if (context_.WorkingMemory() >= kEnoughToRunBeside) {
+    job_ = std::async(std::launch::async, std::move(jobs));
+    return;
+  }
+  context_.ReleaseFreedMemory();
+  jobs();
 }
 
 Status Upkeep::Compact(const Table& table) const {

@@ -5,9 +5,19 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "schema/number_text.h"
 
 namespace bergy {
 namespace {
+
+Status CheckNoWord(std::string_view cell, const Type& type) {
+  constexpr size_t kLongestNull = 8;
+  if (!IsLetter(cell[0]) || cell.size() > kLongestNull || std::ranges::any_of(cell, IsDigit) ||
+      IsNonFiniteText(cell) || (!IsNumber(type.id) && !IsDateOrTimestamp(type.id)))
+    return {};
+  return Invalid("{} is not a valid {}; if it means null, say --null {}", Excerpt(cell), ToString(type),
+                 Excerpt(cell));
+}
 
 Result<SpellingClues> SurveyCsv(CsvFile csv) {
   SpellingClues clues;
@@ -52,7 +62,9 @@ Result<ArrayPtr> CsvColumns::Respell(const arrow::StringArray& cells, const std:
     const std::string_view cell = Trim(cells.GetView(row));
     const bool is_null = cell.empty() || std::ranges::contains(null_texts_, cell);
     const Result<std::optional<std::string>> text =
-        is_null ? std::nullopt : spelling_->Plain(name, cell, field.type);
+        is_null ? std::nullopt : CheckNoWord(cell, field.type).and_then([&] {
+          return spelling_->Plain(name, cell, field.type);
+        });
     if (!text)
       return Invalid("{}column {}: {}", rules.place ? rules.place(row) + ", " : "", field.name,
                      text.error().message);

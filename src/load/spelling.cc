@@ -154,11 +154,6 @@ Respelt Spelling::CountedTime(std::string_view text, const Type& type) const {
 
 Respelt Spelling::Plain(std::string_view column, std::string_view text, const Type& type) const {
   text = Trim(text);
-  const bool is_word = !text.empty() && IsLetter(text[0]) && text.size() < 8 &&
-                       std::ranges::none_of(text, IsDigit) && !IsNonFiniteText(text);
-  if (is_word && (IsNumber(type.id) || IsDateOrTimestamp(type.id)))
-    return Invalid("{} is not a valid {}; in CSV, --null {} makes it null", Excerpt(text), ToString(type),
-                   Excerpt(text));
   if (IsNumber(type.id)) {
     if (IsPlainNumber(text)) return std::nullopt;
     if (IsExactNumber(type.id) && type.scale == 0 && IsCutBySpreadsheet(text))

@@ -181,6 +181,25 @@ Json RefsToJson(const TableMetadata& table) {
   return refs;
 }
 
+// Most of the file, and every commit writes it, so it does not go through a tree.
+void AppendHistory(std::string& text, const TableMetadata& table) {
+  constexpr size_t kLogEntryBytes = 80;
+  size_t bytes = text.size() + (kLogEntryBytes * (table.snapshot_log.size() + 1));
+  for (const auto& snapshot : table.snapshots) bytes += snapshot->json.size() + 1;
+  text.reserve(bytes);
+  text += R"(,"snapshots":[)";
+  for (const auto& snapshot : table.snapshots)
+    text.append(text.back() == '[' ? "" : ",").append(snapshot->json);
+  text += R"(],"snapshot-log":[)";
+  for (const SnapshotLogEntry& entry : table.snapshot_log) {
+    text.append(text.back() == '[' ? "" : ",")
+        .append(R"({"timestamp-ms":)")
+        .append(std::to_string(entry.timestamp_ms));
+    text.append(R"(,"snapshot-id":)").append(std::to_string(entry.snapshot_id)).append("}");
+  }
+  text += ']';
+}
+
 }  // namespace
 
 Result<TableMetadata> ParseTableMetadata(std::string_view text) {
@@ -210,17 +229,14 @@ std::string SerializeTableMetadata(const TableMetadata& table) {
   json.Set("current-snapshot-id", table.Head() != nullptr ? Json::Number(table.Head()->id) : no_snapshot);
   if (version > 2) json.Set("next-row-id", table.next_row_id);
   json.Set("refs", RefsToJson(table));
-  json.Set("snapshots",
-           ArrayOf(table.snapshots, [](const auto& snapshot) { return Json::Raw(snapshot->json); }));
-  json.Set(
-      "snapshot-log", ArrayOf(table.snapshot_log, [](const SnapshotLogEntry& entry) {
-        return Json::Object().Set("timestamp-ms", entry.timestamp_ms).Set("snapshot-id", entry.snapshot_id);
-      }));
   json.Set("metadata-log", ArrayOf(table.metadata_log, [](const MetadataLogEntry& entry) {
              return Json::Object().Set("timestamp-ms", entry.timestamp_ms).Set("metadata-file", entry.file);
            }));
   for (size_t i = 0; i < table.other.keys.size(); ++i) json.Set(table.other.keys[i], table.other.items[i]);
-  return ToString(json);
+  std::string text = ToString(json);
+  text.pop_back();
+  AppendHistory(text, table);
+  return std::move(text += '}');
 }
 
 Result<SnapshotDetails> DetailsOf(const Snapshot& snapshot) {
