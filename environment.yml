@@ -24,6 +24,7 @@ dependencies:
   - liblzma-devel
   - xxhash
   - libsqlite
+  - libpq
   - libiconv
   - tzdata
   - cli11

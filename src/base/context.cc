@@ -14,7 +14,7 @@
 namespace bergy {
 namespace {
 
-constexpr int64_t kProgramOverhead = 80'000'000;
+constexpr int64_t kProgramOverhead = 90'000'000;
 constexpr int64_t kLeastMemoryLimit = 16'000'000;
 constexpr int64_t kLeastKeptLimit = 120'000'000;
 constexpr int kMostThreads = 1024;

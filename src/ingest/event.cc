@@ -90,7 +90,7 @@ Result<Event> DebeziumEvent(Message given, const RowShape* shape) {
   if (!std::ranges::contains(std::array{"c", "r", "u", "d"}, operation))
     return Invalid("the operation {}{} is not supported", Excerpt(operation),
                    operation == "t" ? " (truncate)" : "");
-  Json before = TakeMember(message.value, "before");
+  const Json& before = message.value["before"];
   Json after = TakeMember(message.value, "after");
   if (operation != "d" && after.kind != Json::Kind::kObject) return Invalid("its after is not an object");
   Event event;

@@ -1,5 +1,7 @@
 #include "ingest/upkeep.h"
 
+#include <malloc.h>
+
 #include <ranges>
 
 #include "base/text.h"
@@ -107,7 +109,11 @@ void Upkeep::Start(bool compacts, bool expires) {
           std::format("{} failed, and will be tried again: {}", name, done.error().message);
       if (std::exchange(last_warning_, warning) != warning) context_.Warn(warning);
     };
-    if (compacts) run("compaction", &Upkeep::Compact);
+    if (compacts) {
+      run("compaction", &Upkeep::Compact);
+      // The allocator would keep what the largest compaction needed, for as long as the stream runs.
+      malloc_trim(0);
+    }
     if (expires) run("expiry", &Upkeep::Expire);
   };
   // A reader and a writer need some tens of megabytes whatever their share, so with little memory the stream

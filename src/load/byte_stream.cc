@@ -76,7 +76,7 @@ Result<Inflated> InflatedBy(Result<Inflater> made, const std::string& name, Byte
                       if (more.empty() && step->is_complete) return "";
                       if (more.empty())
                         return Corrupt("the {} data ends early; is the file cut short?", name);
-                      pending = pending.substr(std::exchange(taken, 0)) + more;
+                      pending.erase(0, std::exchange(taken, 0)).append(more);
                     }
                   },
                   name};
