@@ -172,7 +172,8 @@ def test_eight_writers_at_once_all_succeed(bergy, key):
         for n, writer in enumerate(writers):
             writer.send(numbered(50) if key else numbered(50 * n, 50 * n + 50))
         for writer in writers:
-            assert "warning" not in writer.finish()
+            # On a slow machine, one may have to wait long for its turn.
+            assert "warning" not in writer.finish().replace("warning: waiting", "")
             assert each(writer.commits, "records") == [5] * 10
     assert ids(bergy) == list(range(50 if key else 400))
     verify(bergy)
