@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <chrono>
 #include <format>
 
@@ -76,7 +78,17 @@ class IngestReporter {
   int64_t records_told_ = 0;
 };
 
+// Left to adapt, glibc keeps up to 64 MB at the top of each thread's arena, where malloc_trim does not reach,
+// and a long stream's compactions fill one arena after another. A library must not decide this.
+void KeepLittleFreedMemory() {
+  constexpr int kKeptByEachArena = 1 << 20;
+  constexpr int kSmallestMapped = 4 << 20;
+  mallopt(M_TRIM_THRESHOLD, kKeptByEachArena);
+  mallopt(M_MMAP_THRESHOLD, kSmallestMapped);
+}
+
 Status RunIngest(Invocation& call, IngestArguments& arguments) {
+  KeepLittleFreedMemory();
   IngestReporter reporter(call, arguments.table);
   arguments.options.interval_ms = static_cast<int64_t>(arguments.interval_ms);
   arguments.options.stop = {std::shared_ptr<void>(), &call.cancel};
