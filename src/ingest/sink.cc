@@ -81,10 +81,11 @@ Result<Position> Sink::PositionAt(std::string_view marks, const Table& table) co
 Status Sink::CreateTable(const Batch& batch) {
   Schema schema = TRY(ColumnsOfFirstBatch(batch, options_, context_));
   if (!schema.fields.empty()) {
-    Transaction transaction =
-        TRY(warehouse_.StageTable(name_, DefinitionOf(std::move(schema), options_.load)));
-    TRY(ShapeOf(transaction.schema(), options_));
-    const Result<Table> created = transaction.Commit();
+    // Another process may create the table before either step.
+    Result<Transaction> staged = warehouse_.StageTable(name_, DefinitionOf(std::move(schema), options_.load));
+    if (!staged) return FailedWith(staged, ErrorKind::kAlreadyExists) ? Status() : Failure(staged.error());
+    TRY(ShapeOf(staged->schema(), options_));
+    const Result<Table> created = staged->Commit();
     if (created) return Attach({*created, std::string(kMainBranch)}).transform([](const Position&) {});
     if (!FailedWith(created, ErrorKind::kAlreadyExists)) return Failure(created.error());
   }
