@@ -23,6 +23,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
 
 include(cmake/Dependencies.cmake)
 add_subdirectory(src)
+include(cmake/Python.cmake)
 include(cmake/Install.cmake)
 
 if(BERGY_BUILD_TESTS)

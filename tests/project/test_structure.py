@@ -27,6 +27,7 @@ MAY_USE = {
     "sql": ["maintain"],
     "server": ["maintain"],
     "cli": [],
+    "python": [],
 }
 
 
@@ -43,7 +44,7 @@ def included_folders(folder):
 def test_a_module_includes_only_what_it_may(module):
     included = included_folders(ROOT / "src" / module)
     assert included & set(MAY_USE) <= reach(module)
-    if "columns" not in reach(module) and module not in ("cli", "cloud"):
+    if "columns" not in reach(module) and module not in ("cli", "cloud", "python"):
         assert not included & {"arrow", "parquet"}
 
 
