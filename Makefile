@@ -3,6 +3,7 @@ PYTHON ?= python3
 BERGY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bergy
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 ENVS := $(CURDIR)/build/env
+PACK := $(ENVS)/python3.12/bin/python tools/package.py
 
 export BERGY_CACHE
 export CCACHE_DIR ?= $(BERGY_CACHE)/ccache
@@ -19,7 +20,8 @@ define compile
   && cmake --build $(2) --parallel $(JOBS) --target $(3)
 endef
 
-.PHONY: build demo test interop lint format sanitize bench package install clean toolchain python
+.PHONY: build demo test interop lint format sanitize bench package install clean toolchain python \
+  pythons extension wheel installed
 .NOTPARALLEL:
 
 build: toolchain
@@ -28,16 +30,17 @@ build: toolchain
 demo: build
 	@bash examples/demo.sh build/bin/bergy
 
-test: toolchain python
+test: toolchain python installed
 	$(call compile,release,build,all)
 	build/bin/bergy_tests --gtest_brief=1
 	$(ENVS)/python/bin/python -m pytest -q tests/cli tests/project
+	build/installed/bin/python -m pytest -q tests/python
 
 interop: build python
 	@$(PYTHON) tools/toolchain.py tests/interop/requirements.txt $(ENVS)/interop
 	$(ENVS)/interop/bin/python -m pytest -q tests/interop
 
-lint: toolchain python
+lint: toolchain python pythons
 	@$(PYTHON) tools/toolchain.py tools/environment-lint.yml $(ENVS)/lint
 	$(call compile,release,build,build.ninja)
 	$(ENVS)/python/bin/ruff check .
@@ -60,8 +63,18 @@ bench: build
 	@$(PYTHON) tools/toolchain.py tests/interop/requirements.txt $(ENVS)/interop
 	$(ENVS)/interop/bin/python -m bench $(BENCH)
 
-package: build
-	$(PYTHON) tools/package.py build
+extension: toolchain pythons
+	$(call compile,release,build,bergy_cli bergy_python)
+
+wheel: extension
+	$(PACK) wheel
+
+installed: extension
+	@$(PYTHON) tools/toolchain.py tests/python/requirements.txt $(ENVS)/neighbours
+	@$(PACK) installed
+
+package: wheel
+	$(PACK) archive
 
 PREFIX ?= /usr/local
 install: build
@@ -75,3 +88,7 @@ toolchain:
 
 python:
 	@$(PYTHON) tools/toolchain.py tools/requirements.txt $(ENVS)/python
+
+pythons:
+	@$(PYTHON) tools/toolchain.py tools/environment-python3.11.yml $(ENVS)/python3.11
+	@$(PYTHON) tools/toolchain.py tools/environment-python3.12.yml $(ENVS)/python3.12

@@ -29,7 +29,7 @@ def test_the_example_builds_against_an_installed_bergy(tmp_path):
 
 
 def test_the_package_needs_nothing_of_the_toolchain(tmp_path):
-    archive = run(sys.executable, ROOT / "tools/package.py", ROOT / "build", "--into", tmp_path).strip()
+    archive = run(sys.executable, ROOT / "tools/package.py", "archive", "--into", tmp_path).strip()
     run("tar", "-xf", archive, "-C", tmp_path)
     (program,) = tmp_path.glob("*/bin/bergy")
     assert str(TOOLCHAIN) not in run("ldd", program)

@@ -1,0 +1,1 @@
+"""The wheel and the archive. docs/installing.md says what they hold."""
