@@ -4,6 +4,9 @@ BERGY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bergy
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 ENVS := $(CURDIR)/build/env
 PACK := $(ENVS)/python3.12/bin/python tools/package.py
+BERGY_PACKAGES ?= build
+BERGY_COMPRESSION ?= 6
+PACK_OPTIONS = --into "$(BERGY_PACKAGES)" --compression $(BERGY_COMPRESSION)
 
 export BERGY_CACHE
 export CCACHE_DIR ?= $(BERGY_CACHE)/ccache
@@ -33,7 +36,7 @@ demo: build
 test: toolchain python installed
 	$(call compile,release,build,all)
 	build/bin/bergy_tests --gtest_brief=1
-	$(ENVS)/python/bin/python -m pytest -q tests/cli tests/project
+	$(ENVS)/python/bin/python -m pytest -q tests/cli tests/project tests/packages
 	build/installed/bin/python -m pytest -q tests/python
 
 interop: build python
@@ -67,14 +70,14 @@ extension: toolchain pythons
 	$(call compile,release,build,bergy_cli bergy_python)
 
 wheel: extension
-	$(PACK) wheel
+	$(PACK) wheel $(PACK_OPTIONS)
 
 installed: extension
 	@$(PYTHON) tools/toolchain.py tests/python/requirements.txt $(ENVS)/neighbours
 	@$(PACK) installed
 
 package: wheel
-	$(PACK) archive
+	$(PACK) archive $(PACK_OPTIONS)
 
 PREFIX ?= /usr/local
 install: build

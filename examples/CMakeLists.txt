@@ -1,5 +1,5 @@
 # Builds within bergy's own tree, and also alone against an installed bergy.
-cmake_minimum_required(VERSION 3.29)
+cmake_minimum_required(VERSION 3.21)
 project(bergy_example LANGUAGES CXX)
 
 if(PROJECT_IS_TOP_LEVEL)

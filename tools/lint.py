@@ -24,7 +24,7 @@ INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 
 
 def cpp_files() -> list[Path]:
-    folders = [*INCLUDE_FOLDERS, ROOT / "examples"]
+    folders = [*INCLUDE_FOLDERS, ROOT / "examples", ROOT / "tools"]
     return sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".h", ".cc"))
 
 

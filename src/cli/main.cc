@@ -3,6 +3,7 @@
 #include <format>
 
 #include "cli/command.h"
+#include "cli/completions.h"
 
 namespace bergy::cli {
 namespace {
@@ -135,18 +136,21 @@ int Main(int argc, char** argv) {
       AddLogCommand(app),    AddRollbackCommand(app), AddMaintainCommand(app), AddDoctorCommand(app),
       AddVerifyCommand(app), AddRepairCommand(app),   AddCopyCommand(app),     AddRelocateCommand(app),
       AddServeCommand(app),  AddAccessCommand(app)};
+  std::string shell;
+  const CLI::App* completions = AddCompletionsCommand(app, shell);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     const std::vector<std::string> unknown = app.remaining();
     if (app.get_subcommands().empty() && !unknown.empty() && !unknown[0].starts_with('-')) {
-      const auto name = [](const Command& command) { return command.parser->get_name(); };
+      const auto name = [](const CLI::App* command) { return command->get_name(); };
       std::cerr << std::format("error: bergy has no command {}; it has {}\n", unknown[0],
-                               CLI::detail::join(commands, name, ", "));
+                               CLI::detail::join(app.get_subcommands({}), name, ", "));
       return kUsage;
     }
     return app.exit(error) == 0 ? kDone : kUsage;
   }
+  if (completions->parsed()) return std::cout << CompletionScript(app, shell) << std::flush ? kDone : kFailed;
   for (const Command& command : commands) {
     if (command.parser->parsed()) return Run(command, arguments);
   }

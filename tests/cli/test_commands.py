@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from harness import BERGY, Bergy, environment
 
-COMMANDS = ["sql", "load", "scan", "plan", "ls", "describe", "log", "rollback"]
+COMMANDS = ["sql", "load", "scan", "plan", "ls", "describe", "log", "rollback", "completions"]
 
 
 @pytest.fixture

@@ -1,34 +1,40 @@
-"""The archive: the command, the library, its headers and the libraries that they load."""
+"""The archive: what `make install` installs, with Arrow's headers and every library that is loaded."""
 
 from __future__ import annotations
 
 import platform
 import shutil
+import tarfile
 import tempfile
 from pathlib import Path
 
-from packing import elf
 from packing.bundled import bundle
-from packing.paths import forget_toolchain
-from packing.project import BUILD, output_of, toolchain, version
+from packing.portable import copy_portable
+from packing.project import BUILD, ROOT, output_of, toolchain, version
 
 
-def add_binary(source: Path, target: Path, libraries: str) -> None:
-    elf.copy_stripped(source, target)
-    elf.set_search_path(target, libraries)
-    forget_toolchain(target)
+def fill_prefix(prefix: Path) -> None:
+    shutil.copytree(bundle(private=False), prefix, ignore=shutil.ignore_patterns(".complete"))
+    output_of(toolchain() / "bin/cmake", "--install", BUILD, "--prefix", prefix)
+    copy_portable(BUILD / "bin/bergy", prefix / "bin/bergy", "../lib")
+    library = f"lib/libbergy.so.{version()}"
+    copy_portable(BUILD / library, prefix / library, ".")
+
+    shutil.copytree(toolchain() / "include/arrow", prefix / "include/arrow")
+    (arrow,) = prefix.glob("lib/libarrow.so.*")
+    (prefix / "lib/libarrow.so").symlink_to(arrow.name)
+    shutil.copy(ROOT / "cmake/bergy-bundled.cmake", prefix / "lib/cmake/bergy")
 
 
-def add_library(library: Path, folder: Path) -> None:
-    add_binary(library, folder / library.name, ".")
+def without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    return entry.replace(uid=0, gid=0, uname="root", gname="root", deep=False)
 
 
-def build_archive(into: Path) -> Path:
+def build_archive(into: Path, compression: int) -> Path:
     name = f"bergy-{version()}-linux-{platform.machine()}"
+    target = into / f"{name}.tar.gz"
     with tempfile.TemporaryDirectory() as scratch:
-        prefix = Path(scratch) / name
-        shutil.copytree(bundle("archive", add_library), prefix, ignore=shutil.ignore_patterns(".complete"))
-        output_of(toolchain() / "bin/cmake", "--install", BUILD, "--prefix", prefix)
-        add_binary(BUILD / "bin/bergy", prefix / "bin/bergy", "../lib")
-        add_library(BUILD / f"lib/libbergy.so.{version()}", prefix / "lib")
-        return Path(shutil.make_archive(str(into / name), "gztar", scratch, name))
+        fill_prefix(Path(scratch) / name)
+        with tarfile.open(target, "w:gz", compresslevel=compression) as archive:
+            archive.add(Path(scratch) / name, name, filter=without_owner)
+    return target

@@ -2,39 +2,23 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import json
 import shutil
-from collections.abc import Callable
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from toolchain import cache_home, ensure
 
-from packing import elf
-from packing.project import BUILD, toolchain
+from packing.libraries import bundled_libraries
+from packing.portable import copy_portable
+from packing.private import make_private, private_name
+from packing.project import tool_files, toolchain
+from packing.trust import compile_trust, redirect_to_trust
 
 # conda's libstdc++ looks for these beside its own folder.
 TIME_ZONES = ["share/zoneinfo/tzdata.zi", "share/zoneinfo/leapseconds"]
-
-
-@functools.cache
-def all_libraries() -> list[Path]:
-    return [path for path in elf.loaded_by(BUILD / "bin/bergy") if not path.name.startswith("libbergy.")]
-
-
-def is_bundled(library: Path) -> bool:
-    # A process must have only one unwinder, and glibc loads the system's.
-    return library.resolve().is_relative_to(toolchain()) and library.name != "libgcc_s.so.1"
-
-
-def bundled_libraries() -> list[Path]:
-    return [library for library in all_libraries() if is_bundled(library)]
-
-
-def system_libraries() -> list[Path]:
-    return [library for library in all_libraries() if not is_bundled(library)]
 
 
 def write_credits(folder: Path) -> None:
@@ -52,21 +36,30 @@ def write_credits(folder: Path) -> None:
     (folder / "BUNDLED").write_text("".join(lines))
 
 
-def bundle(kind: str, add_library: Callable[[Path, Path], None]) -> Path:
-    """A prefix with all of it, made once. `add_library` puts a library into the folder that it is given."""
+def add_library(library: Path, folder: Path, private: bool) -> None:
+    target = folder / (private_name(library.name) if private else library.name)
+    copy_portable(library, target, ".")
+    redirect_to_trust(target)
+    if private:
+        make_private(target)
 
-    def fill(prefix: Path) -> None:
-        for folder in ("lib", "share/zoneinfo", "share/doc/bergy"):
-            (prefix / folder).mkdir(parents=True)
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda library: add_library(library, prefix / "lib"), bundled_libraries()))
-        for name in TIME_ZONES:
-            shutil.copyfile(toolchain() / name, prefix / name)
-        write_credits(prefix / "share/doc/bergy")
 
-    tools = [path.read_text() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    digest = hashlib.sha256("\n".join([*tools, *sorted(map(str, bundled_libraries()))]).encode()).hexdigest()
-    return ensure(cache_home() / f"bundle-{kind}-{digest[:10]}", fill)
+def fill(prefix: Path, private: bool) -> None:
+    for folder in ("lib", "share/zoneinfo", "share/doc/bergy"):
+        (prefix / folder).mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(4) as pool:
+        libraries = [*bundled_libraries(), compile_trust(Path(scratch))]
+        list(pool.map(lambda library: add_library(library, prefix / "lib", private), libraries))
+    for name in TIME_ZONES:
+        shutil.copyfile(toolchain() / name, prefix / name)
+    write_credits(prefix / "share/doc/bergy")
+
+
+def bundle(private: bool) -> Path:
+    """A prefix with all of it, made once for a toolchain and a state of these tools."""
+    inputs = [*(path.read_text() for path in tool_files()), *sorted(map(str, bundled_libraries()))]
+    digest = hashlib.sha256(repr((inputs, private)).encode()).hexdigest()[:10]
+    return ensure(cache_home() / f"bundle-{digest}", lambda prefix: fill(prefix, private))
 
 
 def files_in(prefix: Path) -> dict[str, Path]:

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-import zipfile
 from pathlib import Path
 
-from packing.project import BUILD, ENVS, ROOT, output_of
+from packing.project import BUILD, ENVS, ROOT, output_of, tool_files
 from packing.wheel import build_wheel, extensions, own_library, python_files
 
 
 def state_of_inputs() -> str:
     inputs = [BUILD / "bin/bergy", own_library(), *extensions(), *python_files().values()]
-    inputs += [ROOT / "pyproject.toml", *sorted(Path(__file__).parent.glob("*.py"))]
+    inputs += [ROOT / "pyproject.toml", *tool_files()]
     return "".join(f"{path} {path.stat().st_mtime_ns}\n" for path in inputs)
 
 
@@ -28,7 +27,7 @@ def install_for_tests() -> Path:
     if stamp.exists() and stamp.read_text() == state:
         return venv
     with tempfile.TemporaryDirectory() as scratch:
-        wheel = build_wheel(Path(scratch), zipfile.ZIP_STORED)
+        wheel = build_wheel(Path(scratch), compression=0)
         shutil.rmtree(venv, ignore_errors=True)
         output_of(neighbours / "bin/python", "-m", "venv", "--without-pip", venv)
         (site_packages(venv) / "neighbours.pth").write_text(f"{site_packages(neighbours)}\n")

@@ -13,7 +13,7 @@ def dist_info() -> str:
 
 def metadata_files() -> dict[str, str]:
     """All that is known before the build, by its path in the wheel."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     fields = [
         "Metadata-Version: 2.4",
         f"Name: {project['name']}",
@@ -29,7 +29,9 @@ def metadata_files() -> dict[str, str]:
         fields += [f'Requires-Dist: {requirement}; extra == "{extra}"' for requirement in requirements]
     scripts = [f"{name} = {function}" for name, function in project["scripts"].items()]
     return {
-        f"{dist_info()}/METADATA": "\n".join([*fields, "", (ROOT / project["readme"]).read_text()]),
+        f"{dist_info()}/METADATA": "\n".join(
+            [*fields, "", (ROOT / project["readme"]).read_text(encoding="utf-8")]
+        ),
         f"{dist_info()}/entry_points.txt": "\n".join(["[console_scripts]", *scripts, ""]),
-        f"{dist_info()}/licenses/LICENSE": (ROOT / "LICENSE").read_text(),
+        f"{dist_info()}/licenses/LICENSE": (ROOT / "LICENSE").read_text(encoding="utf-8"),
     }

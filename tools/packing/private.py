@@ -12,7 +12,7 @@ import re
 from pathlib import Path
 
 from packing import elf
-from packing.bundled import system_libraries
+from packing.libraries import system_libraries
 
 PYTHON_SYMBOL = re.compile(r"_?Py[A-Z_]")
 

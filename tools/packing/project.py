@@ -21,6 +21,10 @@ def toolchain() -> Path:
     return (ENVS / "toolchain").resolve()
 
 
+def tool_files() -> list[Path]:
+    return sorted(path for path in Path(__file__).parent.iterdir() if path.suffix in (".py", ".cc"))
+
+
 def output_of(*command: str | Path) -> str:
     # These would make ldd and Python find what the user has, instead of what was built.
     ignored = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")

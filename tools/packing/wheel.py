@@ -13,7 +13,7 @@ from pathlib import Path
 from packing import elf
 from packing.bundled import bundle, files_in
 from packing.metadata import dist_info, metadata_files
-from packing.paths import forget_toolchain
+from packing.portable import copy_portable
 from packing.private import make_private, private_name
 from packing.project import BUILD, ROOT, version
 
@@ -21,14 +21,8 @@ BUNDLE = "bergy/_bundle"
 
 
 def add_binary(source: Path, target: Path, libraries: str) -> None:
-    elf.copy_stripped(source, target)
-    elf.set_search_path(target, libraries)
-    forget_toolchain(target)
+    copy_portable(source, target, libraries)
     make_private(target)
-
-
-def add_library(library: Path, folder: Path) -> None:
-    add_binary(library, folder / private_name(library.name), ".")
 
 
 def python_files() -> dict[str, Path]:
@@ -45,7 +39,7 @@ def own_library() -> Path:
 
 
 def add_own_binaries(folder: Path) -> None:
-    add_library(own_library(), folder / BUNDLE / "lib")
+    add_binary(own_library(), folder / BUNDLE / "lib" / private_name(own_library().name), ".")
     add_binary(BUILD / "bin/bergy", folder / BUNDLE / "bin/bergy", "../lib")
     for extension in extensions():
         add_binary(extension, folder / "bergy" / extension.name, "_bundle/lib")
@@ -58,7 +52,9 @@ def write_zip(target: Path, files: dict[str, Path], texts: dict[str, str], compr
         def add(name: str, content: bytes, mode: int = 0o644) -> None:
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (stat.S_IFREG | mode) << 16
-            wheel.writestr(entry, content, compression)
+            wheel.writestr(
+                entry, content, zipfile.ZIP_DEFLATED if compression else zipfile.ZIP_STORED, compression
+            )
             digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
             record.append(f"{name},sha256={digest},{len(content)}\n")
 
@@ -69,9 +65,9 @@ def write_zip(target: Path, files: dict[str, Path], texts: dict[str, str], compr
         add(f"{dist_info()}/RECORD", "".join([*record, f"{dist_info()}/RECORD,,\n"]).encode())
 
 
-def build_wheel(into: Path, compression: int = zipfile.ZIP_DEFLATED) -> Path:
+def build_wheel(into: Path, compression: int) -> Path:
     files = python_files()
-    files |= {f"{BUNDLE}/{name}": path for name, path in files_in(bundle("wheel", add_library)).items()}
+    files |= {f"{BUNDLE}/{name}": path for name, path in files_in(bundle(private=True)).items()}
     with tempfile.TemporaryDirectory() as scratch:
         add_own_binaries(Path(scratch))
         files |= files_in(Path(scratch))

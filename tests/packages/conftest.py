@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import pytest
+from elsewhere import ENVS, pack, pip_install, run
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    return Path(pack("wheel", tmp_path_factory.mktemp("wheel")))
+
+
+@pytest.fixture(scope="session")
+def venvs(wheel, tmp_path_factory):
+    """A plain virtual environment with the wheel, by the version of its Python."""
+    folder = tmp_path_factory.mktemp("venvs")
+    pythons = {version: (ENVS / f"python{version}/bin/python").resolve() for version in ("3.11", "3.12")}
+    return {version: pip_install(folder / version, wheel, python) for version, python in pythons.items()}
+
+
+@pytest.fixture(scope="session")
+def archive(tmp_path_factory):
+    """Unpacked, and moved to a folder with a space in its name."""
+    folder = tmp_path_factory.mktemp("archive")
+    run("tar", "-xf", pack("archive", folder), "-C", folder)
+    (unpacked,) = (path for path in folder.iterdir() if path.is_dir())
+    return unpacked.rename(folder / "moved away")
+
+
+@pytest.fixture(params=["wheel", "archive"])
+def command(request):
+    if request.param == "wheel":
+        return request.getfixturevalue("venvs")["3.11"] / "bin/bergy"
+    return request.getfixturevalue("archive") / "bin/bergy"
