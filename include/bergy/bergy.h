@@ -18,6 +18,7 @@
 #include "bergy/sql.h"
 #include "bergy/stream.h"
 #include "bergy/table.h"
+#include "bergy/tasks.h"
 #include "bergy/transaction.h"
 #include "bergy/verify.h"
 #include "bergy/view.h"

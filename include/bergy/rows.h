@@ -23,6 +23,8 @@ Error ErrorFromArrow(const arrow::Status& status);
 
 // The Iceberg columns that would hold these Arrow columns. Field ids are not assigned.
 Result<Schema> SchemaFromArrow(const arrow::Schema& schema);
+// The columns of a scan of such a table.
+std::shared_ptr<arrow::Schema> SchemaToArrow(const Schema& schema);
 
 // In the metadata of a query's schema: the session's time zone.
 inline constexpr std::string_view kTimeZoneKey = "bergy.timezone";

@@ -3,7 +3,10 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "bergy/result.h"
 
 namespace bergy {
 
@@ -79,5 +82,9 @@ Type MapType(Type key, Type value, bool value_required = false);
 
 // Iceberg's name: "long", "decimal(9, 2)", "list<string>".
 std::string ToString(const Type& type);
+
+// Reads columns with those names of types, "id: long not null, tags: list<string>", or the spec's JSON.
+Result<Schema> ParseSchema(std::string_view text);
+std::string SchemaToJson(const Schema& schema);
 
 }  // namespace bergy

@@ -1,13 +1,14 @@
 // A table as it was when it was loaded.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "bergy/changes.h"
 #include "bergy/options.h"
 #include "bergy/result.h"
@@ -23,6 +24,11 @@ namespace bergy {
 
 class Transaction;
 struct TableState;
+
+struct ChangePolicy {
+  bool takes_turns = true;  // Work that only appends need not.
+  int most_runs = 10;       // 1 for work that reads a pipe.
+};
 
 // An immutable handle: cheap to copy, safe to share between threads, and never changed by a commit,
 // which returns a new one. It keeps its warehouse open and holds no lock.
@@ -55,13 +61,20 @@ class Table {
   // Streams the rows that were inserted and deleted, as Scan does.
   Result<std::shared_ptr<arrow::RecordBatchReader>> Changes(const ChangesOptions& options = {}) const;
 
+  // Streams a metadata table, such as "snapshots" or "files".
+  Result<std::shared_ptr<arrow::RecordBatchReader>> Inspect(std::string_view name,
+                                                            const VersionName& at = {}) const;
+
+  // The same table, with this in the place of Options::cancel for all that is started from it.
+  Table CancelledBy(std::shared_ptr<const std::atomic<bool>> cancel) const;
   // The table as it is now.
   Result<Table> Reload() const;
   // Fails for a table opened by path, which has no catalog to commit to.
   Result<Transaction> NewTransaction() const;
-  // Runs `work` on a transaction of the table as it is now, and commits. After a conflict it does so again,
-  // ten times at most. Calls on one machine take turns, so they do not conflict with each other.
-  Result<Table> Change(const std::function<Status(Transaction&)>& work) const;
+  // Runs `work` on a transaction of the table as it is now, and commits. After a conflict it does so again.
+  // Calls on one machine take turns, so they do not conflict with each other.
+  Result<Table> Change(const std::function<Status(Transaction&)>& work,
+                       const ChangePolicy& policy = {}) const;
 
   // For the library's own modules.
   const TableState& state() const { return *state_; }

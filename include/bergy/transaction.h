@@ -3,11 +3,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <span>
 #include "bergy/options.h"
 #include "bergy/result.h"
 #include "bergy/schema.h"
@@ -69,6 +69,8 @@ class Transaction {
   Status UseBranch(std::string_view branch);
   // Later snapshots are only staged under this id, for Publish. The table needs write.wap.enabled.
   Status StageAs(std::string_view wap_id);
+  // For the summaries of later snapshots. The keys that Iceberg's writers set themselves are refused.
+  Status SetSnapshotProperties(const Properties& properties);
 
   // Reads `rows` to the end, writes them to data files, and returns how many there were. Columns are
   // matched by name; one left out takes its default or null. No rows make no snapshot.

@@ -33,6 +33,11 @@ class Warehouse {
  public:
   static Result<Warehouse> Open(const Options& options = {});
 
+  // From all their sources, secrets too. As Options::properties they open this warehouse from any folder.
+  Properties Settings() const;
+  // The same warehouse, with this in the place of Options::cancel for all that is started from it.
+  Warehouse CancelledBy(std::shared_ptr<const std::atomic<bool>> cancel) const;
+
   Result<std::vector<std::string>> ListNamespaces() const;  // At every level, sorted.
   Status CreateNamespace(std::string_view name, const Properties& properties = {}) const;
   Status DropNamespace(std::string_view name) const;  // It must be empty.

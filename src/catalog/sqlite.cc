@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "catalog/sqlite_locks.h"
 #include "storage/location.h"
 
 namespace bergy {
@@ -70,6 +71,7 @@ class Sqlite final : public SqlDatabase {
   Status Connect(bool create) {
     constexpr int kPatienceMs = 60'000;
     if (handle_) return {};
+    own_locks_ = UseOwnLocks(path_);
     sqlite3* handle = nullptr;
     // On a file that may not be written, SQLite falls back to reading.
     const int code = sqlite3_open_v2(path_.c_str(), &handle,
@@ -96,6 +98,7 @@ class Sqlite final : public SqlDatabase {
 
   std::string path_;
   bool fsync_;
+  std::shared_ptr<void> own_locks_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close_v2};
 };
 

@@ -196,6 +196,8 @@ Result<Schema> SchemaFromArrow(const arrow::Schema& schema) {
   return Schema{.fields = TRY(FieldsFromArrow(schema.fields()))};
 }
 
+std::shared_ptr<arrow::Schema> SchemaToArrow(const Schema& schema) { return PlainArrowSchema(schema.fields); }
+
 bool IsCompactFormOf(const arrow::DataType& arrow_type, const Type& type) {
   if (IsNested(type.id) || type.id == TypeId::kVariant) return false;
   if (arrow_type.id() == arrow::Type::DICTIONARY) {

@@ -27,21 +27,6 @@ Status CountEntries(ManifestFile& manifest, const TableMetadata& table, Storage&
   return {};
 }
 
-// The rows were checked against the schema that they were written with, which may no longer be current.
-Status CheckNothingNewlyRequired(const TableMetadata& table, int schema_id) {
-  if (schema_id == table.current_schema_id) return {};
-  const Schema* written = table.FindSchema(schema_id);
-  if (written == nullptr) return Conflict("another writer removed schema {}", schema_id);
-  for (const FieldPath& now : AllFields(table.schema().fields)) {
-    const std::optional<FieldPath> then = FindField(written->fields, now.field->id);
-    const bool may_be_null =
-        then ? !then->field->required : now.positions.size() == 1 && now.field->initial_default.empty();
-    if (now.field->required && may_be_null)
-      return Conflict("another writer made column {} required", now.name);
-  }
-  return {};
-}
-
 Result<std::vector<ManifestFile>> ManifestsAfter(const TableMetadata& table, const SnapshotEdit& edit,
                                                  ChangeCounter& changes, Attempt& attempt,
                                                  const Context& context) {
@@ -86,6 +71,20 @@ int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t first_row_id)
 }
 
 }  // namespace
+
+Status CheckNothingNewlyRequired(const TableMetadata& table, int schema_id) {
+  if (schema_id == table.current_schema_id) return {};
+  const Schema* written = table.FindSchema(schema_id);
+  if (written == nullptr) return Conflict("another writer removed schema {}", schema_id);
+  for (const FieldPath& now : AllFields(table.schema().fields)) {
+    const std::optional<FieldPath> then = FindField(written->fields, now.field->id);
+    const bool may_be_null =
+        then ? !then->field->required : now.positions.size() == 1 && now.field->initial_default.empty();
+    if (now.field->required && may_be_null)
+      return Conflict("another writer made column {} required", now.name);
+  }
+  return {};
+}
 
 Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const SnapshotEdit& edit,
                                           Attempt& attempt, const Context& context) {

@@ -60,6 +60,9 @@ struct Attempt {
   std::set<std::string> read_branches;
 };
 
+// Rows are checked against the schema that they are written with, which may no longer be current.
+Status CheckNothingNewlyRequired(const TableMetadata& table, int schema_id);
+
 // Writes the manifest list of a snapshot on top of the branch's head, and returns the updates that add it.
 Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const SnapshotEdit& edit,
                                           Attempt& attempt, const Context& context);

@@ -88,6 +88,23 @@ Result<Properties> WholeSummary(const std::string& operation, Properties changes
   return changes;
 }
 
+bool IsWritersSummaryKey(std::string_view key) {
+  constexpr std::array kStarts = {"added-",
+                                  "deleted-",
+                                  "removed-",
+                                  "total-",
+                                  "changed-partition-",
+                                  "engine-",
+                                  "partitions.",
+                                  "partition-summaries-",
+                                  "bergy.",
+                                  "wap."};
+  constexpr auto kKeys = std::to_array<std::string_view>(
+      {"operation", "replace-partitions", "published-wap-id", "source-snapshot-id"});
+  return std::ranges::contains(kKeys, key) ||
+         std::ranges::any_of(kStarts, [&](const char* start) { return key.starts_with(start); });
+}
+
 Result<Properties> TotalsOf(const ChangeCounter& files, const TableMetadata& table) {
   Properties totals = TRY(WholeSummary("", TRY(files.Summary(table)), nullptr));
   std::erase_if(totals, [](const auto& pair) { return !pair.first.starts_with("total-"); });

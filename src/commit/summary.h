@@ -35,4 +35,7 @@ Result<Properties> WholeSummary(const std::string& operation, Properties changes
 // Only the running totals, of a table that has just the files that were counted as added.
 Result<Properties> TotalsOf(const ChangeCounter& files, const TableMetadata& table);
 
+// Whether it is among the keys that count files, or that later commits act on.
+bool IsWritersSummaryKey(std::string_view key);
+
 }  // namespace bergy

@@ -125,8 +125,7 @@ Result<Table> Sink::Write(const Table& now, const Decoded& decoded, const Positi
   const bool reads_table = !decoded.shape.key.empty() && !options_.equality_deletes;
   const std::shared_ptr<void> turn = reads_table ? TakeChangeTurn(now) : nullptr;
   const auto work = [&](Transaction& transaction) { return AddSteps(transaction, decoded, after, rows); };
-  return writer_ ? writer_->Commit(TextOfMarks(after.marks), work)
-                 : ChangeTable(now, {.takes_turns = false}, work);
+  return writer_ ? writer_->Commit(TextOfMarks(after.marks), work) : now.Change(work, {.takes_turns = false});
 }
 
 Result<Sink::Outcome> Sink::Commit(const Batch& batch, Position& position, int64_t most_memory,

@@ -46,11 +46,12 @@ Result<Transaction> StageNew(const Warehouse& warehouse, std::string_view name,
 Result<LoadResult> LoadIntoExisting(const Target& target, const std::vector<Input>& inputs,
                                     const LoadOptions& options) {
   Changed changed;
-  Table after = TRY(ChangeTable(
-      target.table, {.takes_turns = !options.key.empty()}, [&](Transaction& transaction) -> Status {
+  Table after = TRY(target.table.Change(
+      [&](Transaction& transaction) -> Status {
         TRY(Prepare(transaction, target, inputs, options));
         return Fill(transaction, inputs, options, changed).transform_error(WithEvolveHint);
-      }));
+      },
+      {.takes_turns = !options.key.empty()}));
   return ResultOf(std::move(after), false, changed);
 }
 

@@ -32,13 +32,17 @@ class CompactionCommit {
                        [&](const EntryView& view) { return See(view, table); }));
       seen_ = snapshot->id;
     }
-    if (!std::ranges::contains(is_given_up_, false))
-      return Conflict("other writers changed the files meanwhile");
     ScanSpec now = OnNewerTable(start_, table);
     now.version.snapshot = table.Head(rules_.branch);
     DeleteIndex deletes(now);
     if (has_late_positions_)
       TRY(VisitLiveFiles(now, /*of_deletes=*/true, [&](const EntryView& view) { return deletes.Add(view); }));
+    for (size_t i = 0; i < groups_.size(); ++i) {
+      const auto is_hit = [&](const ScanTask& task) { return AreLate(DeletesOf(task, deletes)); };
+      if (!groups_[i].has_moves && std::ranges::any_of(groups_[i].old.tasks, is_hit)) is_given_up_[i] = true;
+    }
+    if (!std::ranges::contains(is_given_up_, false))
+      return Conflict("other writers changed the files meanwhile");
 
     counts_ = {};
     EditBuilder edit(table, attempt.files);
@@ -80,19 +84,27 @@ class CompactionCommit {
     return {};
   }
 
+  FileDeletes DeletesOf(const ScanTask& task, const DeleteIndex& index) const {
+    return has_late_positions_ ? index.For({.sequence_number = task.sequence_number, .file = task.file})
+                               : task.deletes;
+  }
+
+  bool AreLate(const FileDeletes& deletes) const {
+    return std::ranges::any_of(deletes.positions, [&](const auto& each) {
+      return each->sequence_number() > start_.version.snapshot->sequence_number;
+    });
+  }
+
   Status Exchange(const RewrittenGroup& group, const DeleteIndex& index, const ScanSpec& now,
                   EditBuilder& edit, std::map<int64_t, Positions>& late) {
     const int64_t start_sequence = start_.version.snapshot->sequence_number;
     for (const auto& [i, task] : std::views::enumerate(group.old.tasks)) {
-      const FileDeletes deletes =
-          has_late_positions_ ? index.For({.sequence_number = task.sequence_number, .file = task.file})
-                              : task.deletes;
+      const FileDeletes deletes = DeletesOf(task, index);
       edit.Remove(task.file);
       for (const auto& each : deletes.positions) {
         if (each->file().referenced_data_file) edit.Remove(each->file());
       }
-      if (std::ranges::any_of(deletes.positions,
-                              [&](const auto& each) { return each->sequence_number() > start_sequence; }))
+      if (AreLate(deletes))
         late.emplace(group.first_number + i, TRY(deletes.LoadPositions(task.file.path, now)));
     }
     counts_.files += std::ssize(group.old.tasks);

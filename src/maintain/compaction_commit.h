@@ -11,6 +11,7 @@ struct RewrittenGroup {
   FileGroup old;
   int64_t first_number = 0;  // Of its old files, among the origins of RowMoves.
   std::vector<DataFile> files;
+  bool has_moves = true;  // Else no delete can follow its rows, and one that comes has the group given up.
 };
 
 // `table` is the one that the groups were read from. Position deletes that came since are moved to the new

@@ -9,23 +9,48 @@ constexpr size_t kRunsPerPage = 65'536;
 
 }  // namespace
 
+int32_t RowMoves::NumberOf(const std::string& path) {
+  const auto [number, is_new] = path_numbers_.try_emplace(path, paths_.size());
+  if (is_new) paths_.push_back(path);
+  return number->second;
+}
+
+Status RowMoves::Push(const Run& run) {
+  if (runs_.size() == kRunsPerPage) {
+    if (!spill_) spill_.emplace(TRY(Descriptor::Temporary(spill_folder_)));
+    const std::string_view page(reinterpret_cast<const char*>(runs_.data()), kRunsPerPage * sizeof(Run));
+    TRY(spill_->WriteAt(spilled_pages_++ * std::ssize(page), page));
+    runs_.clear();
+  }
+  runs_.push_back(run);
+  return {};
+}
+
 Status RowMoves::Add(const std::string& path, int64_t first_position, const arrow::Array& origins) {
   const int64_t* const numbers = static_cast<const arrow::Int64Array&>(origins).raw_values();
   const std::scoped_lock lock(mutex_);
-  const auto [number, is_new] = path_numbers_.try_emplace(path, paths_.size());
-  if (is_new) paths_.push_back(path);
+  const int32_t number = NumberOf(path);
   for (int64_t row = 0; row < origins.length(); ++row) {
     if (row > 0 && numbers[row] == numbers[row - 1] + 1) {
       ++runs_.back().length;
-      continue;
+    } else {
+      TRY(Push({numbers[row], first_position + row, number, 1}));
     }
-    if (runs_.size() == kRunsPerPage) {
-      if (!spill_) spill_.emplace(TRY(Descriptor::Temporary(spill_folder_)));
-      const std::string_view page(reinterpret_cast<const char*>(runs_.data()), kRunsPerPage * sizeof(Run));
-      TRY(spill_->WriteAt(spilled_pages_++ * std::ssize(page), page));
-      runs_.clear();
-    }
-    runs_.push_back({numbers[row], first_position + row, number->second, 1});
+  }
+  return {};
+}
+
+std::optional<RowMoves::Few> RowMoves::IfFew(size_t most_runs) {
+  const std::scoped_lock lock(mutex_);
+  if (spilled_pages_ > 0 || runs_.size() > most_runs) return std::nullopt;
+  return Few{paths_, runs_};
+}
+
+Status RowMoves::AddAll(const Few& moves) {
+  const std::scoped_lock lock(mutex_);
+  for (Run run : moves.runs) {
+    run.path = NumberOf(moves.paths.at(run.path));
+    TRY(Push(run));
   }
   return {};
 }

@@ -15,22 +15,34 @@ inline constexpr unsigned kOriginPositionBits = 38;
 // threads at once.
 class RowMoves {
  public:
-  explicit RowMoves(std::string spill_folder) : spill_folder_(std::move(spill_folder)) {}
-
-  // As RowPlaced.
-  Status Add(const std::string& path, int64_t first_position, const arrow::Array& origins);
-
-  // From positions by the old file's number to those by the new file's path. Rows that were not moved are
-  // left out.
-  Result<std::map<std::string, Positions>> Follow(const std::map<int64_t, Positions>& old_positions);
-
- private:
   struct Run {
     int64_t origin = 0;
     int64_t position = 0;
     int32_t path = 0;
     int32_t length = 0;
   };
+
+  struct Few {
+    std::vector<std::string> paths;
+    std::vector<Run> runs;
+  };
+
+  explicit RowMoves(std::string spill_folder) : spill_folder_(std::move(spill_folder)) {}
+
+  // As RowPlaced.
+  Status Add(const std::string& path, int64_t first_position, const arrow::Array& origins);
+
+  // For another process. Nothing if there are more runs than that.
+  std::optional<Few> IfFew(size_t most_runs);
+  Status AddAll(const Few& moves);
+
+  // From positions by the old file's number to those by the new file's path. Rows that were not moved are
+  // left out.
+  Result<std::map<std::string, Positions>> Follow(const std::map<int64_t, Positions>& old_positions);
+
+ private:
+  int32_t NumberOf(const std::string& path);
+  Status Push(const Run& run);
 
   std::string spill_folder_;
   std::mutex mutex_;

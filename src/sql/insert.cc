@@ -186,8 +186,8 @@ Result<BatchStream> QueryRowsFor(Session& session, Transaction& transaction, con
   }
   const ReaderPtr renamed = MakeReader(TRY(FromArrow(rows->schema()->WithNames(names))),
                                        [rows] { return FromArrow(rows->Next()); });
-  BatchStream plain = TRY(
-      PlainRows(transaction, *renamed, {.timezone = TRY(ZoneOf(session)).name(), .allow_rounding = true}));
+  BatchStream plain = TRY(PlainRows(TRY(transaction.table()), *renamed,
+                                    {.timezone = TRY(ZoneOf(session)).name(), .allow_rounding = true}));
   return [renamed, plain = std::move(plain)]() mutable { return plain(); };
 }
 

@@ -104,12 +104,12 @@ Outcome Write(Session& session, const WriteTarget& target, WriteKind kind, const
   };
   if (session.open) return WriteInOpen(session, *TRY(OpenTransactionOn(session, target.table)), prepared);
   SqlResult result;
-  TRY(ChangeTable(target.table,
-                  {kind == WriteKind::kRowChange, session.may_run_again ? ChangePolicy().most_runs : 1},
-                  [&](Transaction& transaction) -> Status {
-                    result.committed = TRY(prepared(transaction));
-                    return {};
-                  }));
+  TRY(target.table.Change(
+      [&](Transaction& transaction) -> Status {
+        result.committed = TRY(prepared(transaction));
+        return {};
+      },
+      {kind == WriteKind::kRowChange, session.may_run_again ? ChangePolicy().most_runs : 1}));
   return result;
 }
 

@@ -121,9 +121,9 @@ Result<WarehouseState> OpenWarehouseState(const Options& options) {
   };
   WarehouseState state{.catalog_name = properties["catalog-name"],
                        .storage = make_storage([properties] { return properties; }),
-                       .context = context,
-                       .settings = properties};
+                       .context = context};
   state.catalog = TRY(OpenCatalog(properties, state.storage, make_storage, context));
+  state.settings = TRY(Anchored(properties));
   return state;
 }
 

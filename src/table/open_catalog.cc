@@ -63,6 +63,16 @@ Result<std::string> SqliteFileIn(const Properties& properties) {
   return LocalPath(warehouse) ? JoinPath(warehouse, "catalog.db") : "";
 }
 
+Result<Properties> Anchored(Properties properties) {
+  // A server's warehouse is a name.
+  if (IsRestUri(FirstOf(properties, {"uri"}))) return properties;
+  if (!IsShared(properties) && !FirstOf(properties, {"uri"}).empty())
+    properties["uri"] = "sqlite:///" + TRY(SqliteFileIn(properties));
+  if (std::string warehouse = WarehouseIn(properties); !warehouse.empty())
+    properties["warehouse"] = std::move(warehouse);
+  return properties;
+}
+
 Result<std::shared_ptr<Catalog>> OpenCatalog(const Properties& properties,
                                              const std::shared_ptr<Storage>& storage,
                                              const StorageMaker& make_storage, const Context& context,

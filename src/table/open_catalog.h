@@ -12,6 +12,9 @@ Result<std::shared_ptr<Catalog>> OpenCatalog(const Properties& properties,
                                              const StorageMaker& make_storage, const Context& context,
                                              const Confiner& confine = nullptr);
 
+// Makes the paths of the warehouse and of a SQLite catalog absolute.
+Result<Properties> Anchored(Properties properties);
+
 // Where new tables go. Empty if that was not said, and the catalog is shared.
 std::string WarehouseIn(const Properties& properties);
 // The file of a SQLite catalog. Empty for any other kind.

@@ -78,6 +78,12 @@ bool RowChange::RemoveRow(std::string_view path, int64_t position) {
   return is_new;
 }
 
+Status RowChange::AddFile(DataFile file) {
+  ++changed_.data_files;
+  changed_.rows.added += file.record_count;
+  return edit_.Add(std::move(file));
+}
+
 Result<std::vector<ScanTask>> RowChange::TouchedTasks() {
   std::vector<ScanTask> tasks;
   if (positions_.empty()) return tasks;

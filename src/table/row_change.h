@@ -48,6 +48,9 @@ class RowChange {
   // ids. PrepareForEqualityDeletes must come before Start.
   Status RemoveKeys(const std::vector<int>& ids, BatchStream keys);
 
+  // One that was written apart, and stays if the change fails.
+  Status AddFile(DataFile file);
+
   // `rows` are the table's plain columns, perhaps followed by the `_row_id` that each keeps. Reading them may
   // remove more rows. Adds the step to the transaction, unless nothing changed.
   Result<Changed> Finish(BatchStream rows);

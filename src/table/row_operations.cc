@@ -31,10 +31,6 @@ Result<RowChoice> RowsOfPartitions(const TableMetadata& table,
   return choice;
 }
 
-Result<Filter> BindFilter(const Transaction& transaction, std::string_view text) {
-  return At("filter", Bind(TRY(At("filter", ParseExpr(text))), transaction.schema(), TRY(TimeZone::Local())));
-}
-
 template <typename Work>
 Result<RowCounts> CountsOf(const Work& work) {
   return TRY(Catching(ErrorKind::kInternal, work)).rows;
@@ -42,18 +38,19 @@ Result<RowCounts> CountsOf(const Work& work) {
 
 }  // namespace
 
-Result<BatchStream> PlainRows(const Transaction& transaction, arrow::RecordBatchReader& rows,
+Result<BatchStream> PlainRows(const Table& table, arrow::RecordBatchReader& rows,
                               const AppendOptions& options) {
-  const Table table = TRY(transaction.table());
-  const std::shared_ptr<arrow::Schema> source = rows.schema();
-  TRY(At(table.name(), CheckColumnNames(*source, table.schema().fields)));
+  TRY(At(table.name(), CheckColumnNames(*rows.schema(), table.schema().fields)));
   const ConversionRules conversion{options.allow_rounding ? Rounding::kNearest : Rounding::kRefuse,
                                    TRY(TimeZone::Find(options.timezone))};
   return Mapped([&rows] { return FromArrow(rows.Next()); },
-                [table, source, conversion,
+                [table, source = rows.schema(), conversion,
                  rows_before = int64_t{0}](const BatchPtr& batch) mutable -> Result<BatchPtr> {
-                  if (!batch->schema()->Equals(*source))
-                    return Invalid("a batch's columns differ from those of its stream");
+                  // Frames that are read in chunks may each have their own types.
+                  if (!batch->schema()->Equals(*source)) {
+                    source = batch->schema();
+                    TRY(At(table.name(), CheckColumnNames(*source, table.schema().fields)));
+                  }
                   const int64_t first = std::exchange(rows_before, rows_before + batch->num_rows());
                   const ConformRules rules{.conversion = conversion, .place = [&](int64_t row) {
                                              return std::format("row {}", first + row + 1);
@@ -62,37 +59,51 @@ Result<BatchStream> PlainRows(const Transaction& transaction, arrow::RecordBatch
                 });
 }
 
+Result<Filter> BindFilter(const Transaction& transaction, std::string_view text) {
+  return At("filter", Bind(TRY(At("filter", ParseExpr(text))), transaction.schema(), TRY(TimeZone::Local())));
+}
+
+Status RemoveMatching(RowChange& change, const Filter& filter) {
+  return filter.op == Op::kTrue ? change.RemoveAll() : RemoveChosen(change, {filter});
+}
+
+Status ReplacePartitions(RowChange& change, std::set<std::string> partitions) {
+  change.summary()["replace-partitions"] = "true";
+  if (partitions.empty()) return {};
+  const auto shared = std::make_shared<const std::set<std::string>>(std::move(partitions));
+  return RemoveChosen(change, TRY(RowsOfPartitions(*change.scan().table, shared)));
+}
+
 Result<Changed> AppendPlain(Transaction& transaction, BatchStream rows) {
   return TRY(RowChange::Start(transaction, "append"))->Finish(std::move(rows));
 }
 
 Result<Changed> OverwritePlain(Transaction& transaction, BatchStream rows, const Filter& filter) {
   const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "delete"));
-  TRY(filter.op == Op::kTrue ? change->RemoveAll() : RemoveChosen(*change, {filter}));
+  TRY(RemoveMatching(*change, filter));
   return change->Finish(std::move(rows));
 }
 
 Result<Changed> OverwritePartitionsPlain(Transaction& transaction, BatchStream rows) {
   const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "delete"));
   const TableMetadata& table = *change->scan().table;
-  change->summary()["replace-partitions"] = "true";
   const RowKeys keys = TRY(RowKeys::OfPartitions(table.spec(), table.schema()));
-  const auto partitions = std::make_shared<std::set<std::string>>();
+  std::set<std::string> partitions;
   rows = Mapped(std::move(rows), [&](const BatchPtr& batch) -> Result<BatchPtr> {
     const RowKeys::OfBatch of_batch = TRY(keys.Over(*batch));
     for (int64_t row = 0; row < batch->num_rows(); ++row)
-      partitions->insert(PartitionKey(0, of_batch.Values(row)));
+      partitions.insert(PartitionKey(0, of_batch.Values(row)));
     return batch;
   });
   return change->Finish(FollowedBy(std::move(rows), [&]() -> Result<BatchStream> {
-    if (!partitions->empty()) TRY(RemoveChosen(*change, TRY(RowsOfPartitions(table, partitions))));
+    TRY(ReplacePartitions(*change, std::move(partitions)));
     return BatchStream();
   }));
 }
 
 Result<int64_t> Transaction::Append(arrow::RecordBatchReader& rows, const AppendOptions& options) {
   return TRY(CountsOf([&]() -> Result<Changed> {
-           return AppendPlain(*this, TRY(PlainRows(*this, rows, options)));
+           return AppendPlain(*this, TRY(PlainRows(TRY(table()), rows, options)));
          }))
       .added;
 }
@@ -107,21 +118,22 @@ Result<RowCounts> Transaction::Overwrite(arrow::RecordBatchReader& rows, std::st
                                          const AppendOptions& options) {
   return CountsOf([&]() -> Result<Changed> {
     const Filter bound = TRY(BindFilter(*this, filter));
-    return OverwritePlain(*this, TRY(PlainRows(*this, rows, options)), bound);
+    return OverwritePlain(*this, TRY(PlainRows(TRY(table()), rows, options)), bound);
   });
 }
 
 Result<RowCounts> Transaction::OverwritePartitions(arrow::RecordBatchReader& rows,
                                                    const AppendOptions& options) {
   return CountsOf([&]() -> Result<Changed> {
-    return OverwritePartitionsPlain(*this, TRY(PlainRows(*this, rows, options)));
+    return OverwritePartitionsPlain(*this, TRY(PlainRows(TRY(table()), rows, options)));
   });
 }
 
 Result<RowCounts> Transaction::Upsert(arrow::RecordBatchReader& rows, const std::vector<std::string>& key,
                                       const AppendOptions& options) {
-  return CountsOf(
-      [&]() -> Result<Changed> { return UpsertPlain(*this, TRY(PlainRows(*this, rows, options)), key); });
+  return CountsOf([&]() -> Result<Changed> {
+    return UpsertPlain(*this, TRY(PlainRows(TRY(table()), rows, options)), key);
+  });
 }
 
 }  // namespace bergy

@@ -6,8 +6,15 @@
 namespace bergy {
 
 // The rows of a caller's stream as the table's plain columns. The reader must outlive the result.
-Result<BatchStream> PlainRows(const Transaction& transaction, arrow::RecordBatchReader& rows,
+Result<BatchStream> PlainRows(const Table& table, arrow::RecordBatchReader& rows,
                               const AppendOptions& options);
+
+// As in ScanOptions, on the transaction's columns.
+Result<Filter> BindFilter(const Transaction& transaction, std::string_view text);
+
+Status RemoveMatching(RowChange& change, const Filter& filter);
+// `partitions` are keys in the current spec, as PartitionKey makes them for spec 0.
+Status ReplacePartitions(RowChange& change, std::set<std::string> partitions);
 
 Result<Changed> AppendPlain(Transaction& transaction, BatchStream rows);
 Result<Changed> OverwritePlain(Transaction& transaction, BatchStream rows, const Filter& filter);

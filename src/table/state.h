@@ -41,6 +41,9 @@ ScanSpec WholeScan(const Table& table, TableVersion version);
 // The same for a query, which the catalog may plan.
 ScanSpec QueryScan(const Table& table, TableVersion version);
 
+// What Table::Scan reads, but for the limit.
+Result<ScanSpec> SpecOf(const Table& table, const ScanOptions& options);
+
 // The same table, for work that has other limits or is cancelled apart.
 Table WithContext(const Table& table, Context context);
 
@@ -71,13 +74,5 @@ Status ReplaceDefinition(TransactionState& state, const TableDefinition& definit
 
 // Queues behind this machine's other writers that change rows, and holds them up while the result lives.
 std::shared_ptr<void> TakeChangeTurn(const Table& table);
-
-// Table::Change. Work that only appends need not take turns, and work that reads a pipe cannot run again.
-struct ChangePolicy {
-  bool takes_turns = true;
-  int most_runs = 10;
-};
-Result<Table> ChangeTable(const Table& table, const ChangePolicy& policy,
-                          const std::function<Status(Transaction&)>& work);
 
 }  // namespace bergy

@@ -55,33 +55,36 @@ Result<StreamWriter> StreamWriter::Claim(const Table& table, std::string id, Res
                                          std::string branch) {
   TRY(CheckStreamId(id));
   StreamWriter writer(table, std::move(id), std::move(branch));
-  writer.table_ = TRY(ChangeTable(table, {.takes_turns = false}, [&](Transaction& transaction) -> Status {
-    TRY(transaction.UseBranch(writer.branch_));
-    const auto state_of = [&](const TableMetadata& metadata) {
-      return PositionInHistory(metadata, metadata.Head(writer.branch_), writer.id_)
-          .transform([&](const auto& of_rows) {
-            const StreamMark mark = MarkIn(metadata.properties, writer.id_);
-            return std::tuple(mark.epoch, mark.position, of_rows);
-          });
-    };
-    const auto seen = TRY(state_of(transaction.state().pending->staged()));
-    const auto& [epoch, recorded, of_rows] = seen;
-    if (of_rows != recorded && (resume == Resume::kAsk || (resume == Resume::kReplay && !of_rows)))
-      return At(table.name(), Status(Disagreement(writer.id_, of_rows, recorded)));
-    writer.epoch_ = epoch + 1;
-    writer.position_ = resume == Resume::kReplay ? of_rows.value_or("") : recorded;
-    if (resume == Resume::kRestart) writer.position_.clear();
-    // A REST catalog cannot be told to look at the epoch, so there only a new snapshot fences a commit that
-    // is on its way.
-    const bool needs_snapshot =
-        of_rows != writer.position_ || table.state().warehouse->catalog->merges_commits();
-    TRY(SetMark(transaction, writer.id_, {writer.epoch_, writer.position_}, needs_snapshot,
-                [state_of, seen](const TableMetadata& now) -> Status {
-                  return TRY(state_of(now)) == seen ? Status()
-                                                    : Conflict("the stream's last writer has just committed");
-                }));
-    return needs_snapshot ? EnsureMarkedSnapshot(transaction, writer.id_, writer.position_) : Status();
-  }));
+  writer.table_ = TRY(table.Change(
+      [&](Transaction& transaction) -> Status {
+        TRY(transaction.UseBranch(writer.branch_));
+        const auto state_of = [&](const TableMetadata& metadata) {
+          return PositionInHistory(metadata, metadata.Head(writer.branch_), writer.id_)
+              .transform([&](const auto& of_rows) {
+                const StreamMark mark = MarkIn(metadata.properties, writer.id_);
+                return std::tuple(mark.epoch, mark.position, of_rows);
+              });
+        };
+        const auto seen = TRY(state_of(transaction.state().pending->staged()));
+        const auto& [epoch, recorded, of_rows] = seen;
+        if (of_rows != recorded && (resume == Resume::kAsk || (resume == Resume::kReplay && !of_rows)))
+          return At(table.name(), Status(Disagreement(writer.id_, of_rows, recorded)));
+        writer.epoch_ = epoch + 1;
+        writer.position_ = resume == Resume::kReplay ? of_rows.value_or("") : recorded;
+        if (resume == Resume::kRestart) writer.position_.clear();
+        // A REST catalog cannot be told to look at the epoch, so there only a new snapshot fences a commit
+        // that is on its way.
+        const bool needs_snapshot =
+            of_rows != writer.position_ || table.state().warehouse->catalog->merges_commits();
+        TRY(SetMark(transaction, writer.id_, {writer.epoch_, writer.position_}, needs_snapshot,
+                    [state_of, seen](const TableMetadata& now) -> Status {
+                      return TRY(state_of(now)) == seen
+                                 ? Status()
+                                 : Conflict("the stream's last writer has just committed");
+                    }));
+        return needs_snapshot ? EnsureMarkedSnapshot(transaction, writer.id_, writer.position_) : Status();
+      },
+      {.takes_turns = false}));
   return writer;
 }
 
@@ -104,12 +107,14 @@ Result<Table> StreamWriter::Commit(std::string_view position,
       return Invalid("stream {} is at {}, and not where this writer left it", id_, Excerpt(now.position));
     return {};
   };
-  Result<Table> after = ChangeTable(table_, {.takes_turns = false}, [&](Transaction& transaction) -> Status {
-    TRY(transaction.UseBranch(branch_));
-    TRY(SetMark(transaction, id_, next, /*is_in_snapshot=*/true, check));
-    TRY(work(transaction));
-    return EnsureMarkedSnapshot(transaction, id_, next.position);
-  });
+  Result<Table> after = table_.Change(
+      [&](Transaction& transaction) -> Status {
+        TRY(transaction.UseBranch(branch_));
+        TRY(SetMark(transaction, id_, next, /*is_in_snapshot=*/true, check));
+        TRY(work(transaction));
+        return EnsureMarkedSnapshot(transaction, id_, next.position);
+      },
+      {.takes_turns = false});
   table_ = TRY(had_landed ? table_.Reload() : std::move(after));
   position_ = next.position;
   return table_;

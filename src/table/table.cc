@@ -1,6 +1,7 @@
 #include "bergy/table.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/text.h"
@@ -8,6 +9,7 @@
 #include "columns/arrow_types.h"
 #include "columns/read_ahead.h"
 #include "metadata/metadata_json.h"
+#include "scan/metadata_table.h"
 #include "scan/table_scan.h"
 #include "table/state.h"
 
@@ -27,6 +29,19 @@ SnapshotInfo InfoOf(const TableMetadata& table, const Snapshot& snapshot, bool i
   return info;
 }
 
+BatchStream FirstRows(BatchStream rows, int64_t limit) {
+  return [rows = std::move(rows), left = limit]() mutable -> Result<BatchPtr> {
+    BatchPtr batch = left > 0 ? TRY(rows()) : nullptr;
+    if (!batch) return nullptr;
+    if (batch->num_rows() > left) batch = batch->Slice(0, left);
+    left -= batch->num_rows();
+    if (left == 0) rows = nullptr;  // Stops the threads that read ahead.
+    return batch;
+  };
+}
+
+}  // namespace
+
 Result<ScanSpec> SpecOf(const Table& table, const ScanOptions& options) {
   const TimeZone zone = TRY(TimeZone::Local());
   ScanSpec spec =
@@ -45,19 +60,6 @@ Result<ScanSpec> SpecOf(const Table& table, const ScanOptions& options) {
   }
   return spec;
 }
-
-BatchStream FirstRows(BatchStream rows, int64_t limit) {
-  return [rows = std::move(rows), left = limit]() mutable -> Result<BatchPtr> {
-    BatchPtr batch = left > 0 ? TRY(rows()) : nullptr;
-    if (!batch) return nullptr;
-    if (batch->num_rows() > left) batch = batch->Slice(0, left);
-    left -= batch->num_rows();
-    if (left == 0) rows = nullptr;  // Stops the threads that read ahead.
-    return batch;
-  };
-}
-
-}  // namespace
 
 Table WithContext(const Table& table, Context context) {
   TableState state = table.state();
@@ -140,6 +142,21 @@ Result<PlanSummary> Table::Plan(const ScanOptions& options, const PlanOptions& p
 
 Result<ReaderPtr> Table::PlanFiles(const ScanOptions& options) const {
   return At(name(), ListPlannedFiles(TRY(SpecOf(*this, options))));
+}
+
+Result<ReaderPtr> Table::Inspect(std::string_view name, const VersionName& at) const {
+  if (!std::ranges::contains(MetadataTableNames(), name))
+    return NotFound("no metadata table {}{}", name, Suggestion(name, MetadataTableNames()));
+  const ScanSpec spec = WholeScan(*this, TRY(SpecOf(*this, {.at = at})).version);
+  const MetadataTable table = TRY(OpenMetadataTable(name, spec));
+  const std::vector<size_t> columns(std::from_range, std::views::iota(size_t{0}, table.fields.size()));
+  return MakeReader(PlainArrowSchema(table.fields), TRY(table.read(columns)));
+}
+
+Table Table::CancelledBy(std::shared_ptr<const std::atomic<bool>> cancel) const {
+  Context context = state_->warehouse->context;
+  context.cancel = std::move(cancel);
+  return WithContext(*this, std::move(context));
 }
 
 Result<Table> Table::Reload() const {

@@ -67,22 +67,18 @@ std::shared_ptr<void> TakeChangeTurn(const Table& table) {
   });
 }
 
-Result<Table> ChangeTable(const Table& table, const ChangePolicy& policy,
-                          const std::function<Status(Transaction&)>& work) {
+Result<Table> Table::Change(const std::function<Status(Transaction&)>& work,
+                            const ChangePolicy& policy) const {
   constexpr int kRunsBeforeHoldingOthersUp = 2;
-  const std::shared_ptr<void> turn = policy.takes_turns ? TakeChangeTurn(table) : nullptr;
+  const std::shared_ptr<void> turn = policy.takes_turns ? TakeChangeTurn(*this) : nullptr;
   for (int run = 1;; ++run) {
-    Transaction transaction = TRY(table.NewTransaction());
+    Transaction transaction = TRY(NewTransaction());
     if (run > kRunsBeforeHoldingOthersUp) transaction.state().pending->HoldTurn();
-    transaction.state().table = TRY(table.Reload()).state();
+    transaction.state().table = TRY(Reload()).state();
     TRY(transaction.state().pending->Rebase(transaction.state().table.loaded));
     Result<Table> changed = work(transaction).and_then([&] { return transaction.Commit(); });
     if (!FailedWith(changed, ErrorKind::kConflict) || run >= policy.most_runs) return changed;
   }
-}
-
-Result<Table> Table::Change(const std::function<Status(Transaction&)>& work) const {
-  return ChangeTable(*this, {}, work);
 }
 
 ScanSpec StagedScan(const TableMetadata& table, const Snapshot* snapshot, const PendingCommit& pending) {
@@ -112,6 +108,16 @@ Result<Table> Transaction::table() const {
 }
 
 Schema Transaction::schema() const { return state_->pending ? state_->pending->staged().schema() : Schema(); }
+
+Status Transaction::SetSnapshotProperties(const Properties& properties) {
+  TRY(StillOpen(*state_));
+  for (const auto& [key, value] : properties) {
+    if (IsWritersSummaryKey(key)) return Invalid("the snapshot property {} is set by the writer itself", key);
+  }
+  std::erase_if(state_->summary, [](const auto& pair) { return !IsWritersSummaryKey(pair.first); });
+  state_->summary.insert_range(properties);
+  return {};
+}
 
 Status Transaction::SetProperties(const Properties& properties) {
   WarnOfMisspeltKeys(properties, state_->table.warehouse->context);

@@ -75,6 +75,14 @@ Result<Warehouse> Warehouse::Open(const Options& options) {
   return Warehouse(std::make_shared<const WarehouseState>(TRY(OpenWarehouseState(options))));
 }
 
+Properties Warehouse::Settings() const { return state_->settings; }
+
+Warehouse Warehouse::CancelledBy(std::shared_ptr<const std::atomic<bool>> cancel) const {
+  WarehouseState state = *state_;
+  state.context.cancel = std::move(cancel);
+  return Warehouse(std::make_shared<const WarehouseState>(std::move(state)));
+}
+
 Result<std::vector<std::string>> Warehouse::ListNamespaces() const {
   std::vector<std::string> names;
   for (const Namespace& space : TRY(state_->catalog->ListNamespaces())) names.push_back(DottedName(space));

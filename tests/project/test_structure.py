@@ -22,6 +22,7 @@ MAY_USE = {
     "commit": ["manifest", "catalog"],
     "table": ["scan", "write", "commit", "cloud"],
     "maintain": ["table"],
+    "tasks": ["maintain"],
     "load": ["table"],
     "ingest": ["load", "maintain"],
     "sql": ["maintain"],
