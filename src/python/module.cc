@@ -1,7 +1,14 @@
 // bergy._native. The package in python/bergy is what users see.
-#include <nanobind/nanobind.h>
-#include <nanobind/stl/string_view.h>
+#include "python/bindings.h"
 
-#include "bergy/options.h"
-
-NB_MODULE(_native, module) { module.def("version", bergy::Version); }
+// NOLINTNEXTLINE(*-internal-linkage,*-unnecessary-value-param)
+NB_MODULE(_native, module) {
+  using namespace bergy::python;  // NOLINT(*-using-namespace)
+  nb::set_leak_warnings(false);   // What a program holds until it exits is no leak.
+  module.def("version", bergy::Version);
+  module.def("parse_byte_size", [](std::string_view text) { return OrRaise(bergy::ParseByteSize(text)); });
+  module.def("format_byte_size", bergy::FormatByteSize);
+  for (const auto bind : {BindStreams, BindHeldRows, BindSchemas, BindTable, BindTransaction, BindWarehouse,
+                          BindSql, BindMaintenance, BindTasks})
+    bind(module);
+}

@@ -1,0 +1,61 @@
+"""Arguments, in the several forms that Python allows, as the library takes them."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from bergy import _pyiceberg
+from bergy.errors import ValidationError
+
+Version = int | str | datetime
+"""A snapshot's id, a branch or tag, or a time."""
+
+Properties = Mapping[str, str | int | float | bool]
+
+
+class BooleanExpression(Protocol):
+    """One of `pyiceberg.expressions`."""
+
+    def __invert__(self) -> object: ...
+
+
+Filter = str | BooleanExpression
+"""As `"ts >= '2024-01-15' AND kind IN ('a', 'b')"`. `bergy.literal` quotes a value for it."""
+
+
+def filter_text(given: Filter) -> str:
+    if _pyiceberg.is_theirs(given):
+        return _pyiceberg.filter_text(given)
+    if not isinstance(given, str):
+        raise TypeError(f"a filter is text or a PyIceberg expression, not {type(given).__name__}")
+    # One that was joined from no parts would delete every row.
+    if not given.strip():
+        raise ValidationError("the filter is empty; 'true' takes every row")
+    return given
+
+
+def version_text(given: Version | None) -> str:
+    if isinstance(given, datetime):
+        return (given if given.utcoffset() is not None else given.astimezone()).isoformat()
+    return "" if given is None else str(given)
+
+
+def properties_text(given: Properties | None) -> dict[str, str]:
+    for key, value in (given or {}).items():
+        if not isinstance(value, str | int | float):
+            raise TypeError(f"property {key} must be text, a number or a boolean, not {type(value).__name__}")
+    return {
+        key: str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in (given or {}).items()
+    }
+
+
+def names_list(given: str | Iterable[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def milliseconds(given: datetime | timedelta | None) -> int | None:
+    """Since 1970, or of a span."""
+    if given is None:
+        return None
+    return int((given.timestamp() if isinstance(given, datetime) else given.total_seconds()) * 1000)

@@ -1,0 +1,81 @@
+"""Other libraries' frames as Arrow streams. A library is only touched when one of its objects is given."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from typing import Any, Protocol
+
+from bergy import _native
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Frame = ArrowStream | Iterable[Any]
+"""A pandas, Polars, DuckDB or PyArrow frame or reader, a scan, a query's rows, or an iterable of those."""
+
+
+def library_of(value: object) -> str:
+    return next(
+        (name for kind in type(value).__mro__ if (name := kind.__module__.split(".")[0]) in _KNOWN), ""
+    )
+
+
+_KNOWN = ("pandas", "polars", "pyarrow")
+
+
+def capsules_of(frame: Any) -> Iterator[object]:
+    library = library_of(frame)
+    if library == "pandas" and hasattr(frame, "columns"):
+        import pyarrow  # pandas needs it for its own export too.
+
+        # An index without a name is only row numbers.
+        is_named = any(name is not None for name in frame.index.names)
+        yield from capsules_of(pyarrow.Table.from_pandas(frame, preserve_index=is_named))
+    elif library == "polars" and hasattr(frame, "collect_batches"):
+        yield from capsules_of(frame.clear().collect())
+        for batch in frame.collect_batches():
+            yield from capsules_of(batch)
+    elif hasattr(frame, "__arrow_c_stream__"):
+        yield frame.__arrow_c_stream__()
+    elif library == "pyarrow":
+        yield from _pyarrow_capsules(frame)
+    elif isinstance(frame, Iterable) and not isinstance(frame, str | bytes | Mapping):
+        for piece in frame:
+            yield from capsules_of(piece)
+    else:
+        raise TypeError(
+            f"rows cannot come from {type(frame).__name__}: give a pandas, Polars, DuckDB or PyArrow frame, "
+            "or an iterable of them"
+        )
+
+
+def _pyarrow_capsules(frame: Any) -> Iterator[object]:
+    """Of datasets and scanners, and of pyarrow 13 and older."""
+    import pyarrow
+
+    if isinstance(frame, pyarrow.RecordBatchReader):
+        capsule = _native.empty_stream()
+        frame._export_to_c(_native.address_of(capsule))
+        yield capsule
+    elif isinstance(frame, pyarrow.RecordBatch):
+        yield from capsules_of(pyarrow.Table.from_batches([frame]))
+    elif hasattr(frame, "scanner") or hasattr(frame, "to_reader"):
+        yield from capsules_of(frame.scanner() if hasattr(frame, "scanner") else frame.to_reader())
+    else:
+        raise TypeError(f"rows cannot come from pyarrow's {type(frame).__name__}")
+
+
+def can_be_read_again(frame: object) -> bool:
+    """A reader that is read twice gives nothing the second time, and an overwrite would commit that."""
+    if isinstance(frame, list | tuple):
+        return all(map(can_be_read_again, frame))
+    return bool(library_of(frame)) and isinstance(frame, Sized)
+
+
+def pyarrow_reader(stream: _native.Stream) -> Any:
+    import pyarrow
+
+    if hasattr(pyarrow.RecordBatchReader, "from_stream"):
+        return pyarrow.RecordBatchReader.from_stream(stream)
+    capsule = stream.__arrow_c_stream__()
+    return pyarrow.RecordBatchReader._import_from_c(_native.address_of(capsule))

@@ -1,0 +1,84 @@
+"""Python's values and names as text for filters and SQL, so that they stay values and names."""
+
+import math
+import numbers
+import re
+from collections.abc import Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+from uuid import UUID
+
+Name = str | Sequence[str]
+"""Dotted, as "db.events", or its parts, which may then hold dots."""
+
+_PART = re.compile(r'`((?:[^`]|``)*)`|"((?:[^"]|"")*)"|([^.`"]*)')
+
+
+def identifier(*parts: str) -> str:
+    """A quoted name of one or more parts: `identifier("db", "odd name")`."""
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+
+def literal(value: object) -> str:
+    """A constant for a filter or for SQL: `f"city = {literal(text)}"`. A list gives `(a, b)`, for IN."""
+    match value:
+        case None:
+            return "NULL"
+        case bool():
+            return "TRUE" if value else "FALSE"
+        case str():
+            return "'" + str.replace(value, "'", "''") + "'"
+        case bytes() | bytearray():
+            return f"X'{value.hex()}'"
+        case datetime():
+            kind = "TIMESTAMP_NTZ" if value.utcoffset() is None else "TIMESTAMP"
+            return f"{kind} '{value.isoformat()}'"
+        case date():
+            return f"DATE '{value.isoformat()}'"
+        case time():
+            return f"TIME '{value.isoformat()}'"
+        case UUID():
+            return f"UUID '{value}'"
+        case numbers.Real() | Decimal():
+            # The space keeps "a -{literal(-1)}" from starting a comment.
+            return (
+                _number(value).replace("-", " -", 1) if math.isfinite(value) and value < 0 else _number(value)
+            )
+        case list() | tuple() | set() | frozenset() if value:
+            return "(" + ", ".join(map(literal, value)) + ")"
+    raise TypeError(f"{value!r} cannot be written as a literal")
+
+
+def _number(value: numbers.Real | Decimal) -> str:
+    if isinstance(value, numbers.Integral):
+        return str(int(value))
+    if not math.isfinite(value):
+        return f"'{float(value)}'"
+    return f"{value:f}" if isinstance(value, Decimal) else repr(float(value))
+
+
+def parts_of(name: Name) -> tuple[str, ...]:
+    """Splits at the dots that are outside quotes."""
+    if not isinstance(name, str):
+        return tuple(name)
+    parts: list[str] = []
+    position = 0
+    while match := _PART.match(name, position):
+        ticked, quoted, bare = match.groups()
+        parts.append(
+            ticked.replace("``", "`") if ticked else quoted.replace('""', '"') if quoted else bare or ""
+        )
+        position = match.end() + 1
+        if name[match.end() : position] != ".":
+            break
+    return tuple(parts) if position > len(name) else tuple(name.split("."))
+
+
+def is_path(name: str) -> bool:
+    """Whether a table's name is the path or URL of its folder or metadata file."""
+    return re.match(r'[^`"]*/', name) is not None
+
+
+def dotted(name: Name) -> str:
+    """As the library takes a name."""
+    return identifier(*parts_of(name))

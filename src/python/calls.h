@@ -1,0 +1,83 @@
+// Calling the library from Python: without the GIL, stopped by Ctrl-C, and with errors as exceptions.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include "bergy/bergy.h"
+
+namespace bergy::python {
+
+namespace nb = nanobind;
+
+using Cancel = std::shared_ptr<std::atomic<bool>>;
+inline Cancel NewCancel() { return std::make_shared<std::atomic<bool>>(); }
+
+// As the exception of bergy.errors for its kind, or as the KeyboardInterrupt behind it.
+[[noreturn]] void Raise(const Error& error);
+
+template <typename T>
+T OrRaise(Result<T> result) {
+  if (!result) Raise(result.error());
+  if constexpr (!std::is_void_v<T>) return *std::move(result);
+}
+
+// Runs `work` on this thread without the GIL. Meanwhile Ctrl-C sets `cancel`, if it would raise
+// KeyboardInterrupt here.
+void RunReleased(std::atomic<bool>& cancel, const std::function<void()>& work);
+
+// From any thread. It is shown when a call returns.
+void QueueWarning(std::string_view message);
+void ShowWarnings();
+
+// `work` returns a Result, and touches no Python object without taking the GIL.
+template <typename Work>
+auto Call(const Cancel& cancel, const Work& work) {
+  std::optional<decltype(work())> result;
+  RunReleased(*cancel, [&] { result.emplace(work()); });
+  ShowWarnings();
+  return OrRaise(*std::move(result));
+}
+
+// The same on a Table or a Warehouse: calls `function` with a copy of it that Ctrl-C stops, and the
+// arguments.
+template <typename Handle, typename Function, typename... Arguments>
+auto CallOn(const Handle& handle, const Function& function, const Arguments&... arguments) {
+  const Cancel cancel = NewCancel();
+  return Call(cancel, [&] { return std::invoke(function, handle.CancelledBy(cancel), arguments...); });
+}
+
+// A forked child leaves it be: it would wait for threads that it lacks, or delete its parent's files.
+template <typename T>
+std::shared_ptr<T> OwnedByThisProcess(T value) {
+  return {new T(std::move(value)), [owner = getpid()](const T* owned) {
+            if (getpid() == owner) delete owned;
+          }};
+}
+
+// Text from a table need not be UTF-8.
+nb::object Text(std::string_view text);
+
+// Names and values in turn.
+inline nb::dict Dict() { return {}; }
+template <typename Value, typename... More>
+nb::dict Dict(const char* name, const Value& value, const More&... more) {
+  const nb::dict dict = Dict(more...);
+  dict[name] = value;
+  return dict;
+}
+
+template <typename Items, typename Convert>
+nb::list ListOf(const Items& items, const Convert& convert) {
+  nb::list list;
+  for (const auto& item : items) list.append(convert(item));
+  return list;
+}
+
+}  // namespace bergy::python

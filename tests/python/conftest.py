@@ -1,0 +1,13 @@
+"""These tests run on the installed wheel: see `make installed`."""
+
+import os
+
+import bergy as package
+import pytest
+
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture
+def catalog(tmp_path):
+    return package.connect(tmp_path / "warehouse", properties={"fsync": False})
