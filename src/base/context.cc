@@ -39,6 +39,13 @@ int64_t UsableMemory() {
   return bytes;
 }
 
+int64_t ResidentBytes() {
+  int64_t mapped_pages = 0;
+  int64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
 }  // namespace
 
 int64_t Context::WorkingMemory() const {
@@ -62,10 +69,13 @@ Context Context::WithShareOfMemory(int jobs) const {
 }
 
 void Context::ReleaseFreedMemory() const {
-  int64_t mapped_pages = 0;
-  int64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  if (resident_pages * sysconf(_SC_PAGESIZE) > memory_limit / 4 * 3) malloc_trim(0);
+  // A host program's own data may keep the process above the limit, and then trimming pays only after growth.
+  static std::atomic<int64_t> lowest = 0;
+  const int64_t resident = ResidentBytes();
+  if (resident < lowest) lowest = resident;
+  if (resident <= memory_limit / 4 * 3 || resident < lowest + (memory_limit / 16)) return;
+  malloc_trim(0);
+  lowest = ResidentBytes();
 }
 
 Status Context::CheckCancelled() const {

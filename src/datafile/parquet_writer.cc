@@ -3,6 +3,7 @@
 #include <arrow/io/interfaces.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 
 #include <arrow/util/key_value_metadata.h>
@@ -96,6 +97,7 @@ Result<std::unique_ptr<FileWriter>> ParquetWriter::Open(std::unique_ptr<OutputFi
   auto file = std::make_unique<ParquetWriter>();
   file->sink_ = std::make_shared<Sink>(std::move(output));
   file->nan_counts_.resize(layout->leaves.size());
+  for (size_t leaf = 0; leaf < layout->leaves.size(); ++leaf) file->efforts_.emplace_back(0, leaf);
   TRY(file->Guarded([&] {
     file->writer_ = parquet::ParquetFileWriter::Open(file->sink_, layout->schema, layout->properties);
     return Status();
@@ -123,11 +125,16 @@ Status ParquetWriter::AddToRowGroup(const arrow::RecordBatch& batch, int threads
   return Guarded([&] {
     if (row_group_ == nullptr) row_group_ = writer_->AppendBufferedRowGroup();
     row_group_rows_ += batch.num_rows();
+    // The slowest go first, or one thread would be left alone with the last.
+    std::ranges::sort(efforts_, std::greater());
     return ParallelFor(
         leaves.size(), batch.num_rows() * std::ssize(leaves) < kCellsWorthThreads ? 1 : threads,
-        [&](size_t i) {
+        [&](size_t turn) {
+          auto& [effort, i] = efforts_[turn];
+          const auto start = std::chrono::steady_clock::now();
           nan_counts_[i] +=
               WriteLeaf(*row_group_->column(static_cast<int>(i)), batch, layout_->fields, leaves[i]);
+          effort += (std::chrono::steady_clock::now() - start).count();
           return Status();
         });
   });

@@ -34,6 +34,8 @@ class ParquetWriter final : public FileWriter {
   parquet::RowGroupWriter* row_group_ = nullptr;
   int64_t row_group_rows_ = 0;
   std::vector<int64_t> nan_counts_;  // By leaf.
+  // Each leaf with the time that it has taken so far.
+  std::vector<std::pair<int64_t, size_t>> efforts_;
 };
 
 }  // namespace bergy

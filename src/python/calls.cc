@@ -61,16 +61,6 @@ bool IsInterruptible() {
   return signals.attr("getsignal")(SIGINT).is(signals.attr("default_int_handler"));
 }
 
-// Python ends a daemon thread that wants the GIL during shutdown by unwinding it, which would abort the
-// process.
-void TakeGilBack(PyThreadState* thread) {
-  std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> hang(thread, [](PyThreadState*) {
-    while (true) pause();
-  });
-  PyEval_RestoreThread(thread);
-  std::ignore = hang.release();
-}
-
 struct Warnings {
   std::mutex mutex;
   std::vector<std::string> messages;
@@ -108,6 +98,7 @@ void Raise(const Error& error) {
 void RunReleased(std::atomic<bool>& cancel, const std::function<void()>& work) {
   std::optional<InterruptScope> scope;
   if (IsInterruptible()) scope.emplace(cancel);
+  const std::shared_ptr<void> under_way = WorkUnderWay();
   std::exception_ptr thrown;
   PyThreadState* thread = PyEval_SaveThread();
   try {
@@ -115,7 +106,7 @@ void RunReleased(std::atomic<bool>& cancel, const std::function<void()>& work) {
   } catch (const std::exception&) {
     thrown = std::current_exception();
   }
-  TakeGilBack(thread);
+  OrHangAtExit([&] { PyEval_RestoreThread(thread); });
   if (thrown) std::rethrow_exception(thrown);
 }
 

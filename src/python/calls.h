@@ -8,9 +8,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include "bergy/bergy.h"
+#include "python/shutdown.h"
 
 namespace bergy::python {
 
@@ -51,14 +51,6 @@ template <typename Handle, typename Function, typename... Arguments>
 auto CallOn(const Handle& handle, const Function& function, const Arguments&... arguments) {
   const Cancel cancel = NewCancel();
   return Call(cancel, [&] { return std::invoke(function, handle.CancelledBy(cancel), arguments...); });
-}
-
-// A forked child leaves it be: it would wait for threads that it lacks, or delete its parent's files.
-template <typename T>
-std::shared_ptr<T> OwnedByThisProcess(T value) {
-  return {new T(std::move(value)), [owner = getpid()](const T* owned) {
-            if (getpid() == owner) delete owned;
-          }};
 }
 
 // Text from a table need not be UTF-8.

@@ -29,14 +29,17 @@ class HeldRows::Replay final : public arrow::RecordBatchReader {
 
 Result<HeldRows> HeldRows::Read(Reader rows, int64_t most_bytes, Cancel cancel,
                                 std::shared_ptr<std::mutex> source) {
-  State state{rows->schema(), std::move(cancel), std::move(source)};
+  State state{rows->schema(), std::move(cancel)};
   while (most_bytes > 0 && !state.is_whole) {
     Result<Batch> batch = NextOf(*rows);
     if (!batch) return std::unexpected(batch.error());
     state.is_whole = !*batch;
     if (*batch) most_bytes -= arrow::util::TotalBufferSize(*state.head.emplace_back(*batch)) + 1000;
   }
-  if (!state.is_whole) state.tail = std::move(rows);
+  if (!state.is_whole) {
+    state.source = std::move(source);
+    state.tail = std::move(rows);
+  }
   HeldRows held;
   held.state_ = OwnedByThisProcess(std::move(state));
   return held;

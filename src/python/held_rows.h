@@ -7,7 +7,8 @@ namespace bergy::python {
 
 class HeldRows {
  public:
-  // Reads until it has `most_bytes`. `source` guards `rows`, and is locked by the caller.
+  // Reads until it has `most_bytes`. `source` guards `rows` and keeps what makes them alive. The caller has
+  // locked it.
   static Result<HeldRows> Read(Reader rows, int64_t most_bytes, Cancel cancel,
                                std::shared_ptr<std::mutex> source);
 

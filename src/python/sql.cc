@@ -5,36 +5,40 @@
 namespace bergy::python {
 namespace {
 
+// Any thread may read a result, so all take turns.
+struct GuardedSession {
+  SqlSession session;
+  std::unique_ptr<std::mutex> mutex = std::make_unique<std::mutex>();
+};
+
 class HeldSession {
  public:
   explicit HeldSession(const Warehouse& warehouse)
-      : session_(OwnedByThisProcess(SqlSession(warehouse.CancelledBy(cancel_)))) {}
+      : guarded_(OwnedByThisProcess(GuardedSession{SqlSession(warehouse.CancelledBy(cancel_))})) {}
 
   // The statement's rows, if it has any, and what it committed.
   std::pair<std::optional<HeldRows>, std::string> Execute(std::string_view statement, int64_t held_bytes) {
     using Outcome = std::pair<std::optional<HeldRows>, std::string>;
     return Call(cancel_, [&] {
-      const std::scoped_lock lock(*mutex_);
-      return session_->Execute(statement).and_then([&](const SqlResult& result) -> Result<Outcome> {
+      const std::scoped_lock lock(*guarded_->mutex);
+      return guarded_->session.Execute(statement).and_then([&](const SqlResult& result) -> Result<Outcome> {
         if (!result.rows) return Outcome(std::nullopt, result.committed);
-        return HeldRows::Read(result.rows, held_bytes, cancel_, mutex_).transform([&](const HeldRows& rows) {
-          return Outcome(rows, result.committed);
-        });
+        return HeldRows::Read(result.rows, held_bytes, cancel_, {guarded_, guarded_->mutex.get()})
+            .transform([&](const HeldRows& rows) { return Outcome(rows, result.committed); });
       });
     });
   }
 
   bool InTransaction() {
     return Call(cancel_, [&]() -> Result<bool> {
-      const std::scoped_lock lock(*mutex_);
-      return session_->in_transaction();
+      const std::scoped_lock lock(*guarded_->mutex);
+      return guarded_->session.in_transaction();
     });
   }
 
  private:
   Cancel cancel_ = NewCancel();
-  std::shared_ptr<std::mutex> mutex_ = std::make_shared<std::mutex>();  // Any thread may read a result.
-  std::shared_ptr<SqlSession> session_;
+  std::shared_ptr<GuardedSession> guarded_;
 };
 
 }  // namespace

@@ -93,15 +93,15 @@ class Stream::Exported final : public arrow::RecordBatchReader {
 
  private:
   Result<Batch> ReadForPython() {
-    const nb::gil_scoped_acquire gil;
+    const GilTaken gil;
     Result<Batch> next;
     try {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
       RunReleased(*stream_.state_->cancel, [&] { next = stream_.Read(); });
     } catch (const nb::python_error& error) {
+      next = std::unexpected(Error{ErrorKind::kCancelled, nb::repr(error.value()).c_str()});
       // No exception can pass through the consumer, so it is raised anew once that has returned.
       if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
-      next = std::unexpected(Error{ErrorKind::kCancelled, nb::repr(error.value()).c_str()});
     }
     return next;
   }
@@ -146,7 +146,7 @@ Input::Input(nb::iterator capsules, const Schema& if_empty) : capsules_(std::mov
 }
 
 Reader Input::NextStream() {
-  const nb::object capsule = nb::steal(PyIter_Next(capsules_.ptr()));
+  const nb::object capsule = nb::steal(OrHangAtExit([&] { return PyIter_Next(capsules_.ptr()); }));
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
   return capsule.is_valid() ? ImportStream(nb::cast<nb::capsule>(capsule)) : nullptr;
 }
@@ -159,7 +159,7 @@ arrow::Status Input::ReadNext(Batch* batch) {
       piece_rows_ = RowsInPiece(*rest_);
       break;
     }
-    const nb::gil_scoped_acquire gil;
+    const GilTaken gil;
     try {
       current_ = NextStream();
     } catch (const std::exception&) {

@@ -23,12 +23,12 @@ nb::tuple Change(const Table& table, const nb::callable& work, bool takes_turns,
   nb::object returned;
   std::exception_ptr thrown;
   const auto run = [&](Transaction& transaction) -> Status {
-    const nb::gil_scoped_acquire gil;
+    const GilTaken gil;
     thrown = nullptr;
     const nb::object lent = nb::cast(HeldTransaction(std::move(transaction), cancel));
     Status status;
     try {
-      returned = work(lent);
+      returned = OrHangAtExit([&] { return work(lent); });
     } catch (const nb::python_error& error) {
       thrown = std::current_exception();
       const bool is_conflict =

@@ -195,19 +195,31 @@ Result<std::vector<ScanTask>> Planner::NextTasks() {
   return tasks;
 }
 
-Status Planner::VisitAll(const FileVisitor& visit) {
-  while (served_) {
-    const std::vector<ScanTask> tasks = TRY(NextServedTasks());
-    if (tasks.empty()) return {};
-    for (const ScanTask& task : tasks) TRY(visit(task.file, task.all_match));
+Result<Planner::Part> Planner::NextPart() {
+  if (served_) {
+    const std::scoped_lock lock(pieces_mutex_);
+    std::vector<ScanTask> tasks = TRY(NextServedTasks());
+    if (tasks.empty()) return Part();
+    return [tasks = std::move(tasks)](const FileVisitor& visit) -> Status {
+      for (const ScanTask& task : tasks) TRY(visit(task.file, task.all_match));
+      return {};
+    };
   }
-  const int threads = spec_.context.ThreadsWithin(kBytesPerPiece);
+  Piece piece = TRY(NextPiece());
+  if (!piece.reader) return Part();
+  return [this, piece = std::move(piece)](const FileVisitor& visit) -> Status {
+    TRY(Decode(piece, [&](const ManifestEntry& entry, bool all_match, int64_t) {
+      return visit(entry.file, all_match);
+    }));
+    return {};
+  };
+}
+
+Status Planner::VisitAll(const FileVisitor& visit) {
+  const int threads = served_ ? 1 : spec_.context.ThreadsWithin(kBytesPerPiece);
   std::atomic<bool> failed = false;
   const auto drain = [&]() -> Status {
-    for (Piece piece = TRY(NextPiece()); piece.reader && !failed; piece = TRY(NextPiece()))
-      TRY(Decode(piece, [&](const ManifestEntry& entry, bool all_match, int64_t) {
-        return visit(entry.file, all_match);
-      }));
+    for (Part part = TRY(NextPart()); part && !failed; part = TRY(NextPart())) TRY(part(visit));
     return {};
   };
   return ParallelFor(threads, threads, [&](size_t) {

@@ -16,6 +16,8 @@ class Planner {
  public:
   // Called from many threads at once.
   using FileVisitor = std::function<Status(const DataFile& file, bool all_match)>;
+  // Some files, which any thread may decode while the planner lives.
+  using Part = std::function<Status(const FileVisitor&)>;
 
   // Reads the manifest list and the manifests of deletes, or has the catalog plan. The spec must outlive the
   // planner.
@@ -23,6 +25,8 @@ class Planner {
 
   // The next files, in the manifests' order; none at the end. Decodes on all cores.
   Result<std::vector<ScanTask>> NextTasks();
+  // The same without their deletes and row ids; an empty function at the end. For any number of threads.
+  Result<Part> NextPart();
   // All the files left, in no order.
   Status VisitAll(const FileVisitor& visit);
 

@@ -1,8 +1,6 @@
 #include "scan/table_scan.h"
 
-#include "columns/arrow_types.h"
 #include "columns/read_ahead.h"
-#include "scan/table_of_rows.h"
 
 namespace bergy {
 
@@ -99,31 +97,6 @@ Result<PlanSummary> PlanScan(const ScanSpec& spec, const PlanOptions& options) {
     return {};
   }));
   return planner->summary();
-}
-
-Result<ReaderPtr> ListPlannedFiles(ScanSpec spec) {
-  const auto shared = std::make_shared<const ScanSpec>(std::move(spec));
-  std::map<int, std::vector<Field>> fields;
-  for (const PartitionSpec& each : shared->table->specs)
-    fields[each.id] = PartitionFields(*shared->table, each);
-  const auto partition = [shared, fields](const ScanTask& task) {
-    return FormatPartition(*shared->table->FindSpec(task.file.spec_id), fields.at(task.file.spec_id),
-                           task.file.partition);
-  };
-  const MetadataTable files = TableOfRows<ScanTask>(
-      {{Named("partition", TypeId::kString), partition},
-       {Named("records", TypeId::kLong), [](const ScanTask& task) { return task.file.record_count; }},
-       {Named("bytes", TypeId::kLong), [](const ScanTask& task) { return task.file.size; }},
-       {Named("path", TypeId::kString),
-        [shared](const ScanTask& task) { return shared->storage->Resolve(task.file.path); }}},
-      [shared]() -> Result<Pages<ScanTask>> {
-        return [shared,
-                planner = TRY(Planner::Open(*shared))]() -> Result<std::optional<std::vector<ScanTask>>> {
-          std::vector<ScanTask> tasks = TRY(planner->NextTasks());
-          return tasks.empty() ? std::nullopt : std::optional(std::move(tasks));
-        };
-      });
-  return MakeReader(PlainArrowSchema(files.fields), TRY(files.read({0, 1, 2, 3})));
 }
 
 }  // namespace bergy

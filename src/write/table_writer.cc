@@ -30,12 +30,21 @@ struct WriteBudget {
         runs_at_once(std::max<int64_t>(buffer / threads / spilled_batch / 2, 4)) {}
 };
 
+// As long as the first page that Java judges a dictionary by.
+constexpr int64_t kSampleRows = 20'000;
+
 struct Partition {
   PartitionValues values;
   std::vector<RowRef> rows;  // In the buffer.
   std::vector<SpilledRun> runs;
   std::unique_ptr<PartitionWriter> writer;
 };
+
+// A caller's large frame arrives in slices, and each must not count as the whole.
+int64_t OwnBytesOf(const arrow::RecordBatch& batch) {
+  constexpr int64_t kSlack = 1 << 20;
+  return std::min(BytesOf(batch), ((RowBytesOf(batch) + 1) * batch.num_rows()) + kSlack);
+}
 
 class TableWriter {
  public:
@@ -57,10 +66,12 @@ class TableWriter {
     constexpr int64_t kBytesToSortRow = 64;
     buffered_rows_ += batch->num_rows();
     buffered_bytes_ +=
-        BytesOf(*batch) + (batch->num_rows() * (sort_keys_.empty() ? kBytesToPlaceRow : kBytesToSortRow));
+        OwnBytesOf(*batch) + (batch->num_rows() * (sort_keys_.empty() ? kBytesToPlaceRow : kBytesToSortRow));
     if (!sort_keys_.empty()) buffered_keys_.push_back(TRY(sort_keys_.Over(*batch)));
     buffer_.push_back(std::move(batch));
-    return buffered_bytes_ < budget_.buffer ? Status() : Flush();
+    // With nothing to rearrange, rows go on while they are in the cache, and their source works meanwhile.
+    const bool is_in_order = partition_keys_.empty() && sort_keys_.empty() && buffered_rows_ >= kSampleRows;
+    return buffered_bytes_ < (is_in_order ? budget_.batch : budget_.buffer) ? Status() : Flush();
   }
 
   Status Finish(const std::function<Status(DataFile)>& on_file) {
@@ -80,7 +91,6 @@ class TableWriter {
       const std::scoped_lock lock(mutex);
       for (DataFile& file : files) TRY(on_file(std::move(file)));
       context_.Report({"writing", ++finished, std::ssize(partitions_)});
-      if (finished % 16 == 0) context_.ReleaseFreedMemory();
       return {};
     });
   }
@@ -93,7 +103,7 @@ class TableWriter {
     Partition* partition = nullptr;
     for (uint32_t row = 0; row < batch.num_rows(); ++row) {
       key.clear();
-      keys.Append(row, key);
+      if (!partition_keys_.empty()) keys.Append(row, key);
       if (partition == nullptr || key != previous_key) {
         const auto [found, is_new] = partition_of_key_.try_emplace(key, partitions_.size());
         if (is_new) TRY(AddPartition(keys.Values(row)));
@@ -130,8 +140,6 @@ class TableWriter {
     if (buffer_.empty()) return {};
     gatherer_.emplace(buffer_);
     if (factory_) return {};
-    // As long as the first page that Java judges a dictionary by.
-    constexpr size_t kSampleRows = 20'000;
     std::vector<RowRef> sample;
     const size_t most = std::min<size_t>(kSampleRows, 4 * RowsIn(budget_.batch));
     for (uint32_t chunk = 0; chunk < buffer_.size(); ++chunk) {
@@ -198,6 +206,16 @@ class TableWriter {
     return std::max<int64_t>(bytes * buffered_rows_ / buffered_bytes_, 1);
   }
 
+  // Of rows in the order of their arrival: the first ones without a copy, if many lie side by side.
+  BatchPtr LeadingSlice(std::span<const RowRef> rows) const {
+    constexpr size_t kLeastRows = 4096;
+    const auto [chunk, first] = rows[0];
+    const size_t count = std::min<size_t>(rows.size(), buffer_[chunk]->num_rows() - first);
+    const RowRef last = rows[count - 1];
+    if (count < kLeastRows || last.chunk != chunk || last.row != first + count - 1) return nullptr;
+    return buffer_[chunk]->Slice(first, static_cast<int64_t>(count));
+  }
+
   // Takes the partition's rows out of the buffer, in the table's order.
   BatchStream BufferedRowsOf(Partition& partition, int64_t batch_bytes) const {
     std::vector<RowRef> rows = std::exchange(partition.rows, {});
@@ -206,7 +224,10 @@ class TableWriter {
       TRY(context_.CheckCancelled());
       if (done == rows.size()) return nullptr;
       const size_t count = std::min(RowsIn(batch_bytes), rows.size() - done);
-      return gatherer_->Gather(std::span(rows).subspan(std::exchange(done, done + count), count));
+      const auto wanted = std::span(rows).subspan(done, count);
+      const BatchPtr slice = sort_keys_.empty() ? LeadingSlice(wanted) : nullptr;
+      done += slice ? slice->num_rows() : count;
+      return slice ? slice : gatherer_->Gather(wanted);
     };
   }
 
@@ -240,6 +261,7 @@ class TableWriter {
     while (const BatchPtr batch = TRY(rows())) {
       TRY(context_.CheckCancelled());
       TRY(partition.writer->Write(*batch, threads, budget_.open_files / budget_.threads * threads));
+      context_.ReleaseFreedMemory();
     }
     return {};
   }
