@@ -7,6 +7,7 @@ PACK := $(ENVS)/python3.12/bin/python tools/package.py
 BERGY_PACKAGES ?= build
 BERGY_COMPRESSION ?= 6
 PACK_OPTIONS = --into "$(BERGY_PACKAGES)" --compression $(BERGY_COMPRESSION)
+SANITIZED_PYTHON_TESTS := $(patsubst %,tests/python/test_%.py,catalog reading writing sql upkeep)
 
 export BERGY_CACHE
 export CCACHE_DIR ?= $(BERGY_CACHE)/ccache
@@ -57,12 +58,17 @@ format: python
 	$(PYTHON) tools/lint.py --tools $(ENVS)/lint/bin --reformat
 
 # The search for a seed that misses each conflict rule runs no other code, and would take half an hour here.
-sanitize: toolchain python
+sanitize: toolchain python pythons
 	$(call compile,sanitize,build/sanitize,all)
 	BERGY_SEEDS=20 build/sanitize/bin/bergy_tests --gtest_brief=1 --gtest_filter='-Simulator.Notices*'
-	BERGY_SEEDS=2 BERGY=$(CURDIR)/build/sanitize/bin/bergy $(ENVS)/python/bin/python -m pytest -q tests/cli -m 'not memory'
+	BERGY_SEEDS=2 BERGY=$(CURDIR)/build/sanitize/bin/bergy $(ENVS)/python/bin/python -m pytest -q -n $(JOBS) tests/cli -m 'not memory'
+	@$(PYTHON) tools/toolchain.py tests/python/requirements.txt $(ENVS)/neighbours
+	rm -rf build/sanitize/site && mkdir -p build/sanitize/site/bergy
+	cp python/bergy/*.py build/sanitize/python/* build/sanitize/site/bergy
+	ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$(ENVS)/toolchain/lib/libasan.so $(ENVS)/toolchain/lib/libstdc++.so.6" \
+	  PYTHONPATH=build/sanitize/site $(ENVS)/neighbours/bin/python -m pytest -q $(SANITIZED_PYTHON_TESTS)
 
-bench: build
+bench: installed
 	@$(PYTHON) tools/toolchain.py tests/interop/requirements.txt $(ENVS)/interop
 	$(ENVS)/interop/bin/python -m bench $(BENCH)
 

@@ -39,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         metavar="CASE",
         type=cases_named,
-        help=f"{', '.join(CASES)}; or plan, load, store or serve",
+        help=f"{', '.join(CASES)}; or plan, load, store, serve or python",
     )
     add("--data", type=Path, default=CACHE_HOME / "bench", help="where inputs are kept (%(default)s)")
     add("--runs", type=positive, default=3, help="of which the fastest counts (%(default)s)")

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench import own_data, plan_table, servers, stores, streams, workloads
+from bench import own_data, plan_table, python_cases, servers, stores, streams, workloads
 from bench.peers import OwnPeers, SharedPeers, Timing, made_once
 from bench.process import MB, Run, bergy, best_of, output_of
 from bench.report import Goal, Growth, Result
@@ -239,6 +239,13 @@ def serve(work: Callable[[str], tuple[float, int]], each: int, speedup: int, set
     return Result(Goal("Java", speedup, peak_mb=200), run, done, answer([servers.CLIENTS * each]), peer)
 
 
+def from_python(case: str, speedup: int, workload: str, expected: Answer | None, setup: Setup) -> Result:
+    return python_cases.compare(case, speedup, partial(setup.peers.folder, workload), expected, setup.runs)
+
+
+APPENDED_ROWS = workloads.PYTHON_APPENDS * BATCH_ROWS
+APPENDED = answer([APPENDED_ROWS, sum(range(APPENDED_ROWS)), workloads.PYTHON_APPENDS])
+
 CASES: dict[str, Callable[[Setup], Result]] = {
     "plan.all": partial(plan, "plan.all"),
     "plan.bounds": partial(plan, "plan.bounds"),
@@ -265,4 +272,8 @@ CASES: dict[str, Callable[[Setup], Result]] = {
     "store.scan": partial(store_query, "store.scan", Goal(share_of_sequential=0.1), range(STORE_ROWS)),
     "serve.loads": partial(serve, servers.loads, servers.LOADS_EACH, 5),
     "serve.commits": partial(serve, servers.commits, servers.COMMITS_EACH, 2),
+    "python.plan": partial(from_python, "plan", 50, "plan", None),
+    "python.upsert": partial(from_python, "upsert", 8, "upsert", EXPECTED["upsert"]),
+    "python.append": partial(from_python, "append", 10, "commit", APPENDED),
+    "python.scan": partial(from_python, "scan", 1, "tpch", EXPECTED["load.month"]),
 }

@@ -24,6 +24,7 @@ TPCH_TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", "
 
 BATCH_ROWS = 100
 OWN_COMMITS = 100  # Each of PyIceberg's commits is slower than the last, and 1,000 take many minutes.
+PYTHON_APPENDS = 300
 WRITERS, COMMITS_EACH = 8, 25
 LOG_ROWS = """SELECT id, TIMESTAMP '2024-01-01' + to_seconds(id) AS ts, 'row ' || id AS name, id / 4 AS amount
 FROM range({}, {}) AS numbers(id)"""

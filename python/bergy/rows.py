@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bergy import _native
 from bergy._display import html_table
 from bergy._frames import pyarrow_reader
-from bergy.errors import ValidationError
+from bergy.errors import BergyError, ValidationError
 
 if TYPE_CHECKING:
     import duckdb
     import pandas
     import polars
     import pyarrow
+
+T = TypeVar("T")
 
 _SHOWN_ROWS = 10
 
@@ -49,21 +51,15 @@ class Rows:
 
     def to_pylist(self) -> list[dict[str, Any]]:
         """A dictionary for each row. Needs no other package."""
-        with self._to_the_end() as stream:
-            names = stream.names()
-            if len(set(names)) < len(names):
-                raise ValidationError(f"the columns' names must differ, and they are {', '.join(names)}")
-            return [dict(zip(names, row, strict=True)) for row in _tuples_of(stream)]
+        return self._read_all(_dictionaries_of)
 
     def count(self) -> int:
         """The number of rows."""
-        with self._to_the_end() as stream:
-            return stream.count()
+        return self._read_all(_native.Stream.count)
 
     def to_arrow(self) -> pyarrow.Table:
         """All the rows in memory."""
-        with self._to_the_end() as stream:
-            return pyarrow_reader(stream).read_all()
+        return self._read_all(lambda stream: pyarrow_reader(stream).read_all())
 
     def to_arrow_batch_reader(self) -> pyarrow.RecordBatchReader:
         """Streams the rows within the memory limit. A failure comes out of pyarrow, as an OSError."""
@@ -77,8 +73,7 @@ class Rows:
         """All the rows in memory. Needs no pyarrow."""
         import polars
 
-        with self._to_the_end() as stream:
-            return polars.DataFrame(stream)
+        return self._read_all(polars.DataFrame)
 
     def to_duckdb(
         self, table_name: str, connection: duckdb.DuckDBPyConnection | None = None
@@ -90,16 +85,17 @@ class Rows:
         connection.register(table_name, self)
         return connection
 
-    @contextmanager
-    def _to_the_end(self) -> Iterator[_native.Stream]:
+    def _read_all(self, read: Callable[[_native.Stream], T]) -> T:
         """A failure keeps its class, though it passed through another library."""
         if not self._has_end:
             raise ValidationError("these rows never end; iterate, or use to_arrow_batch_reader()")
         stream = self._open()
         try:
-            yield stream
-        finally:
-            stream.raise_if_failed()
+            return read(stream)
+        except Exception as error:
+            if not isinstance(error, BergyError):
+                stream.raise_if_failed()
+            raise
 
     def _head(self, rows: int) -> _native.Stream:
         return self._open()
@@ -127,8 +123,14 @@ class Rows:
 
 
 def _tuples_of(stream: _native.Stream) -> Iterator[tuple[Any, ...]]:
-    while (columns := stream.next_columns()) is not None:
-        yield from zip(*columns, strict=True)
+    return chain.from_iterable(zip(*columns, strict=True) for columns in iter(stream.next_columns, None))
+
+
+def _dictionaries_of(stream: _native.Stream) -> list[dict[str, Any]]:
+    names = stream.names()
+    if len(set(names)) < len(names):
+        raise ValidationError(f"the columns' names must differ, and they are {', '.join(names)}")
+    return [dict(zip(names, row, strict=True)) for row in _tuples_of(stream)]
 
 
 def _cells_of(line: str) -> list[str]:

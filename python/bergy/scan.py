@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, overload
 
 from bergy import _native
@@ -66,7 +67,8 @@ class PlannedFiles(Rows):
         return self._length
 
     def __iter__(self) -> Iterator[FileScanTask]:
-        return map(FileScanTask._make, super().__iter__())
+        # Calls no Python function for each of what may be millions.
+        return map(tuple.__new__, repeat(FileScanTask), super().__iter__())
 
     @overload
     def __getitem__(self, index: int) -> FileScanTask: ...

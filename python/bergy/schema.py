@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class ArrowSchema(Protocol):
+    """Whatever gives a schema by the PyCapsule protocol."""
+
     def __arrow_c_schema__(self) -> object: ...
 
 

@@ -2,8 +2,9 @@
 
 import os
 
-import bergy as package
 import pytest
+
+import bergy as package
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
