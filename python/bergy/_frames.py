@@ -1,5 +1,6 @@
 """Other libraries' frames as Arrow streams. A library is only touched when one of its objects is given."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any, Protocol
 
@@ -11,7 +12,9 @@ class ArrowStream(Protocol):
 
 
 Frame = ArrowStream | Iterable[Any]
-"""A pandas, Polars, DuckDB or PyArrow frame or reader, a scan, a query's rows, or an iterable of those."""
+"""A pandas, Polars, DuckDB or PyArrow frame or reader, a scan, a query's rows, or an iterable of those.
+
+A Ray dataset is written on its cluster, but for an upsert, which streams it through this process."""
 
 
 def library_of(value: object) -> str:
@@ -23,9 +26,16 @@ def library_of(value: object) -> str:
 _KNOWN = ("pandas", "polars", "pyarrow")
 
 
+def is_ray_dataset(value: object) -> bool:
+    module = sys.modules.get("ray.data")
+    return module is not None and isinstance(value, module.Dataset)
+
+
 def capsules_of(frame: Any) -> Iterator[object]:
     library = library_of(frame)
-    if library == "pandas" and hasattr(frame, "columns"):
+    if is_ray_dataset(frame):
+        yield from capsules_of(frame.iter_batches(batch_size=None, batch_format="pyarrow"))
+    elif library == "pandas" and hasattr(frame, "columns"):
         import pyarrow  # pandas needs it for its own export too.
 
         # An index without a name is only row numbers.

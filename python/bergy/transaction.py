@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import TracebackType
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from bergy import _native
 from bergy._arguments import Filter, Properties, filter_text, names_list, properties_text
-from bergy._frames import Frame, can_be_read_again, capsules_of
+from bergy._frames import Frame, can_be_read_again, capsules_of, is_ray_dataset
 from bergy.errors import TableAlreadyExistsError, ValidationError, _narrowed
 from bergy.evolution import UpdateSchema, UpdateSortOrder, UpdateSpec
 from bergy.snapshots import ManageSnapshots
@@ -18,6 +18,7 @@ from bergy.snapshots import ManageSnapshots
 if TYPE_CHECKING:
     from bergy.catalog import Catalog
     from bergy.table import Table
+    from bergy.tasks import Mode
 
 T = TypeVar("T")
 Step = Callable[[_native.Transaction], T]
@@ -68,6 +69,29 @@ class Changes:
 
         return self._run(on_branch, takes_turns=not appends, may_run_again=can_be_read_again(df))
 
+    def _on_ray(
+        self,
+        dataset: Any,
+        mode: Mode,
+        where: Filter | None,
+        snapshot_properties: Properties | None,
+        branch: str,
+        timezone: str,
+        allow_rounding: bool,
+    ) -> RowCounts:
+        import bergy.ray
+
+        return bergy.ray.write(
+            dataset,
+            self,
+            mode,
+            overwrite_filter=where,
+            snapshot_properties=snapshot_properties,
+            branch=branch,
+            timezone=timezone,
+            allow_rounding=allow_rounding,
+        )
+
     def append(
         self,
         df: Frame,
@@ -78,6 +102,8 @@ class Changes:
         allow_rounding: bool = False,
     ) -> RowCounts:
         """Adds the rows. No rows make no snapshot."""
+        if is_ray_dataset(df):
+            return self._on_ray(df, "append", None, snapshot_properties, branch, timezone, allow_rounding)
         options = _native.AppendOptions(timezone, allow_rounding)
         counts = self._change_rows(
             lambda tx: tx.append(capsules_of(df), options), snapshot_properties, branch, df=df, appends=True
@@ -95,6 +121,16 @@ class Changes:
         allow_rounding: bool = False,
     ) -> RowCounts:
         """Replaces the rows that the filter keeps, in one snapshot."""
+        if is_ray_dataset(df):
+            return self._on_ray(
+                df,
+                "overwrite",
+                filter_text(overwrite_filter),
+                snapshot_properties,
+                branch,
+                timezone,
+                allow_rounding,
+            )
         where, options = filter_text(overwrite_filter), _native.AppendOptions(timezone, allow_rounding)
         return RowCounts(
             *self._change_rows(
@@ -112,6 +148,10 @@ class Changes:
         allow_rounding: bool = False,
     ) -> RowCounts:
         """Replaces the partitions that `df` has rows of."""
+        if is_ray_dataset(df):
+            return self._on_ray(
+                df, "dynamic_partition_overwrite", None, snapshot_properties, branch, timezone, allow_rounding
+            )
         options = _native.AppendOptions(timezone, allow_rounding)
         return RowCounts(
             *self._change_rows(
