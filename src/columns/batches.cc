@@ -67,8 +67,6 @@ arrow::Status ToArrow(const Error& error) {
   return {code, error.message, std::make_shared<KindDetail>(error.kind)};
 }
 
-arrow::MemoryPool* Pool() { return arrow::system_memory_pool(); }
-
 BufferPtr Allocate(int64_t bytes) {
   auto buffer = arrow::AllocateBuffer(bytes, Pool());
   if (!buffer.ok()) throw std::bad_alloc();

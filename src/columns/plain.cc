@@ -5,6 +5,9 @@
 #include <arrow/extension_type.h>
 #include <arrow/util/bitmap_ops.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "columns/arrow_types.h"
 #include "columns/gather.h"
 #include "schema/value.h"
@@ -17,6 +20,32 @@ Result<ArrayPtr> CastTo(const arrow::Array& array, const std::shared_ptr<arrow::
   return FromArrow(arrow::compute::Cast(array, type, arrow::compute::CastOptions::Safe(), &context));
 }
 
+// Most dictionaries are a few short words. In cells of one size, each is copied without a call. Null if they
+// are not.
+ArrayPtr DecodeShortWords(std::span<const uint32_t> indices, const arrow::BinaryArray& words) {
+  using Cell = std::array<char, 32>;
+  if (words.length() * 4 > std::ssize(indices) || indices.size() > INT32_MAX / sizeof(Cell) ||
+      words.null_count() > 0)
+    return nullptr;
+  std::vector<Cell> cells(words.length());
+  for (int64_t i = 0; i < words.length(); ++i) {
+    if (words.GetView(i).size() > sizeof(Cell)) return nullptr;
+    std::ranges::copy(words.GetView(i), cells[i].begin());
+  }
+  const BufferPtr offsets = Allocate((std::ssize(indices) + 1) * 4);
+  auto* const starts = offsets->mutable_data_as<int32_t>();
+  const int32_t* const own_starts = words.raw_value_offsets();
+  int32_t total = starts[0] = 0;
+  for (size_t row = 0; row < indices.size(); ++row)
+    starts[row + 1] = total += own_starts[indices[row] + 1] - own_starts[indices[row]];
+  const BufferPtr bytes = Allocate(total + int64_t{sizeof(Cell)});
+  uint8_t* const out = bytes->mutable_data();
+  for (size_t row = 0; row < indices.size(); ++row)
+    std::memcpy(out + starts[row], &cells[indices[row]], sizeof(Cell));
+  return arrow::MakeArray(
+      arrow::ArrayData::Make(words.type(), std::ssize(indices), {nullptr, offsets, bytes}, 0));
+}
+
 Result<ArrayPtr> DecodeDictionary(const arrow::DictionaryArray& array) {
   ArrayPtr values = array.dictionary();
   if (values->type_id() == arrow::Type::STRING_VIEW) values = TRY(CastTo(*values, arrow::utf8()));
@@ -26,12 +55,13 @@ Result<ArrayPtr> DecodeDictionary(const arrow::DictionaryArray& array) {
     const auto type = arrow::dictionary(array.indices()->type(), values->type());
     return CastTo(arrow::DictionaryArray(type, array.indices(), values), values->type());
   }
-  std::vector<RowRef> rows(array.length());
-  const auto* indices = array.data()->GetValues<uint32_t>(1);
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (indices[i] >= values->length()) return Corrupt("an index lies outside its dictionary");
-    rows[i].row = indices[i];
-  }
+  const std::span indices(array.data()->GetValues<uint32_t>(1), array.length());
+  if (!indices.empty() && std::ranges::max(indices) >= values->length())
+    return Corrupt("an index lies outside its dictionary");
+  if (ArrayPtr words = DecodeShortWords(indices, static_cast<const arrow::BinaryArray&>(*values)))
+    return words;
+  std::vector<RowRef> rows(indices.size());
+  for (size_t i = 0; i < rows.size(); ++i) rows[i].row = indices[i];
   return ArrayGatherer({values}).Gather(rows);
 }
 

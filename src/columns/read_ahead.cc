@@ -13,7 +13,8 @@ class Prefetcher {
   Prefetcher(StreamSource streams, Context context)
       : streams_(std::move(streams)),
         context_(std::move(context)),
-        budget_(std::min<int64_t>(context_.WorkingMemory() / 8, context_.threads * (int64_t{32} << 20U))) {}
+        most_bytes_(context_.WorkingMemory() / 8),
+        usual_bytes_(std::min<int64_t>(most_bytes_, context_.threads * (int64_t{32} << 20U))) {}
 
   Prefetcher(const Prefetcher&) = delete;
   Prefetcher& operator=(const Prefetcher&) = delete;
@@ -28,7 +29,11 @@ class Prefetcher {
     std::unique_lock lock(mutex_);
     while (true) {
       TRY(context_.CheckCancelled());
-      changed_.wait(lock, [&] { return slots_.empty() ? exhausted_ : slots_.front().has_news(); });
+      const auto has_news = [&] { return slots_.empty() ? exhausted_ : slots_.front().has_news(); };
+      is_starved_ = !has_news();
+      if (is_starved_) changed_.notify_all();
+      changed_.wait(lock, has_news);
+      is_starved_ = false;
       if (slots_.empty()) return nullptr;
       Slot& slot = slots_.front();
       changed_.notify_all();
@@ -57,6 +62,9 @@ class Prefetcher {
     bool has_news() const { return finished || !batches.empty(); }
   };
 
+  // A stream may be far longer than the usual share. Going further ahead pays only if the caller has to wait.
+  bool HasRoom() const { return bytes_ < (is_starved_ ? most_bytes_ : usual_bytes_); }
+
   template <typename Edit>
   void Change(const Edit& edit) {
     const std::scoped_lock lock(mutex_);
@@ -84,8 +92,7 @@ class Prefetcher {
 
   Slot* NewSlot() {
     std::unique_lock lock(mutex_);
-    changed_.wait(
-        lock, [&] { return stopping_ || exhausted_ || (slots_.size() < kMostSlots && bytes_ < budget_); });
+    changed_.wait(lock, [&] { return stopping_ || exhausted_ || (slots_.size() < kMostSlots && HasRoom()); });
     return stopping_ || exhausted_ ? nullptr : &slots_.emplace_back();
   }
 
@@ -97,7 +104,7 @@ class Prefetcher {
       changed_.notify_all();
       // The stream that is being waited for may go on even when later ones have filled the budget.
       changed_.wait(lock, [&] {
-        return stopping_ || bytes_ < budget_ || (&slot == &slots_.front() && slot.batches.size() < 2);
+        return stopping_ || HasRoom() || (&slot == &slots_.front() && slot.batches.size() < 2);
       });
       if (stopping_) break;
     }
@@ -107,12 +114,14 @@ class Prefetcher {
   StreamSource streams_;
   std::mutex source_mutex_;
   Context context_;
-  int64_t budget_;
+  int64_t most_bytes_;
+  int64_t usual_bytes_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Slot> slots_;
   int64_t bytes_ = 0;
+  bool is_starved_ = false;
   bool exhausted_ = false;
   bool stopping_ = false;
 

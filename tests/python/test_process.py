@@ -98,7 +98,8 @@ def test_a_program_ends_while_daemon_threads_work(run):
         def repeat(call):
             while True:
                 call()
-        for call in (lambda: catalog.sql("SELECT sum(id) FROM db.t"), lambda: table.append([table.scan(limit=9)] * 99)):
+        scans = [table.scan(limit=9)] * 99
+        for call in (lambda: catalog.sql("SELECT sum(id) FROM db.t"), lambda: table.append(scans)):
             threading.Thread(target=repeat, args=[call], daemon=True).start()
         time.sleep(0.1)
         print(next(unfinished)[0])

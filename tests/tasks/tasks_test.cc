@@ -68,7 +68,8 @@ TEST_F(TasksTest, ReadTasksGiveTheRowsOfTheScanWhateverComesLater) {
     Sql(std::format("DELETE FROM {} WHERE id < 30", name));
     Sql(std::format("ALTER TABLE {} RENAME COLUMN id TO other", name));
     const Table later = Elsewhere(name);
-    EXPECT_EQ(RowsOfTasks(later, TasksOf(table, {.columns = {"_pos", "id"}}, 2)).size(), 20);
+    const ScanOptions few{.columns = {"_pos", "id"}, .filter = "id < 40"};
+    EXPECT_EQ(RowsOfTasks(later, TasksOf(table, few, 2)).size(), 21);
     for (const AwkwardColumn& column : AwkwardColumns()) {
       const ScanOptions options{
           .filter = std::format("{} >= {} OR id = 2", column.name, Quote(dice.OneOf(column.values), '\''))};
