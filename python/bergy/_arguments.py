@@ -1,11 +1,12 @@
 """Arguments, in the several forms that Python allows, as the library takes them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Protocol
 
 from bergy import _pyiceberg
 from bergy.errors import ValidationError
+from bergy.schema import Schema
 
 Version = int | str | datetime
 """A snapshot's id, a branch or tag, or a time."""
@@ -23,9 +24,9 @@ Filter = str | BooleanExpression
 """As `"ts >= '2024-01-15' AND kind IN ('a', 'b')"`. `bergy.literal` quotes a value for it."""
 
 
-def filter_text(given: Filter) -> str:
+def filter_text(given: Filter, schema: Callable[[], Schema]) -> str:
     if _pyiceberg.is_theirs(given):
-        return _pyiceberg.filter_text(given)
+        return _pyiceberg.filter_text(given, schema())
     if not isinstance(given, str):
         raise TypeError(f"a filter is text or a PyIceberg expression, not {type(given).__name__}")
     # One that was joined from no parts would delete every row.

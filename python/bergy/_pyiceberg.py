@@ -1,11 +1,22 @@
-"""PyIceberg's expressions, partition specs and sort orders as bergy's text. It is never imported here."""
+"""PyIceberg's expressions, partition specs and sort orders as bergy's text.
 
+It is imported only once one of its objects has been given.
+"""
+
+from __future__ import annotations
+
+import ctypes
 import re
-from datetime import date, datetime, timedelta
-from typing import Any
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
 
-from bergy.errors import UnsupportedError
+from bergy.errors import NotFoundError, UnsupportedError, ValidationError
 from bergy.quoting import dotted, literal
+
+if TYPE_CHECKING:
+    from bergy.schema import Schema
 
 _COMPARISONS = {
     "EqualTo": "=",
@@ -15,7 +26,7 @@ _COMPARISONS = {
     "GreaterThan": ">",
     "GreaterThanOrEqual": ">=",
 }
-_TESTS = {"IsNull": "IS NULL", "NotNull": "IS NOT NULL", "IsNaN": "IS NAN"}
+_TESTS = {"IsNull": "IS NULL", "NotNull": "IS NOT NULL", "IsNaN": "IS NAN", "NotNaN": "IS NOT NAN"}
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -23,42 +34,84 @@ def is_theirs(value: object) -> bool:
     return type(value).__module__.startswith("pyiceberg.")
 
 
-def _constant(given: Any) -> str:
-    match type(given).__name__:
-        case "DateLiteral":
-            return literal(date(1970, 1, 1) + timedelta(given.value))
-        case "TimeLiteral":
-            return literal((_EPOCH + timedelta(microseconds=given.value)).time())
-        case "TimestampLiteral":
-            return literal((_EPOCH + timedelta(microseconds=given.value)).isoformat() + "Z")
-    return literal(given.value)
-
-
-def filter_text(expression: Any) -> str:
-    """Keeps the rows that PyIceberg's scan does, where that differs from SQL on nulls."""
+def filter_text(expression: Any, schema: Schema) -> str:
+    """Keeps the rows that PyIceberg's test of each row does, where that differs from SQL on nulls and NaN."""
     kind = type(expression).__name__
     if kind in ("AlwaysTrue", "AlwaysFalse"):
         return kind.removeprefix("Always").upper()
     if kind in ("And", "Or"):
-        return f"({filter_text(expression.left)} {kind.upper()} {filter_text(expression.right)})"
+        return (
+            "(" + f" {kind.upper()} ".join(filter_text(part, schema) for part in _operands(expression)) + ")"
+        )
     if kind == "Not":
-        return filter_text(~expression.child)
+        return f"NOT {filter_text(expression.child, schema)}"
     name = getattr(getattr(expression, "term", None), "name", None)
     if not isinstance(name, str):
         raise UnsupportedError(f"PyIceberg's {kind} cannot be a filter")
-    column = dotted(name)
-    if kind in _COMPARISONS:
-        return f"{column} {_COMPARISONS[kind]} {_constant(expression.literal)}"
+    # PyIceberg has one spelling for a name with a dot and for a member of a struct.
+    path = (name,) if name in schema.column_names else tuple(name.split("."))
+    if kind in ("IsNull", "NotNull"):
+        return f"{dotted(path)} {_TESTS[kind]}"
+    try:
+        field_type = schema.find_field(path).field_type
+    except NotFoundError:
+        raise ValidationError(f"no column {name}") from None
+    return _predicate_text(_bound(expression, name, field_type), dotted(path), field_type)
+
+
+def _operands(junction: Any) -> Iterator[Any]:
+    """Of a chain such as `a | b | c`, however long."""
+    pending = [junction]
+    while pending:
+        if type(part := pending.pop()) is type(junction):
+            pending += [part.right, part.left]
+        else:
+            yield part
+
+
+def _bound(predicate: Any, name: str, field_type: str) -> Any:
+    """PyIceberg itself fits the literals to the column, which it sees alone since it lacks some types."""
+    from pyiceberg.schema import Schema
+
+    field = {"id": 1, "name": name, "type": field_type, "required": False}
+    try:
+        return predicate.bind(Schema.model_validate({"fields": [field]}))
+    except Exception as error:  # Its classes have no other common parent.
+        raise ValidationError(f"column {name}, a {field_type}, cannot take {predicate!r}: {error}") from None
+
+
+def _predicate_text(bound: Any, column: str, field_type: str) -> str:
+    kind = type(bound).__name__.removeprefix("Bound")
+    if kind in ("AlwaysTrue", "AlwaysFalse"):
+        return kind.removeprefix("Always").upper()
     if kind in _TESTS:
         return f"{column} {_TESTS[kind]}"
-    if kind == "NotNaN":
-        return f"{column} IS NOT NAN"
+    if kind in _COMPARISONS:
+        text = f"{column} {_COMPARISONS[kind]} {_constant(bound.literal, field_type)}"
+        is_above = kind.startswith("Greater") and field_type in ("float", "double")
+        return f"({text} AND {column} IS NOT NAN)" if is_above else text
     if kind in ("In", "NotIn"):
-        listed = f"{column} IN ({', '.join(map(_constant, expression.literals))})"
-        return listed if kind == "In" else f"(NOT {listed} OR {column} IS NULL)"
-    if kind in ("StartsWith", "NotStartsWith"):
-        return ("" if kind == "StartsWith" else "NOT ") + starts_with(column, expression.literal.value)
-    raise UnsupportedError(f"PyIceberg's {kind} cannot be a filter")
+        listed = ", ".join(_constant(each, field_type) for each in bound.literals)
+        return "NOT " * (kind == "NotIn") + f"({column} IN ({listed}) AND {column} IS NOT NULL)"
+    if kind in ("StartsWith", "NotStartsWith") and field_type == "string":
+        return "NOT " * (kind == "NotStartsWith") + starts_with(column, bound.literal.value)
+    raise UnsupportedError(f"PyIceberg's {kind} cannot be a filter on a {field_type}")
+
+
+def _constant(given: Any, field_type: str) -> str:
+    match type(given).__name__:
+        case "DateLiteral":
+            return literal(_EPOCH.date() + timedelta(given.value))
+        case "TimeLiteral":
+            return literal((_EPOCH + timedelta(microseconds=given.value)).time())
+        case "TimestampLiteral":
+            moment = _EPOCH + timedelta(microseconds=given.value)
+            return literal(moment.replace(tzinfo=UTC) if field_type.startswith("timestamptz") else moment)
+        case "FloatLiteral":  # It holds the double that it was made from.
+            return literal(ctypes.c_float(given.value).value)
+        case "UUIDLiteral":
+            return literal(UUID(bytes=given.value))
+    return literal(given.value)
 
 
 def starts_with(column: str, prefix: str) -> str:

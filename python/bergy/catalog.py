@@ -12,6 +12,7 @@ from bergy import _native, _pyiceberg
 from bergy._arguments import Properties, names_list, properties_text
 from bergy.errors import (
     NamespaceAlreadyExistsError,
+    NamespaceNotEmptyError,
     NoSuchNamespaceError,
     NoSuchTableError,
     NotFoundError,
@@ -281,8 +282,13 @@ class Catalog:
 
     def drop_namespace(self, namespace: Name) -> None:
         """It must be empty."""
-        with _narrowed(NoSuchNamespaceError):
-            self._native.drop_namespace(dotted(namespace))
+        try:
+            with _narrowed(NoSuchNamespaceError):
+                self._native.drop_namespace(dotted(namespace))
+        except ValidationError as error:
+            if "is not empty" in str(error):
+                raise NamespaceNotEmptyError(*error.args) from None
+            raise
 
     def load_namespace_properties(self, namespace: Name) -> dict[str, str]:
         """A copy of them."""

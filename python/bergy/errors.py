@@ -12,6 +12,10 @@ class ValidationError(BergyError, ValueError):
     """The request or its data is wrong: correct it."""
 
 
+class NamespaceNotEmptyError(ValidationError):
+    """The namespace still holds something."""
+
+
 class NotFoundError(BergyError, LookupError):
     """No such namespace, table, snapshot or file."""
 

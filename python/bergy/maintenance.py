@@ -61,10 +61,17 @@ class Ailment:
 
 
 def rewrite_options(
-    where: Filter, sort_order: str, options: Properties | None, branch: str, dry_run: bool = False
+    table: Table,
+    where: Filter,
+    sort_order: str,
+    options: Properties | None,
+    branch: str,
+    dry_run: bool = False,
 ) -> _native.RewriteOptions:
     """As the library takes those of `Maintenance.rewrite_data_files`."""
-    return _native.RewriteOptions(filter_text(where), sort_order, properties_text(options), dry_run, branch)
+    return _native.RewriteOptions(
+        filter_text(where, table.schema), sort_order, properties_text(options), dry_run, branch
+    )
 
 
 class Maintenance:
@@ -108,14 +115,14 @@ class Maintenance:
 
         `sort_order` is "x DESC, y" or "zorder(x, y)"; `options` are Java's, such as "rewrite-all".
         """
-        native = rewrite_options(where, sort_order, options, branch, dry_run)
+        native = rewrite_options(self._table, where, sort_order, options, branch, dry_run)
         return Rewritten(**self._job(lambda table: _native.rewrite_data_files(table, native)))
 
     def rewrite_position_delete_files(
         self, where: Filter = "true", *, options: Properties | None = None, dry_run: bool = False
     ) -> Rewritten:
         """Joins position delete files, and drops those that delete nothing."""
-        native = rewrite_options(where, "", options, "main", dry_run)
+        native = rewrite_options(self._table, where, "", options, "main", dry_run)
         return Rewritten(**self._job(lambda table: _native.rewrite_position_deletes(table, native)))
 
     def convert_equality_deletes(self, *, dry_run: bool = False) -> Rewritten:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
+from typing import Any
 from uuid import UUID
 
 Name = str | Sequence[str]
@@ -20,7 +21,10 @@ def identifier(*parts: str) -> str:
 
 
 def literal(value: object) -> str:
-    """A constant for a filter or for SQL: `f"city = {literal(text)}"`. A list gives `(a, b)`, for IN."""
+    """A constant for a filter or for SQL: `f"city = {literal(text)}"`. A list gives `(a, b)`, for IN.
+
+    NaN, the infinities and pandas' times with nanoseconds are text, which takes its column's type.
+    """
     match value:
         case None:
             return "NULL"
@@ -30,31 +34,40 @@ def literal(value: object) -> str:
             return "'" + str.replace(value, "'", "''") + "'"
         case bytes() | bytearray():
             return f"X'{value.hex()}'"
+        case datetime() if getattr(value, "nanosecond", 0) > 0:
+            return f"'{value.isoformat()}'"  # SQL would cut a typed literal to microseconds.
         case datetime():
-            kind = "TIMESTAMP_NTZ" if value.utcoffset() is None else "TIMESTAMP"
-            return f"{kind} '{value.isoformat()}'"
+            if value == value:  # pandas' NaT is a datetime too.
+                kind = "TIMESTAMP_NTZ" if value.utcoffset() is None else "TIMESTAMP"
+                return f"{kind} '{value.isoformat()}'"
         case date():
             return f"DATE '{value.isoformat()}'"
-        case time():
+        case time() if value.tzinfo is None:
             return f"TIME '{value.isoformat()}'"
         case UUID():
             return f"UUID '{value}'"
-        case numbers.Real() | Decimal():
+        case numbers.Integral() | float() | Decimal():
             # The space keeps "a -{literal(-1)}" from starting a comment.
-            return (
-                _number(value).replace("-", " -", 1) if math.isfinite(value) and value < 0 else _number(value)
-            )
+            return re.sub("^-", " -", _number(value))
         case list() | tuple() | set() | frozenset() if value:
             return "(" + ", ".join(map(literal, value)) + ")"
+    scalar: Any = value
+    # NumPy's times are left out, since some give integers.
+    if type(scalar).__module__ == "numpy" and scalar.shape == () and scalar.dtype.char in "?efd":
+        return literal(scalar.item())
     raise TypeError(f"{value!r} cannot be written as a literal")
 
 
-def _number(value: numbers.Real | Decimal) -> str:
+def _number(value: numbers.Integral | float | Decimal) -> str:
     if isinstance(value, numbers.Integral):
         return str(int(value))
     if not math.isfinite(value):
         return f"'{float(value)}'"
-    return f"{value:f}" if isinstance(value, Decimal) else repr(float(value))
+    if isinstance(value, Decimal):
+        # SQL counts a leading zero as a digit, and takes more than 38 for a double.
+        return re.sub(r"^(-?)0(?=\.\d{38})", r"\1", f"{value:f}")
+    text = repr(float(value))
+    return text if "e" in text else text + "e0"  # Or SQL takes it for a decimal.
 
 
 def parts_of(name: Name) -> tuple[str, ...]:

@@ -53,6 +53,11 @@ class Rows:
         """A dictionary for each row. Needs no other package."""
         return self._read_all(_dictionaries_of)
 
+    def to_pydict(self) -> dict[str, list[Any]]:
+        """A list for each column. Needs no other package."""
+        rows = self.to_pylist()
+        return {name: [row[name] for row in rows] for name in (rows[0] if rows else self.column_names)}
+
     def count(self) -> int:
         """The number of rows."""
         return self._read_all(_native.Stream.count)

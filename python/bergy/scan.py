@@ -119,7 +119,9 @@ class Scan(Rows):
 
     def filter(self, expr: Filter) -> Scan:
         """Only the rows that this keeps too. Filters come before the limit."""
-        texts = [text for text in (self._choice.filter, filter_text(expr)) if text != "true"]
+        texts = [
+            text for text in (self._choice.filter, filter_text(expr, self.table.schema)) if text != "true"
+        ]
         # A text may end in a comment.
         return self._with(
             filter="({}\n) AND ({}\n)".format(*texts) if len(texts) > 1 else (texts or ["true"])[0]

@@ -39,6 +39,11 @@ class NestedField:
     fields: tuple[NestedField, ...]
     """A struct's members, a list's "element", or a map's "key" and "value"."""
 
+    @property
+    def optional(self) -> bool:
+        """Whether it may hold nulls."""
+        return not self.required
+
 
 def _field_of(members: dict[str, Any]) -> NestedField:
     return NestedField(**members | {"fields": tuple(map(_field_of, members["fields"]))})
@@ -57,6 +62,25 @@ class Schema:
     def column_names(self) -> list[str]:
         """Of the top-level columns."""
         return [field.name for field in self.fields]
+
+    @property
+    def columns(self) -> tuple[NestedField, ...]:
+        """The same as `fields`."""
+        return self.fields
+
+    def identifier_field_names(self) -> set[str]:
+        """Of the columns that are the table's key."""
+        return {name for each in self.identifier_field_ids if (name := self.find_column_name(each))}
+
+    def find_column_name(self, column_id: int) -> str | None:
+        """Dotted, for a member. None if there is none."""
+        return next(
+            (".".join(path) for path, field in _walk(self.fields, ()) if field.field_id == column_id), None
+        )
+
+    def find_type(self, name_or_id: Name | int) -> str:
+        """The `field_type` of `find_field`."""
+        return self.find_field(name_or_id).field_type
 
     def find_field(self, name_or_id: Name | int) -> NestedField:
         """At any depth."""
@@ -130,6 +154,11 @@ def native_schema(given: Any, format_version: int) -> _native.Schema:
         return _native.Schema.parse(given.model_dump_json())
     if library_of(given) == "polars" and hasattr(given, "collect_schema"):
         given = given.collect_schema()
+    if library_of(given) == "polars" and isinstance(given, Mapping):
+        import polars
+
+        # Older schemas have no export of their own.
+        return _native.Schema.from_arrow(next(capsules_of(polars.DataFrame(schema=given))), format_version)
     if library_of(given) == "pyarrow":
         given = getattr(given, "schema", given)
         given = given.empty_table() if hasattr(given, "empty_table") else given

@@ -107,7 +107,10 @@ class Table(Changes):
         if snapshot_id is not None and at is not None:
             raise ValidationError("give snapshot_id or at, not both")
         choice = Choice(
-            (), filter_text(row_filter), version_text(at if snapshot_id is None else snapshot_id), limit
+            (),
+            filter_text(row_filter, self.schema),
+            version_text(at if snapshot_id is None else snapshot_id),
+            limit,
         )
         return Scan(self, choice).select(*names_list(selected_fields))
 

@@ -81,7 +81,8 @@ def commit(
 ) -> RowCounts:
     """Makes one snapshot of outputs of `write`, on a table or in a transaction. No output can land twice."""
     check_mode(mode, overwrite_filter)
-    encoded, where = _encoded(outputs), filter_text("true" if overwrite_filter is None else overwrite_filter)
+    encoded = _encoded(outputs)
+    where = filter_text("true" if overwrite_filter is None else overwrite_filter, target.schema)
 
     def step(transaction: _native.Transaction) -> tuple[int, int]:
         if mode == "overwrite":
@@ -114,7 +115,7 @@ class Compaction:
     ) -> None:
         self._table = table
         self._native = _native.Compaction.plan(
-            table._native, rewrite_options(where, sort_order, options, branch)
+            table._native, rewrite_options(table, where, sort_order, options, branch)
         )
         self.tasks = [Parcel(**task) for task in self._native.tasks()]
 

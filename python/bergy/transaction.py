@@ -13,6 +13,7 @@ from bergy._arguments import Filter, Properties, filter_text, names_list, proper
 from bergy._frames import Frame, can_be_read_again, capsules_of, is_ray_dataset
 from bergy.errors import TableAlreadyExistsError, ValidationError, _narrowed
 from bergy.evolution import UpdateSchema, UpdateSortOrder, UpdateSpec
+from bergy.schema import Schema
 from bergy.snapshots import ManageSnapshots
 
 if TYPE_CHECKING:
@@ -49,6 +50,10 @@ class Changes:
     """
 
     def _run(self, step: Step[T], *, takes_turns: bool = True, may_run_again: bool = True) -> T:
+        raise NotImplementedError
+
+    def schema(self) -> Schema:
+        """The current columns."""
         raise NotImplementedError
 
     def _change_rows(
@@ -121,17 +126,10 @@ class Changes:
         allow_rounding: bool = False,
     ) -> RowCounts:
         """Replaces the rows that the filter keeps, in one snapshot."""
+        where = filter_text(overwrite_filter, self.schema)
         if is_ray_dataset(df):
-            return self._on_ray(
-                df,
-                "overwrite",
-                filter_text(overwrite_filter),
-                snapshot_properties,
-                branch,
-                timezone,
-                allow_rounding,
-            )
-        where, options = filter_text(overwrite_filter), _native.AppendOptions(timezone, allow_rounding)
+            return self._on_ray(df, "overwrite", where, snapshot_properties, branch, timezone, allow_rounding)
+        options = _native.AppendOptions(timezone, allow_rounding)
         return RowCounts(
             *self._change_rows(
                 lambda tx: tx.overwrite(capsules_of(df), where, options), snapshot_properties, branch, df=df
@@ -191,7 +189,7 @@ class Changes:
         branch: str = "main",
     ) -> RowCounts:
         """Removes the rows that the filter keeps. Whole files go by metadata alone."""
-        where = filter_text(delete_filter)
+        where = filter_text(delete_filter, self.schema)
         return RowCounts(*self._change_rows(lambda tx: tx.delete(where), snapshot_properties, branch))
 
     def add_files(
@@ -262,6 +260,10 @@ class Transaction(Changes):
     def table(self) -> Table:
         """The table with the steps so far applied, to read from."""
         return self._catalog._table(self._native.table())
+
+    def schema(self) -> Schema:
+        """The columns, with the steps so far applied."""
+        return self.table.schema()
 
     def commit_transaction(self) -> Table:
         """Commits on top of other writers' commits, unless one conflicts. Ends the transaction either way."""
