@@ -26,7 +26,8 @@ def lazy_frame(scan: Scan) -> polars.LazyFrame:
         # Polars' predicate comes after either limit, and a scan's filter would come before it.
         if predicate is not None and chosen._choice.limit is None:
             chosen = chosen.filter(widened_filter(predicate, schema, partial(_takes, scan)))
-        stream = (chosen._with(columns=columns) if columns else chosen)._open()
+        # In the schema's order, since the streaming engine of Polars 1.30 takes them by position.
+        stream = chosen._with(columns=[name for name in schema if not columns or name in columns])._open()
         while (batch := stream.next_batch()) is not None:
             frame = polars.DataFrame(batch)
             yield frame if predicate is None else frame.filter(predicate)
