@@ -99,7 +99,8 @@ def test_expressions_take_pyicebergs_rows(catalog, tmp_path, partitioning, has_g
     rows = other.scan().to_arrow()
     for _ in range(60):
         expression = random_expression(rng)
-        if has_gaps:
+        # It also prunes a float column by the double that was written, but tests rows by the nearest float.
+        if has_gaps or "name='f'" in repr(expression):
             test = expression_to_pyarrow(bind(other.schema(), expression, True), other.schema())
             expected = ids_of(rows.filter(test))
         else:
