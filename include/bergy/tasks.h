@@ -44,8 +44,8 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> RunReadTask(const Table& table
 Result<Parcel> WriteFiles(const Table& table, arrow::RecordBatchReader& rows,
                           const AppendOptions& options = {});
 
-// As the transaction's own functions, with outputs of WriteFiles for rows. An output that is given twice, or
-// whose files the branch has already, is refused. The files outlive a transaction that fails.
+// As the transaction's own functions, with outputs of WriteFiles for rows. An output that is given twice, has
+// landed on the branch before, or was discarded is refused. The files outlive a transaction that fails.
 Result<RowCounts> AppendWritten(Transaction& transaction, std::span<const std::string> outputs);
 Result<RowCounts> OverwriteWithWritten(Transaction& transaction, std::span<const std::string> outputs,
                                        std::string_view filter = "");

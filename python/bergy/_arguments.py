@@ -1,10 +1,11 @@
 """Arguments, in the several forms that Python allows, as the library takes them."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from typing import Protocol
 
-from bergy import _pyiceberg
+from bergy import _native, _pyiceberg
 from bergy.errors import ValidationError
 from bergy.schema import Schema
 
@@ -38,6 +39,8 @@ def filter_text(given: Filter, schema: Callable[[], Schema]) -> str:
 def version_text(given: Version | None) -> str:
     if isinstance(given, datetime):
         return (given if given.utcoffset() is not None else given.astimezone()).isoformat()
+    if given == "":
+        raise ValidationError("the version is empty; 'main' is the current one")
     return "" if given is None else str(given)
 
 
@@ -53,6 +56,14 @@ def properties_text(given: Properties | None) -> dict[str, str]:
 
 def names_list(given: str | Iterable[str] | None) -> list[str]:
     return [given] if isinstance(given, str) else list(given or ())
+
+
+def append_options(timezone: str | tzinfo, allow_rounding: bool) -> _native.AppendOptions:
+    # A fixed offset prints as "UTC+08:00".
+    return _native.AppendOptions(
+        re.sub("^UTC(?=[+-])", "", str(timezone)) if isinstance(timezone, tzinfo) else timezone,
+        allow_rounding,
+    )
 
 
 def milliseconds(given: datetime | timedelta | None) -> int | None:

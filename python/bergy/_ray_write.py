@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Any
 
 import pyarrow
@@ -26,7 +27,7 @@ class Job:
     overwrite_filter: Filter | None
     snapshot_properties: Properties | None
     branch: str
-    timezone: str
+    timezone: str | tzinfo
     allow_rounding: bool
 
     def write(self, table: Table, rows: Frame) -> tasks.Parcel:

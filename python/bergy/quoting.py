@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
+from itertools import accumulate
 from typing import Any
 from uuid import UUID
 
@@ -85,6 +86,13 @@ def parts_of(name: Name) -> tuple[str, ...]:
         if name[match.end() : position] != ".":
             break
     return tuple(parts) if position > len(name) else tuple(name.split("."))
+
+
+def is_balanced(text: str) -> bool:
+    """Whether its parentheses pair up, so that it stays one term when more are put around it."""
+    marks = re.findall(r"""'[^']*'|"[^"]*"|`[^`]*`|--.*|/\*[\s\S]*?\*/|([()])""", text)
+    depths = [0, *accumulate(1 if mark == "(" else -1 for mark in marks if mark)]
+    return min(depths) == depths[-1] == 0
 
 
 def is_path(name: str) -> bool:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
+from datetime import tzinfo
 from typing import Any
 
 try:
@@ -52,7 +53,7 @@ def write(
     overwrite_filter: Filter | None = None,
     snapshot_properties: Properties | None = None,
     branch: str = "main",
-    timezone: str = "UTC",
+    timezone: str | tzinfo = "UTC",
     allow_rounding: bool = False,
     task_bytes: int = 256 << 20,
     concurrency: int | None = None,

@@ -71,8 +71,23 @@ class Rows:
         return pyarrow_reader(self._open())
 
     def to_pandas(self, **options: Any) -> pandas.DataFrame:
-        """All the rows in memory. The options are those of `pyarrow.Table.to_pandas`."""
-        return self.to_arrow().to_pandas(**options)
+        """All the rows in memory. The options are those of `pyarrow.Table.to_pandas`.
+
+        A column of longs that has a null becomes `Int64`, since floats would round it.
+        """
+        import pandas
+
+        rows = self.to_arrow()
+        longs = [
+            (i, column)
+            for i, column in enumerate(rows.columns)
+            if column.type == "int64" and column.null_count
+        ]
+        frame = rows.to_pandas(**options)
+        for i, column in longs:
+            if frame.dtypes.iloc[i].name == "float64":
+                frame.isetitem(i, pandas.Int64Dtype().__from_arrow__(column))
+        return frame
 
     def to_polars(self) -> polars.DataFrame:
         """All the rows in memory. Needs no pyarrow."""

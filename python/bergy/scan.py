@@ -12,6 +12,7 @@ from bergy import _native
 from bergy._arguments import Filter, Version, filter_text, version_text
 from bergy._display import counted, html_table
 from bergy.errors import ValidationError
+from bergy.quoting import is_balanced
 from bergy.rows import Rows
 
 if TYPE_CHECKING:
@@ -115,13 +116,20 @@ class Scan(Rows):
         """Only these top-level columns, in this order. Hidden ones such as `_file` may be named."""
         if not field_names:
             raise ValidationError("select at least one column, or '*'")
-        return self if field_names == ("*",) else self._with(columns=field_names)
+        if not all(isinstance(name, str) for name in field_names):
+            raise TypeError("select() takes each column's name as an argument")
+        if field_names == ("*",):
+            return self
+        chosen = (self.column_names if name == "*" else [name] for name in field_names)
+        return self._with(columns=[name for names in chosen for name in names])
 
     def filter(self, expr: Filter) -> Scan:
         """Only the rows that this keeps too. Filters come before the limit."""
         texts = [
             text for text in (self._choice.filter, filter_text(expr, self.table.schema)) if text != "true"
         ]
+        if len(texts) > 1 and not all(map(is_balanced, texts)):
+            raise ValidationError("filter: a parenthesis is not closed, or not opened")
         # A text may end in a comment.
         return self._with(
             filter="({}\n) AND ({}\n)".format(*texts) if len(texts) > 1 else (texts or ["true"])[0]
@@ -137,6 +145,7 @@ class Scan(Rows):
 
     def count(self) -> int:
         """The number of rows, from metadata alone where that is enough."""
+        self._head(0)  # Fails for a column that the table lacks.
         if self._choice.filter == "true" and self._choice.limit is None:
             plan = self.plan()
             if plan.delete_files == 0:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from bergy import _native, _pyiceberg
 from bergy._display import html_table
-from bergy._frames import ArrowStream, capsules_of, library_of, pyarrow_reader
+from bergy._frames import ArrowStream, capsules_of, library_of, pandas_as_arrow, pyarrow_reader
 from bergy.errors import NotFoundError, ValidationError
 from bergy.quoting import Name, identifier, parts_of
 
@@ -159,6 +159,9 @@ def native_schema(given: Any, format_version: int) -> _native.Schema:
 
         # Older schemas have no export of their own.
         return _native.Schema.from_arrow(next(capsules_of(polars.DataFrame(schema=given))), format_version)
+    if library_of(given) == "pandas" and hasattr(given, "columns"):
+        (given,) = pandas_as_arrow(given, in_pieces=False)
+    given = getattr(given, "base_schema", given)  # Ray wraps pyarrow's.
     if library_of(given) == "pyarrow":
         given = getattr(given, "schema", given)
         given = given.empty_table() if hasattr(given, "empty_table") else given

@@ -41,6 +41,7 @@ class Session:
         Its error notes what was committed.
         """
         statements = _native.split_sql(script)
+        was_in_transaction = len(statements) > 1 and self.in_transaction
         held = None
         committed: list[str] = []
         for number, (text, line) in enumerate(statements, 1):
@@ -52,6 +53,10 @@ class Session:
             except (BergyError, KeyboardInterrupt) as error:
                 if len(statements) > 1:
                     error.add_note(f"in the statement at line {line}")
+                    # Its COMMIT will never come, and later statements would seem to be done.
+                    if self.in_transaction and not was_in_transaction:
+                        self._native.execute("ROLLBACK", 0)
+                        error.add_note("the script's transaction was rolled back")
                 if committed:
                     error.add_note("committed before the error: " + "; ".join(committed))
                 raise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextvars import ContextVar
 from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
     from bergy.catalog import Catalog
 
+_CHANGING: ContextVar[tuple[str, ...]] = ContextVar("changing", default=())
+
 
 class Table(Changes):
     """A table as of its loading, its own last commit or `refresh()`. Safe to share between threads.
@@ -40,7 +43,15 @@ class Table(Changes):
         self.catalog = catalog
 
     def _run(self, step: Step[T], *, takes_turns: bool = True, may_run_again: bool = True) -> T:
-        self._native, outcome = _native.change(self._native, step, takes_turns, may_run_again)
+        # A change that is made from within another's rows would wait for that one's turn to end.
+        changing = _CHANGING.get()
+        token = _CHANGING.set((*changing, self.uuid))
+        try:
+            self._native, outcome = _native.change(
+                self._native, step, takes_turns and self.uuid not in changing, may_run_again
+            )
+        finally:
+            _CHANGING.reset(token)
         return outcome
 
     def _frozen(self) -> Table:

@@ -7,11 +7,12 @@ only the outputs that are committed count.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from functools import partial
 from typing import Literal
 
 from bergy import _native
-from bergy._arguments import Filter, Properties, filter_text
+from bergy._arguments import Filter, Properties, append_options, filter_text
 from bergy._frames import Frame, capsules_of
 from bergy.errors import UnsupportedError, ValidationError
 from bergy.maintenance import Rewritten, rewrite_options
@@ -54,9 +55,9 @@ def read(table: Table, task: Parcel) -> Rows:
     return Rows(partial(_native.run_read_task, table._native, task.encoded))
 
 
-def write(table: Table, df: Frame, *, timezone: str = "UTC", allow_rounding: bool = False) -> Parcel:
+def write(table: Table, df: Frame, *, timezone: str | tzinfo = "UTC", allow_rounding: bool = False) -> Parcel:
     """Writes the files that `Table.append` would, and commits nothing."""
-    options = _native.AppendOptions(timezone, allow_rounding)
+    options = append_options(timezone, allow_rounding)
     return Parcel(**_native.write_files(table._native, capsules_of(df), options))
 
 

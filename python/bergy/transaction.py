@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import tzinfo
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from bergy import _native
-from bergy._arguments import Filter, Properties, filter_text, names_list, properties_text
+from bergy._arguments import Filter, Properties, append_options, filter_text, names_list, properties_text
 from bergy._frames import Frame, can_be_read_again, capsules_of, is_ray_dataset
 from bergy.errors import TableAlreadyExistsError, ValidationError, _narrowed
 from bergy.evolution import UpdateSchema, UpdateSortOrder, UpdateSpec
@@ -35,7 +37,7 @@ class RowCounts:
 
 @dataclass(frozen=True)
 class UpsertResult:
-    """A row that is replaced by an equal one counts as updated."""
+    """`rows_updated` were replaced, if only by equal ones, and `rows_inserted` is what the table grew by."""
 
     rows_updated: int
     rows_inserted: int
@@ -81,7 +83,7 @@ class Changes:
         where: Filter | None,
         snapshot_properties: Properties | None,
         branch: str,
-        timezone: str,
+        timezone: str | tzinfo,
         allow_rounding: bool,
     ) -> RowCounts:
         import bergy.ray
@@ -103,13 +105,13 @@ class Changes:
         snapshot_properties: Properties | None = None,
         branch: str = "main",
         *,
-        timezone: str = "UTC",
+        timezone: str | tzinfo = "UTC",
         allow_rounding: bool = False,
     ) -> RowCounts:
         """Adds the rows. No rows make no snapshot."""
         if is_ray_dataset(df):
             return self._on_ray(df, "append", None, snapshot_properties, branch, timezone, allow_rounding)
-        options = _native.AppendOptions(timezone, allow_rounding)
+        options = append_options(timezone, allow_rounding)
         counts = self._change_rows(
             lambda tx: tx.append(capsules_of(df), options), snapshot_properties, branch, df=df, appends=True
         )
@@ -122,19 +124,22 @@ class Changes:
         snapshot_properties: Properties | None = None,
         *,
         branch: str = "main",
-        timezone: str = "UTC",
+        timezone: str | tzinfo = "UTC",
         allow_rounding: bool = False,
     ) -> RowCounts:
         """Replaces the rows that the filter keeps, in one snapshot."""
         where = filter_text(overwrite_filter, self.schema)
         if is_ray_dataset(df):
             return self._on_ray(df, "overwrite", where, snapshot_properties, branch, timezone, allow_rounding)
-        options = _native.AppendOptions(timezone, allow_rounding)
-        return RowCounts(
-            *self._change_rows(
-                lambda tx: tx.overwrite(capsules_of(df), where, options), snapshot_properties, branch, df=df
-            )
+        options = append_options(timezone, allow_rounding)
+        added, removed = self._change_rows(
+            lambda tx: tx.overwrite(capsules_of(df), where, options), snapshot_properties, branch, df=df
         )
+        if removed and not added and not can_be_read_again(df):
+            logging.getLogger("bergy").warning(
+                "overwrite removed %s rows and added none: was its stream read before?", removed
+            )
+        return RowCounts(added, removed)
 
     def dynamic_partition_overwrite(
         self,
@@ -142,7 +147,7 @@ class Changes:
         snapshot_properties: Properties | None = None,
         branch: str = "main",
         *,
-        timezone: str = "UTC",
+        timezone: str | tzinfo = "UTC",
         allow_rounding: bool = False,
     ) -> RowCounts:
         """Replaces the partitions that `df` has rows of."""
@@ -150,7 +155,7 @@ class Changes:
             return self._on_ray(
                 df, "dynamic_partition_overwrite", None, snapshot_properties, branch, timezone, allow_rounding
             )
-        options = _native.AppendOptions(timezone, allow_rounding)
+        options = append_options(timezone, allow_rounding)
         return RowCounts(
             *self._change_rows(
                 lambda tx: tx.overwrite_partitions(capsules_of(df), options),
@@ -167,7 +172,7 @@ class Changes:
         *,
         snapshot_properties: Properties | None = None,
         branch: str = "main",
-        timezone: str = "UTC",
+        timezone: str | tzinfo = "UTC",
         allow_rounding: bool = False,
     ) -> UpsertResult:
         """Replaces the rows that have the same key, whole, and adds the others.
@@ -175,7 +180,7 @@ class Changes:
         The key is the table's identifier fields unless it is given. Null equals null, and a key that is in
         `df` twice is an error. For other rules, use MERGE in `Catalog.sql`.
         """
-        key, options = names_list(join_cols), _native.AppendOptions(timezone, allow_rounding)
+        key, options = names_list(join_cols), append_options(timezone, allow_rounding)
         added, removed = self._change_rows(
             lambda tx: tx.upsert(capsules_of(df), key, options), snapshot_properties, branch, df=df
         )
@@ -252,9 +257,24 @@ class Transaction(Changes):
         self._native = native
         self._catalog = catalog
         self._origin = origin  # Moved on by the commit. None if that creates the table.
+        self._is_spoilt = False
 
     def _run(self, step: Step[T], *, takes_turns: bool = True, may_run_again: bool = True) -> T:
-        return step(self._native)
+        before = self._open().table()
+        try:
+            return step(self._native)
+        except BaseException as error:
+            # A call of several steps, such as add_files, cannot take the earlier ones back.
+            if self._native.is_open() and _outline(self._native.table()) != _outline(before):
+                self._native.abort()
+                self._is_spoilt = True
+                error.add_note("the call was half done, so the whole transaction was rolled back")
+            raise
+
+    def _open(self) -> _native.Transaction:
+        if self._is_spoilt:
+            raise ValidationError("the transaction was rolled back when a call failed half done")
+        return self._native
 
     @property
     def table(self) -> Table:
@@ -279,15 +299,21 @@ class Transaction(Changes):
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        if error is None and self._native.is_open():
+        if error is None and self._open().is_open():
             self.commit_transaction()
         self.abort()
+
+
+def _outline(table: _native.Table) -> object:
+    return table.refs(), table.partitioning()
 
 
 def commit_together(*transactions: Transaction) -> list[Table]:
     """Commits transactions on different tables of one catalog, all or none."""
     if len(set(transactions)) < len(transactions):
         raise ValidationError("a transaction is given twice")
+    if not all(each._open().is_open() for each in transactions):
+        raise ValidationError("the transaction has ended")
     with _narrowed(TableAlreadyExistsError):
         committed = _native.commit([each._native for each in transactions])
     tables = []

@@ -33,9 +33,12 @@ class InterruptScope {
     cancel_ = false;
   }
 
+  bool was_interrupted() const { return interrupts != interrupts_before_; }
+
  private:
   static void OnInterrupt(int number, siginfo_t* info, void* context) {
     ++handlers_running;
+    ++interrupts;
     for (const InterruptScope* scope = innermost; scope != nullptr; scope = scope->outer_)
       scope->cancel_ = true;
     if ((static_cast<unsigned>(before.sa_flags) & SA_SIGINFO) != 0) {
@@ -48,10 +51,12 @@ class InterruptScope {
 
   static inline std::atomic<const InterruptScope*> innermost;
   static inline std::atomic<int> handlers_running;
+  static inline std::atomic<unsigned> interrupts;
   static inline struct sigaction before;
 
   std::atomic<bool>& cancel_;
   const InterruptScope* outer_;
+  unsigned interrupts_before_ = interrupts;
 };
 
 // A program with a handler of its own may want the call to finish.
@@ -75,19 +80,22 @@ Warnings& QueuedWarnings() {
 }  // namespace
 
 nb::object Text(std::string_view text) {
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
-  if (decoded == nullptr) throw nb::python_error();
-  return nb::steal(decoded);
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
+  nb::object decoded = nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  if (!decoded.is_valid()) throw nb::python_error();
+  return decoded;
 }
 
-void Raise(const Error& error) {
+void Raise(const Error& error, bool was_interrupted) {
   // In the order of ErrorKind.
   constexpr std::array kClasses = {
       "ValidationError", "NotFoundError", "AlreadyExistsError",    "UnsupportedError",
       "CorruptError",    "StorageError",  "CommitFailedException", "CommitStateUnknownException",
       "CancelledError",  "InternalError", "ForbiddenError"};
-  // That a commit may have landed matters more than an interrupt.
-  if (PyErr_CheckSignals() != 0 && error.kind != ErrorKind::kCommitUnknown) throw nb::python_error();
+  // Another library may have turned the KeyboardInterrupt into an error of its own.
+  if (PyErr_CheckSignals() == 0 && was_interrupted) PyErr_SetNone(PyExc_KeyboardInterrupt);
+  // That a commit may have landed matters more.
+  if (PyErr_Occurred() != nullptr && error.kind != ErrorKind::kCommitUnknown) throw nb::python_error();
   PyErr_Clear();
   const nb::object type =
       nb::module_::import_("bergy.errors").attr(kClasses.at(static_cast<size_t>(error.kind)));
@@ -95,7 +103,11 @@ void Raise(const Error& error) {
   throw nb::python_error();
 }
 
-void RunReleased(std::atomic<bool>& cancel, const std::function<void()>& work) {
+void RaiseCause(const nb::python_error& error, const std::exception_ptr& cause) {
+  std::rethrow_exception(cause && !error.matches(PyExc_KeyboardInterrupt) ? cause : std::current_exception());
+}
+
+bool RunReleased(std::atomic<bool>& cancel, const std::function<void()>& work) {
   std::optional<InterruptScope> scope;
   if (IsInterruptible()) scope.emplace(cancel);
   const std::shared_ptr<void> under_way = WorkUnderWay();
@@ -108,6 +120,7 @@ void RunReleased(std::atomic<bool>& cancel, const std::function<void()>& work) {
   }
   OrHangAtExit([&] { PyEval_RestoreThread(thread); });
   if (thrown) std::rethrow_exception(thrown);
+  return scope && scope->was_interrupted();
 }
 
 void QueueWarning(std::string_view message) {

@@ -20,7 +20,9 @@ using Cancel = std::shared_ptr<std::atomic<bool>>;
 inline Cancel NewCancel() { return std::make_shared<std::atomic<bool>>(); }
 
 // As the exception of bergy.errors for its kind, or as the KeyboardInterrupt behind it.
-[[noreturn]] void Raise(const Error& error);
+[[noreturn]] void Raise(const Error& error, bool was_interrupted = false);
+// In a handler: raises `cause`, if there is one, in the place of the error that it led to.
+[[noreturn]] void RaiseCause(const nb::python_error& error, const std::exception_ptr& cause);
 
 template <typename T>
 T OrRaise(Result<T> result) {
@@ -29,8 +31,8 @@ T OrRaise(Result<T> result) {
 }
 
 // Runs `work` on this thread without the GIL. Meanwhile Ctrl-C sets `cancel`, if it would raise
-// KeyboardInterrupt here.
-void RunReleased(std::atomic<bool>& cancel, const std::function<void()>& work);
+// KeyboardInterrupt here, and then the result is true.
+bool RunReleased(std::atomic<bool>& cancel, const std::function<void()>& work);
 
 // From any thread. It is shown when a call returns.
 void QueueWarning(std::string_view message);
@@ -40,8 +42,9 @@ void ShowWarnings();
 template <typename Work>
 auto Call(const Cancel& cancel, const Work& work) {
   std::optional<decltype(work())> result;
-  RunReleased(*cancel, [&] { result.emplace(work()); });
+  const bool was_interrupted = RunReleased(*cancel, [&] { result.emplace(work()); });
   ShowWarnings();
+  if (!*result) Raise(result->error(), was_interrupted);
   return OrRaise(*std::move(result));
 }
 

@@ -18,6 +18,8 @@ void AdoptArrowDetails(std::vector<Field>& fields, const arrow::FieldVector& sou
     if (source.metadata()) fields[i].doc = source.metadata()->Get("doc").ValueOr("");
     if (format_version < 3 && type.id == TypeId::kTimestampNs) type.id = TypeId::kTimestamp;
     if (format_version < 3 && type.id == TypeId::kTimestampTzNs) type.id = TypeId::kTimestampTz;
+    if (format_version < 3 && type.id == TypeId::kUnknown)
+      Raise({ErrorKind::kInvalid, "column " + source.name() + " has only nulls, so its type must be given"});
     const arrow::DataType& outer = *source.type();
     AdoptArrowDetails(type.fields,
                       (outer.id() == arrow::Type::MAP ? *outer.field(0)->type() : outer).fields(),

@@ -2,8 +2,11 @@
 
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
+#include <arrow/extension_type.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include "python/bindings.h"
 
@@ -35,21 +38,51 @@ nb::capsule ExportSchema(const arrow::Schema& schema) {
   return capsule;
 }
 
+// Other extension types are stored as what they are made of. Of these that would be nonsense.
+void RefuseOpaque(const arrow::FieldVector& fields) {
+  for (const auto& field : fields) {
+    const auto* known = dynamic_cast<const arrow::ExtensionType*>(field->type().get());
+    std::string name = known != nullptr ? known->extension_name() : "";
+    if (name.empty() && field->metadata()) name = field->metadata()->Get("ARROW:extension:name").ValueOr("");
+    if (name == "pandas.period" || name == "ray.data.arrow_pickled_object" || name == "arrow.opaque")
+      Raise({ErrorKind::kUnsupported,
+             "column " + field->name() + " is of the type " + name + ", which Iceberg lacks: cast it"});
+    RefuseOpaque(field->type()->fields());
+  }
+}
+
 Reader ImportStream(const nb::capsule& capsule) {
   auto* stream = static_cast<ArrowArrayStream*>(capsule.data(kStreamCapsule));
   // The producer may need the GIL on another thread to tell its columns.
-  return Call(NewCancel(), [&]() -> Result<Reader> {
+  Reader imported = Call(NewCancel(), [&]() -> Result<Reader> {
     arrow::Result<Reader> reader = arrow::ImportRecordBatchReader(stream);
     if (!reader.ok()) return std::unexpected(ErrorFromArrow(reader.status()));
     return *reader;
   });
+  RefuseOpaque(imported->schema()->fields());
+  return imported;
+}
+
+// What dictionaries and views, which share their values, come to when each row has its own.
+int64_t SharedBytesOf(const arrow::ArrayData& data) {
+  int64_t bytes = 0;
+  if (data.dictionary)
+    bytes = data.length *
+            (arrow::util::TotalBufferSize(*data.dictionary) / std::max<int64_t>(data.dictionary->length, 1));
+  if (arrow::is_binary_view_like(data.type->id())) {
+    for (const auto& view : std::span(data.GetValues<arrow::BinaryViewType::c_type>(1), data.length))
+      bytes += view.size();
+  }
+  for (const auto& child : data.child_data) bytes += SharedBytesOf(*child);
+  return bytes;
 }
 
 // A frame may be one huge batch, and converting that at once would break the memory limit.
 int64_t RowsInPiece(const arrow::RecordBatch& batch) {
   constexpr int64_t kMostBytes = 4 << 20;
   constexpr int64_t kMostRows = 65'536;
-  const int64_t bytes = arrow::util::ReferencedBufferSize(batch).ValueOr(arrow::util::TotalBufferSize(batch));
+  int64_t bytes = arrow::util::ReferencedBufferSize(batch).ValueOr(arrow::util::TotalBufferSize(batch));
+  for (const auto& column : batch.column_data()) bytes += SharedBytesOf(*column);
   return std::clamp<int64_t>(batch.num_rows() / ((bytes / kMostBytes) + 1), 1, kMostRows);
 }
 
@@ -109,11 +142,13 @@ class Stream::Exported final : public arrow::RecordBatchReader {
   Stream stream_;
 };
 
-Stream::Stream(Reader rows, Cancel cancel)
+Stream::Stream(const Reader& rows, Cancel cancel)
     : state_(std::make_shared<State>(rows->schema(), std::move(cancel), OwnedByThisProcess(Progress{rows}))) {
 }
 
 Result<Batch> Stream::Read() const {
+  if (getpid() != state_->owner)
+    return std::unexpected(Error{ErrorKind::kInvalid, "the stream belongs to the parent of this process"});
   const std::scoped_lock lock(state_->mutex);
   Result<Batch> next = NextOf(*state_->progress->rows);
   if (!next) state_->progress->error = next.error();
@@ -153,7 +188,8 @@ Reader Input::NextStream() {
 
 arrow::Status Input::ReadNext(Batch* batch) {
   while (!rest_ && current_) {
-    ARROW_RETURN_NOT_OK(current_->ReadNext(&rest_));
+    if (const arrow::Status read = current_->ReadNext(&rest_); !read.ok())
+      return arrow::Status::Invalid("the source of the rows failed: ", read.message());
     if (rest_) {
       ARROW_RETURN_NOT_OK(rest_->Validate());
       piece_rows_ = RowsInPiece(*rest_);

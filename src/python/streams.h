@@ -18,7 +18,7 @@ Result<Batch> NextOf(arrow::RecordBatchReader& rows);
 class Stream {
  public:
   // `cancel` is what stops `rows`.
-  Stream(Reader rows, Cancel cancel);
+  Stream(const Reader& rows, Cancel cancel);
 
   const std::shared_ptr<arrow::Schema>& schema() const { return state_->schema; }
   // These need the GIL, and raise.
@@ -37,6 +37,7 @@ class Stream {
     Cancel cancel;
     std::shared_ptr<Progress> progress;
     std::mutex mutex;
+    pid_t owner = getpid();
   };
 
   Result<Batch> Read() const;
@@ -67,9 +68,8 @@ class Input final : public arrow::RecordBatchReader {
   auto CallReading(const Cancel& cancel, const Work& work) {
     try {
       return Call(cancel, work);
-    } catch (const nb::python_error&) {
-      if (thrown_) std::rethrow_exception(thrown_);
-      throw;
+    } catch (const nb::python_error& error) {
+      RaiseCause(error, thrown_);
     }
   }
 

@@ -42,9 +42,8 @@ nb::tuple Change(const Table& table, const nb::callable& work, bool takes_turns,
   try {
     const Table changed = Call(cancel, [&] { return table.CancelledBy(cancel).Change(run, policy); });
     return nb::make_tuple(changed, returned);
-  } catch (const nb::python_error&) {
-    if (thrown) std::rethrow_exception(thrown);
-    throw;
+  } catch (const nb::python_error& error) {
+    RaiseCause(error, thrown);
   }
 }
 
@@ -55,7 +54,7 @@ std::vector<Table> CommitAll(const std::vector<HeldTransaction*>& held) {
 }
 
 void Abort(HeldTransaction& held) {
-  if (!held.is_open()) return;
+  if (!held.is_open() || held.is_inherited()) return;
   std::optional<Transaction> transaction = held.Take();
   RunReleased(*NewCancel(), [&] { transaction.reset(); });
 }
@@ -93,6 +92,7 @@ void BindRowChanges(nb::class_<HeldTransaction>& type) {
 
 std::shared_ptr<Transaction> HeldTransaction::Borrow() const {
   if (!transaction_) Raise({ErrorKind::kInvalid, "the transaction has ended"});
+  if (is_inherited()) Raise({ErrorKind::kInvalid, "the transaction belongs to the parent of this process"});
   if (transaction_.use_count() > 1)
     Raise({ErrorKind::kInvalid, "the transaction is in the middle of another step"});
   return transaction_;

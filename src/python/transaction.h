@@ -29,6 +29,7 @@ class HeldTransaction {
   // Ends Python's use of it.
   Transaction Take();
   bool is_open() const { return transaction_ != nullptr; }
+  bool is_inherited() const { return getpid() != owner_; }
 
  private:
   // The GIL is all that guards the count of owners.
@@ -36,6 +37,7 @@ class HeldTransaction {
 
   std::shared_ptr<Transaction> transaction_;
   Cancel cancel_;
+  pid_t owner_ = getpid();
 };
 
 inline std::pair<int64_t, int64_t> AsPair(const RowCounts& counts) { return {counts.added, counts.removed}; }

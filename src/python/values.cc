@@ -15,7 +15,7 @@ using Cell = std::function<nb::object(int64_t row)>;
 Cell CellsOf(const arrow::Array& array, const arrow::Field& field);
 
 template <typename Array, typename Convert>
-Cell Converted(const arrow::Array& array, Convert convert) {
+Cell Converted(const arrow::Array& array, const Convert& convert) {
   return [&typed = static_cast<const Array&>(array), convert](int64_t row) -> nb::object {
     return convert(typed.GetView(row));
   };
@@ -109,14 +109,14 @@ Cell ValidCellsOf(const arrow::Array& array, const arrow::Field& field) {
     case UINT64: return Numbers<arrow::UInt64Array>(array);
     case FLOAT: return Numbers<arrow::FloatArray>(array);
     case DOUBLE: return Numbers<arrow::DoubleArray>(array);
-    case STRING: return Converted<arrow::StringArray>(array, Text);
-    case LARGE_STRING: return Converted<arrow::LargeStringArray>(array, Text);
-    case BINARY: return Converted<arrow::BinaryArray>(array, BytesOf);
-    case LARGE_BINARY: return Converted<arrow::LargeBinaryArray>(array, BytesOf);
+    case STRING: return Converted<arrow::StringArray>(array, &Text);
+    case LARGE_STRING: return Converted<arrow::LargeStringArray>(array, &Text);
+    case BINARY: return Converted<arrow::BinaryArray>(array, &BytesOf);
+    case LARGE_BINARY: return Converted<arrow::LargeBinaryArray>(array, &BytesOf);
     case FIXED_SIZE_BINARY: {
       const Result<Schema> column = SchemaFromArrow(arrow::Schema({field.Copy()}));
       const bool is_uuid = column && column->fields[0].type.id == TypeId::kUuid;
-      return is_uuid ? Uuids(array) : Converted<arrow::FixedSizeBinaryArray>(array, BytesOf);
+      return is_uuid ? Uuids(array) : Converted<arrow::FixedSizeBinaryArray>(array, &BytesOf);
     }
     case DECIMAL128:
       return [&decimals = static_cast<const arrow::Decimal128Array&>(array),

@@ -104,7 +104,8 @@ Outcome QueryAtOneMoment(Session& session, std::span<const Token> tokens) {
 }
 
 Outcome RunStatement(Session& session, std::string_view text) {
-  if (!IsValidUtf8(text) || text.contains('\0')) return Invalid("the statement is not UTF-8 text");
+  if (!IsValidUtf8(text) || text.contains('\0'))
+    return Invalid("the statement is not UTF-8 text without NUL characters");
   std::vector<Token> tokens = Tokenize(text);
   while (!tokens.empty() && tokens.back().Is(";")) tokens.pop_back();
   if (tokens.empty()) return SqlResult{};

@@ -159,7 +159,9 @@ class LocalStorage final : public Storage {
       if (errno != EWOULDBLOCK || !waits_on(waited_ms)) return nullptr;
       usleep(1000);
     }
-    return std::make_shared<Descriptor>(*std::move(handle));
+    // Closing would not be enough while a forked child has the descriptor too.
+    const auto held = std::make_shared<Descriptor>(*std::move(handle));
+    return {held.get(), [held](void*) { flock(held->fd(), LOCK_UN); }};
   }
 
  private:

@@ -168,7 +168,7 @@ Status RowChange::SealReadSet() {
     read_.region = Connect<Filter>(Op::kOr, {read_.region, *source});
     read_.depends_on_kept_rows = true;
     read_.is_affected = nullptr;
-  } else if (kind_ == "append" || edit_.edit().removes_all) {
+  } else if (kind_ == "append" || (edit_.edit().removes_all && !read_.depends_on_kept_rows)) {
     return {};
   }
   const std::string level = std::format("write.{}.isolation-level", kind_ == "append" ? "merge" : kind_);

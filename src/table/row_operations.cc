@@ -31,6 +31,23 @@ Result<RowChoice> RowsOfPartitions(const TableMetadata& table,
   return choice;
 }
 
+Result<Changed> ReplaceMatching(Transaction& transaction, std::string_view filter, BatchStream rows) {
+  const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "delete"));
+  TRY(RemoveMatching(*change, TRY(BindFilter(transaction, filter))));
+  return change->Finish(std::move(rows));
+}
+
+// A key that was left out would be null in every row.
+Status CheckHasKey(const arrow::Schema& source, const Schema& schema, const std::vector<std::string>& key) {
+  for (const int id : TRY(KeyIdsOf(schema, key))) {
+    const std::string& column = schema.fields[FindField(schema.fields, id)->positions[0]].name;
+    if (std::ranges::none_of(source.field_names(),
+                             [&](const std::string& name) { return EqualsIgnoreCase(name, column); }))
+      return Invalid("the rows lack the key's column {}", column);
+  }
+  return {};
+}
+
 template <typename Work>
 Result<RowCounts> CountsOf(const Work& work) {
   return TRY(Catching(ErrorKind::kInternal, work)).rows;
@@ -64,7 +81,10 @@ Result<Filter> BindFilter(const Transaction& transaction, std::string_view text)
 }
 
 Status RemoveMatching(RowChange& change, const Filter& filter) {
-  return filter.op == Op::kTrue ? change.RemoveAll() : RemoveChosen(change, {filter});
+  if (filter.op != Op::kTrue) return RemoveChosen(change, {filter});
+  change.read().region = filter;
+  change.read().depends_on_kept_rows = true;
+  return change.RemoveAll();
 }
 
 Status ReplacePartitions(RowChange& change, std::set<std::string> partitions) {
@@ -80,7 +100,7 @@ Result<Changed> AppendPlain(Transaction& transaction, BatchStream rows) {
 
 Result<Changed> OverwritePlain(Transaction& transaction, BatchStream rows, const Filter& filter) {
   const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "delete"));
-  TRY(RemoveMatching(*change, filter));
+  TRY(filter.op == Op::kTrue ? change->RemoveAll() : RemoveChosen(*change, {filter}));
   return change->Finish(std::move(rows));
 }
 
@@ -109,16 +129,13 @@ Result<int64_t> Transaction::Append(arrow::RecordBatchReader& rows, const Append
 }
 
 Result<RowCounts> Transaction::Delete(std::string_view filter) {
-  return CountsOf([&]() -> Result<Changed> {
-    return OverwritePlain(*this, StreamOf({}), TRY(BindFilter(*this, filter)));
-  });
+  return CountsOf([&]() -> Result<Changed> { return ReplaceMatching(*this, filter, StreamOf({})); });
 }
 
 Result<RowCounts> Transaction::Overwrite(arrow::RecordBatchReader& rows, std::string_view filter,
                                          const AppendOptions& options) {
   return CountsOf([&]() -> Result<Changed> {
-    const Filter bound = TRY(BindFilter(*this, filter));
-    return OverwritePlain(*this, TRY(PlainRows(TRY(table()), rows, options)), bound);
+    return ReplaceMatching(*this, filter, TRY(PlainRows(TRY(table()), rows, options)));
   });
 }
 
@@ -132,6 +149,7 @@ Result<RowCounts> Transaction::OverwritePartitions(arrow::RecordBatchReader& row
 Result<RowCounts> Transaction::Upsert(arrow::RecordBatchReader& rows, const std::vector<std::string>& key,
                                       const AppendOptions& options) {
   return CountsOf([&]() -> Result<Changed> {
+    TRY(CheckHasKey(*rows.schema(), schema(), key));
     return UpsertPlain(*this, TRY(PlainRows(TRY(table()), rows, options)), key);
   });
 }

@@ -24,6 +24,7 @@ struct TableState {
   std::optional<TableName> name;  // None if opened by path.
   std::string display_name;
   LoadedTable loaded;
+  bool is_staged = false;  // Has a transaction's steps, which a commit on top of it would publish.
 };
 
 struct TransactionState {

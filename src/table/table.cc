@@ -164,6 +164,7 @@ Result<Table> Table::Reload() const {
   const WarehouseState& warehouse = *newer.warehouse;
   newer.loaded = TRY(newer.name ? warehouse.catalog->LoadTable(*newer.name, newer.loaded)
                                 : LoadTableAt(warehouse.storage, name()));
+  newer.is_staged &= newer.loaded.metadata == state_->loaded.metadata;
   return Table(std::make_shared<const TableState>(std::move(newer)));
 }
 
@@ -185,6 +186,9 @@ Status CheckChangeable(const Table& table) {
 
 Result<Transaction> Table::NewTransaction() const {
   TRY(CheckChangeable(*this));
+  if (state_->is_staged)
+    return Invalid("this is {} as a transaction has it, for reading; make the change in that transaction",
+                   name());
   const WarehouseState& warehouse = *state_->warehouse;
   return Transaction(std::make_unique<TransactionState>(
       *state_,

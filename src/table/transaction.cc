@@ -104,6 +104,7 @@ Transaction::~Transaction() = default;
 Result<Table> Transaction::table() const {
   TableState staged = state_->table;
   staged.loaded = TRY(StillOpen(*state_))->staged_table();
+  staged.is_staged = true;
   return Table(std::make_shared<const TableState>(std::move(staged)));
 }
 

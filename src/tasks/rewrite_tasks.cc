@@ -3,6 +3,7 @@
 #include "maintain/compactor.h"
 #include "maintain/rewrite_deletes.h"
 #include "tasks/files_to_read.h"
+#include "tasks/landing.h"
 #include "tasks/output.h"
 
 namespace bergy {
@@ -91,6 +92,7 @@ Result<Parcel> RewriteFiles(const Table& now, std::string_view encoded) {
 Result<Rewritten> CommitOutputs(CompactionState& state, std::span<const std::string> outputs) {
   std::vector<RewrittenGroup> groups;
   std::set<size_t> numbers;
+  std::vector<std::string> first_files;
   RowMoves moves(ContextOf(state.table).spill_folder);
   for (const std::string& encoded : outputs) {
     TaskOutput output = TRY(Decode<TaskOutput>(state.table, encoded));
@@ -99,11 +101,13 @@ Result<Rewritten> CommitOutputs(CompactionState& state, std::span<const std::str
       return Invalid("task {} has two outputs", output.task_number);
     RewrittenGroup& group = groups.emplace_back(state.groups.at(output.task_number));
     group.files = std::move(output.files);
+    if (!group.files.empty()) first_files.push_back(group.files[0].path);
     group.has_moves = output.moves.has_value();
     if (output.moves) TRY(moves.AddAll(*output.moves));
   }
   // A second commit would take the first for another writer's, and delete its files.
   if (std::exchange(state.has_ended, true)) return Invalid("the compaction has ended");
+  TRY(CheckStillThere(state.table, first_files));
   Ledger none(state.table.state().loaded.storage);
   Rewritten counts =
       groups.empty() ? Rewritten() : TRY(CommitCompaction(state.table, groups, moves, state.rules, none));

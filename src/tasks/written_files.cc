@@ -1,66 +1,45 @@
 // WriteFiles, and what becomes of its outputs.
 #include "maintain/reach.h"
-#include "manifest/for_each.h"
-#include "manifest/manifest_list.h"
 #include "table/row_operations.h"
 #include "tasks/files_to_read.h"
+#include "tasks/landing.h"
 #include "tasks/output.h"
 #include "write/table_writer.h"
 
 namespace bergy {
 namespace {
 
-// Hands outputs to a change one at a time, since their statistics together may be large.
-class OutputAdder {
- public:
-  explicit OutputAdder(Table table) : table_(std::move(table)) {}
-
-  Status AddTo(RowChange& change, std::span<const std::string> outputs) {
-    for (const std::string& encoded : outputs) {
-      TRY(change.scan().context.CheckCancelled());
-      TaskOutput output = TRY(Decode<TaskOutput>(table_, encoded));
-      if (output.compaction_id != 0)
-        return Invalid("the output of a rewrite task can only go to its compaction");
-      TRY(CheckNothingNewlyRequired(*change.scan().table, output.schema_id));
-      oldest_ = std::min(oldest_, output.sequence_number);
-      for (DataFile& file : output.files) {
-        TRY(CheckSpecIsKnown(file, *change.scan().table));
-        if (!paths_.insert(file.path).second)
-          return Invalid("the output that has {} is given twice", file.path);
-        TRY(change.AddFile(std::move(file)));
-      }
+// Decodes one at a time, since their statistics together may be large.
+Status AddFilesOf(std::span<const std::string> outputs, Transaction& transaction, RowChange& change) {
+  const Table table = TRY(transaction.table());
+  std::unordered_set<std::string> paths;
+  std::vector<std::string> first_files;
+  int64_t oldest = INT64_MAX;
+  for (const std::string& encoded : outputs) {
+    TRY(ContextOf(table).CheckCancelled());
+    TaskOutput output = TRY(Decode<TaskOutput>(table, encoded));
+    if (output.compaction_id != 0)
+      return Invalid("the output of a rewrite task can only go to its compaction");
+    TRY(CheckNothingNewlyRequired(MetadataIn(table), output.schema_id));
+    oldest = std::min(oldest, output.sequence_number);
+    if (!output.files.empty()) first_files.push_back(output.files[0].path);
+    for (DataFile& file : output.files) {
+      TRY(CheckSpecIsKnown(file, MetadataIn(table)));
+      if (!paths.insert(file.path).second) return Invalid("the output that has {} is given twice", file.path);
+      TRY(change.AddFile(std::move(file)));
     }
-    return CheckNoneIsListed(change.scan());
   }
-
- private:
-  Status CheckNoneIsListed(const ScanSpec& branch) const {
-    std::vector<ManifestFile> manifests = TRY(ReadManifestList(*branch.storage, branch.version.snapshot));
-    // Format 1 has no sequence numbers.
-    std::erase_if(manifests, [&](const ManifestFile& manifest) {
-      return manifest.holds_deletes ||
-             (branch.table->format_version > 1 && manifest.sequence_number <= oldest_);
-    });
-    return ForEachManifest(*branch.storage, branch.context, manifests, [&](const ManifestFile& manifest) {
-      return ReadManifest(*branch.storage, manifest, *branch.table, [&](const EntryView& view) -> Status {
-        if (!paths_.contains(view.entry.file.path)) return {};
-        return AlreadyExists("{} was committed already", view.entry.file.path);
-      });
-    });
-  }
-
-  Table table_;
-  std::unordered_set<std::string> paths_;
-  int64_t oldest_ = INT64_MAX;
-};
+  if (paths.empty()) return {};
+  TRY(AddStep(transaction.state(), NotLandedIntent(std::move(paths), oldest, transaction.state())));
+  return CheckStillThere(table, first_files);
+}
 
 // `remove` says what goes, once the change has the new files.
 Result<RowCounts> AddOutputs(Transaction& transaction, std::string kind, std::span<const std::string> outputs,
                              const std::function<Status(RowChange&)>& remove) {
   return Catching(ErrorKind::kInternal, [&]() -> Result<RowCounts> {
-    const Table table = TRY(transaction.table());
     const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, std::move(kind)));
-    TRY(At(table.name(), OutputAdder(table).AddTo(*change, outputs)));
+    TRY(At(transaction.state().table.display_name, AddFilesOf(outputs, transaction, *change)));
     TRY(remove(*change));
     return TRY(change->Finish(StreamOf({}))).rows;
   });

@@ -43,15 +43,18 @@ def run(tmp_path):
         "catalog.sql('FROM range(10000000000000)').count()",
         "table.append(catalog.sql('FROM range(10000000000000)'))",
         "table.append(rows for rows in [catalog.sql('SELECT 1 AS id')] for _ in iter(int, 1))",
+        "table.append(pyarrow.RecordBatchReader.from_batches(schema, map(time.sleep, [60])))",
+        "table.append(batch for batch in table.changes(follow=True).to_arrow_batch_reader())",
         "list(table.changes(follow=True))",
         "table.changes(follow=True).to_arrow_batch_reader().read_all()",
         "catalog.sql('SELECT id FROM range(10000000000000) WHERE id < 5000000').to_polars()",
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_ctrl_c_stops_a_call_and_leaves_nothing(run, tmp_path, call):
     printed = run(f"""
         import polars, pyarrow
+        schema = table.schema().as_arrow()
         interrupt_soon()
         try:
             try:
@@ -115,12 +118,30 @@ def test_a_forked_child_leaves_its_parents_work_alone(run):
         transaction.append(catalog.sql("SELECT 1 AS id"))
         if os.fork() == 0:
             catalog.sql("INSERT INTO db.t VALUES (2, NULL)")
+            transaction.abort()
             del transaction
             sys.exit()
         os.wait()
         print(*sorted(row[0] for row in transaction.commit_transaction().scan()))
         """)
     assert printed == ["1", "2"]
+
+
+def test_a_forked_child_does_not_keep_its_parents_turn(run):
+    printed = run("""
+        import warnings
+        warnings.simplefilter("ignore")
+        def rows():
+            yield catalog.sql("SELECT 1 AS id")
+            if os.fork() == 0:
+                os.read(pipe[0], 1)
+                os._exit(0)
+        pipe = os.pipe()
+        table.upsert(rows(), "id")
+        print(table.delete("id = 1").removed)  # It would warn that it waits.
+        os.write(pipe[1], b".")
+        """)
+    assert printed == ["1"]
 
 
 @pytest.mark.memory
@@ -137,6 +158,28 @@ def test_streams_of_any_size_stay_within_the_limit(run, partitioning):
         """)
     assert printed[0] == "600"
     assert int(printed[1]) < 200
+
+
+@pytest.mark.memory
+@pytest.mark.parametrize(
+    "make",
+    [
+        "pyarrow.table({'text': pyarrow.DictionaryArray.from_arrays([0] * 200_000, ['x' * 3000])})",
+        "polars.DataFrame({'text': ['x' * 3000]})[[0] * 200_000]",
+        "pandas.DataFrame({'text': ['x' * 1000] * 600_000}, dtype=object)",
+    ],
+    ids=["dictionary", "views", "objects"],
+)
+def test_a_small_frame_of_large_rows_is_not_unfolded_at_once(run, make):
+    printed = run(f"""
+        import pandas, polars, pyarrow, resource
+        frame = {make}
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        print(table.append(frame).added == len(frame))
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+        """)
+    assert printed[0] == "True"
+    assert int(printed[1]) < 200_000
 
 
 def test_no_other_package_is_needed(run):

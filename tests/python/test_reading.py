@@ -174,3 +174,14 @@ def test_things_print_well_and_text_stays_text(catalog):
     assert repr(scan).splitlines()[-2:] == [r'<script>\x1B\n  {"a":[1,null]}', "…"]
     assert "left to read          1 file, 12 rows" in repr(scan.plan())
     assert repr(table.verify()) == "sound: 1 snapshot, 1 file, 12 rows"
+
+
+def test_wrong_choices_are_refused(table):
+    assert table.scan(selected_fields=["*", "_pos"]).column_names == ["id", "part", "name", "_pos"]
+    assert table.scan("name <> ')'").filter("id = 1").count() == 1
+    with pytest.raises(bergy.BergyError, match="nope"):
+        table.scan("id = 1", ["nope"]).count()
+    with pytest.raises(bergy.ValidationError, match="parenthesis"):
+        table.scan("id = 1").filter("id = 1) OR (id = 2")
+    with pytest.raises(bergy.ValidationError, match="empty"):
+        table.scan(at="")

@@ -81,3 +81,10 @@ def test_each_thread_has_its_own_transaction(catalog):
     assert session.in_transaction
     del session
     assert catalog.sql("FROM db.t").count() == 1
+
+
+def test_a_script_that_fails_ends_its_own_transaction(catalog):
+    with pytest.raises(bergy.ValidationError, match="nope"):
+        catalog.sql("CREATE TABLE db.t (id INT); BEGIN; INSERT INTO db.t VALUES (1); SELECT nope; COMMIT")
+    catalog.sql("INSERT INTO db.t VALUES (2)")
+    assert list(catalog.load_table("db.t").scan()) == [(2,)]

@@ -1,7 +1,7 @@
 import io
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 
 import duckdb
 import pandas as pd
@@ -40,6 +40,8 @@ def table(catalog):
         lambda: ds.dataset(pa.table(ROWS)),
         lambda: pd.DataFrame(ROWS, index=[7, 3]),
         lambda: pd.DataFrame(ROWS).set_index("id"),
+        lambda: pd.DataFrame(ROWS).set_index("id", drop=False),
+        lambda: pd.DataFrame(ROWS).set_index("id", append=True),
         lambda: pd.read_csv(io.StringIO("id,name\n1,a\n2,\n"), chunksize=1),
         lambda: pl.DataFrame(ROWS),
         lambda: pl.DataFrame(ROWS).cast({"name": pl.Categorical, "id": pl.UInt8}),
@@ -47,7 +49,7 @@ def table(catalog):
         lambda: duckdb.connect().sql("FROM (VALUES (1, 'a'), (2, NULL)) t(id, name)"),
         lambda: (frame for frame in [[], pl.DataFrame({"id": [1], "name": ["a"]}), ids(), ids(2)]),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_rows_come_from_anywhere(table, make):
     assert table.append(make()).added == 2
@@ -94,9 +96,16 @@ def failing():
         ),
         (lambda: [{"id": 1}], TypeError, "cannot come from dict"),
         (lambda: "rows.csv", TypeError, "cannot come from str"),
+        (lambda: pl.Series([1]), TypeError, "to_frame"),
+        (
+            lambda: pl.DataFrame({"name": pl.Series([object()], dtype=pl.Object)}),
+            bergy.UnsupportedError,
+            "column name",
+        ),
+        (lambda: pd.DataFrame({"id": [pd.Period("2024-01")]}), bergy.UnsupportedError, "column id"),
         (lambda: None, TypeError, "cannot come from NoneType"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_failed_write_leaves_nothing(table, tmp_path, make, error, message):
     table.append(ids(7))
@@ -112,7 +121,7 @@ def test_times_are_not_cut_unasked(catalog):
     table = catalog.create_table("db.t", "at: timestamptz")
     with pytest.raises(bergy.ValidationError, match="row 1"):
         table.append(frame)
-    table.append(frame, timezone="Europe/Berlin", allow_rounding=True)
+    table.append(frame, timezone=timezone(timedelta(hours=1)), allow_rounding=True)
     assert list(table.scan()) == [(datetime(2024, 1, 1, tzinfo=UTC),)]
 
 
@@ -210,3 +219,63 @@ def test_threads_share_a_table(table):
             )
         )
     assert ids_in(table.refresh()) == [-1] * 20 + list(range(10))
+
+
+def test_an_upsert_needs_its_key(catalog):
+    with pytest.raises(bergy.ValidationError, match="lack the key's column id"):
+        catalog.create_table("db.u", "id: long, name: string").upsert(pa.table({"name": ["a"]}), "id")
+
+
+def test_an_overwrite_from_a_spent_stream_warns(table, caplog):
+    reader = ids(1).to_reader()
+    table.overwrite(reader)
+    assert not caplog.text
+    table.overwrite(reader)
+    assert "was its stream read before" in caplog.text
+
+
+def test_a_change_from_within_another_does_not_wait_for_it(table, caplog):
+    def rows():
+        yield ids(5)
+        table.delete("id = 1")
+
+    table.append(ids(1))
+    table.upsert(rows(), "id")
+    assert (ids_in(table), caplog.text) == ([5], "")
+
+
+def test_a_transactions_table_is_for_reading(table):
+    with table.transaction() as transaction:
+        transaction.append(ids(1))
+        for staged in (transaction.table, transaction.table.refresh()):
+            with pytest.raises(bergy.ValidationError, match="for reading"):
+                staged.append(ids(2))
+    assert ids_in(table) == [1]
+
+
+def test_half_a_call_never_lands(table):
+    with pytest.raises(bergy.ValidationError, match="rolled back"), table.transaction() as transaction:
+        with pytest.raises(bergy.ValidationError, match="row 1"):
+            transaction.append(ids(None))
+        transaction.append(ids(1))
+        with pytest.raises(bergy.BergyError, match="nope"):
+            transaction.update_spec().add_identity("id").add_identity("nope").commit()
+    assert (table.refresh().spec(), ids_in(table)) == ("", [])
+
+
+@pytest.mark.parametrize(
+    "meanwhile", [lambda table: table.append(ids(3)), lambda table: table.delete("id = 1")]
+)
+def test_writing_back_what_was_read_erases_no_other_commit(table, catalog, meanwhile):
+    table.append(ids(1, 2))
+    with pytest.raises(bergy.CommitFailedException), table.transaction() as transaction:
+        rows = transaction.table.scan().to_arrow()
+        meanwhile(catalog.load_table("db.t"))
+        transaction.overwrite(rows)
+
+
+def test_pandas_rounds_no_long(catalog):
+    table = catalog.create_table("db.u", "id: long")
+    table.append(ids(2**53 + 1, None))
+    table.overwrite(table.scan().to_pandas())
+    assert list(table.scan()) == [(2**53 + 1,), (None,)]

@@ -131,6 +131,32 @@ TEST_F(TasksTest, AnOutputLandsOnceAndIsNotDiscardedAfterwards) {
   }
 }
 
+TEST_F(TasksTest, AnOutputLandsOnceThroughRacesAndCompaction) {
+  Create();
+  const std::vector<std::string> outputs = {Write("SELECT 20 AS id, 0 AS part")};
+  Transaction slower = Must(Load().NewTransaction());
+  Must(AppendWritten(slower, outputs));
+  Must(Append(outputs));
+  EXPECT_THAT(MessageOf(slower.Commit()), HasSubstr("committed already"));
+  Must(RewriteDataFiles(Load(), {.options = {{"rewrite-all", "true"}}}));
+  Sql("INSERT INTO db.t VALUES (21, 1)");
+  EXPECT_THAT(MessageOf(Append(outputs)), HasSubstr("committed already"));
+  Must(ExpireSnapshots(Load(), {.older_than_ms = INT64_MAX}));
+  EXPECT_THAT(MessageOf(Append(outputs)), HasSubstr("is gone"));
+  EXPECT_THAT(Sql("SELECT id FROM db.t WHERE id = 20"), testing::SizeIs(1));
+}
+
+TEST_F(TasksTest, ADiscardedOutputCannotLand) {
+  Create();
+  const std::vector<std::string> written = {Write("SELECT 20 AS id, 0 AS part")};
+  Compaction compaction = Must(Compaction::Plan(Load(), {.options = {{"rewrite-all", "true"}}}));
+  const std::vector<std::string> rewritten = RunAll(compaction);
+  EXPECT_EQ(Must(DiscardOutputs(Load(), written)) + Must(DiscardOutputs(Load(), rewritten)), 3);
+  EXPECT_THAT(MessageOf(Append(written)), HasSubstr("is gone"));
+  EXPECT_THAT(MessageOf(compaction.Commit(rewritten)), HasSubstr("is gone"));
+  ExpectSound();
+}
+
 TEST_F(TasksTest, OutputsOverwriteByFilterAndByPartition) {
   Create();
   Transaction transaction = Must(Load().NewTransaction());
