@@ -30,10 +30,18 @@ def read_rows(path: Path) -> Any:
     return pq.read_table(path, schema=pa.schema(fields))
 
 
-def make_tpch_files(folder: Path, tables: list[str]) -> None:
+def make_tpch_files(folder: Path, tables: list[str], scale: float = 1) -> None:
     generator = Path(sys.executable).with_name("tpchgen-cli")
     output_of(
-        [generator, "parquet", "--scale-factor=1", "--tables", ",".join(tables), "--output-dir", folder]
+        [
+            generator,
+            "parquet",
+            f"--scale-factor={scale:g}",
+            "--tables",
+            ",".join(tables),
+            "--output-dir",
+            folder,
+        ]
     )
 
 
@@ -46,8 +54,14 @@ def make_tpch_tables(folder: Path, tables: list[str]) -> None:
 
 def make_tpch(folder: Path) -> None:
     make_tpch_tables(folder, TPCH_TABLES)
+    write_tpch_queries(folder)
+
+
+def write_tpch_queries(folder: Path, scale: float = 1) -> None:
     for number, query in connect(("tpch",)).sql("FROM tpch_queries()").fetchall():
-        (folder / f"q{number:02}.sql").write_text(query)
+        # The specification divides this one parameter by the scale.
+        text = query.replace("0.0001000000", f"{0.0001 / scale:.10f}") if number == 11 else query
+        (folder / f"q{number:02}.sql").write_text(text)
 
 
 def make_wide_rows(folder: Path, count: int) -> None:

@@ -49,6 +49,20 @@ def load(_case: str, folder: Path) -> Timed:
         return Timed(seconds, [len(quantities), pc.sum(quantities).as_py()])
 
 
+def load_plain(_case: str, folder: Path) -> Timed:
+    from bench.duck import connect
+
+    connection = connect(())
+    connection.execute("SET preserve_insertion_order = false")  # Each thread then writes a file of its own.
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        start = time.perf_counter()
+        rows = connection.read_parquet(str(folder / "lineitem.parquet"))
+        rows.write_parquet(scratch, compression="zstd", per_thread_output=True)
+        seconds = time.perf_counter() - start
+        written = connection.read_parquet(f"{scratch}/*.parquet")
+        return Timed(seconds, written.aggregate("count(*), sum(l_quantity)").fetchone())
+
+
 def log_rows(start: int, stop: int) -> Any:
     from bench.duck import connect
 
@@ -126,13 +140,12 @@ def query(case: str, folder: Path) -> Timed:
     start = time.perf_counter()
     results = [connection.execute(text).fetchall() for text in queries]
     seconds = time.perf_counter() - start
-    return Timed(seconds, workloads.tpch_digest(results) if case == "tpch" else results[0][0])
+    return Timed(seconds, workloads.digest(results) if case == "tpch" else results[0][0])
 
 
 def main(case: str, folder: str, runs: str) -> None:
-    work = {"plan": plan, "load": load, "commit": append, "contend": append, "store": store}.get(
-        case.partition(".")[0], query
-    )
+    groups = {"plan": plan, "load": load, "commit": append, "contend": append, "store": store}
+    work = load_plain if case == "load.flat" else groups.get(case.partition(".")[0], query)
     best = min((work(case, Path(folder)) for _ in range(int(runs))), key=lambda run: run.seconds)
     print(json.dumps(best._asdict(), default=str))
 

@@ -9,7 +9,15 @@ from pathlib import Path
 
 from bench import own_changes, own_data, plan_table
 from bench.process import MB, ROOT, best_of, measure, output_of
-from bench.workloads import OWN_COMMITS, PLAN_FILES, WHOLE_PROCESS, Answer, answer
+from bench.workloads import (
+    OWN_COMMITS,
+    PLAIN_PARQUET,
+    PLAN_ACCOUNT,
+    PLAN_FILES,
+    WHOLE_PROCESS,
+    Answer,
+    answer,
+)
 
 SHARED_PEER = ROOT.parent / "shared/peers/peer"
 
@@ -21,6 +29,7 @@ class Timing:
     peak_mb: float
     answer: Answer
     failed: int = 0
+    bytes_written: int = 0
 
 
 def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
@@ -43,6 +52,7 @@ class SharedPeers:
     def __init__(self, data: Path, files: int | None) -> None:
         self.data = data
         self.files = files or PLAN_FILES
+        self.last_account = 1000 * min(self.files, 1000) - 1
 
     def folder(self, workload: str) -> Path:
         resized = workload == "plan" and self.files != PLAN_FILES
@@ -55,13 +65,15 @@ class SharedPeers:
         return folder
 
     def time(self, case: str, name: str, folder: Path) -> Timing:
-        report = json.loads(output_of([SHARED_PEER, "run", case, name.lower(), folder]))
+        peer = "floor" if name == PLAIN_PARQUET else name.lower()
+        report = json.loads(output_of([SHARED_PEER, "run", case, peer, folder]))
         result = report["result"] if isinstance(report["result"], list) else [report["result"]]
         seconds = report["seconds"]
         if case == "deletes.dv":  # The whole process, less the repeats in it.
             seconds = report["process_seconds"] - (report["runs"] - 1) * seconds
         peak_mb = report["peak_rss_mb"] * 2**20 / MB
-        return Timing(name, seconds, peak_mb, answer(result), report.get("failed", 0))
+        failed, written = report.get("failed", 0), report.get("bytes_written", 0)
+        return Timing(name, seconds, peak_mb, answer(result), failed, written)
 
 
 class OwnPeers:
@@ -74,6 +86,7 @@ class OwnPeers:
     def __init__(self, data: Path, files: int | None, runs: int) -> None:
         self.data = data / "own"
         self.files = files or self.DEFAULT_FILES
+        self.last_account = 2 * PLAN_ACCOUNT - 1
         self.runs = runs
 
     def folder(self, workload: str) -> Path:
@@ -91,9 +104,9 @@ class OwnPeers:
         name = f"plan-{self.files}" if workload == "plan" else workload
         folder = made_once(self.data / name, makers[workload])
         if workload == "upsert":
-            own_changes.make_upsert_tables(folder)
+            own_changes.make_upsert_tables(folder, folder)
         if workload == "compact":
-            own_changes.make_small_files(folder)
+            own_changes.make_small_files(folder, folder)
         return folder
 
     def time(self, case: str, name: str, folder: Path) -> Timing | None:

@@ -22,17 +22,19 @@ class Run:
     seconds: float
     peak_mb: float
     output: str
+    bytes_read: int = 0
 
 
 def output_of(command: Command) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, cwd=ROOT).stdout
 
 
-def measure(command: Command) -> Run:
+def measure(command: Command, timeout: int = 0) -> Run:
+    launcher: Command = [sys.executable, "-I", "-S", ROOT / "bench/launcher.py"]
     with tempfile.NamedTemporaryFile("r") as report:
-        output = output_of([sys.executable, "-I", "-S", ROOT / "bench/launcher.py", report.name, *command])
-        seconds, peak = report.read().split()
-    return Run(float(seconds), int(peak) / MB, output)
+        output = output_of([*launcher, report.name, str(timeout), *command])
+        seconds, peak, read = report.read().split()
+    return Run(float(seconds), int(peak) / MB, output, int(read))
 
 
 def measure_together(commands: Sequence[Command]) -> Run:
@@ -44,12 +46,14 @@ def measure_together(commands: Sequence[Command]) -> Run:
     return Run(seconds, max(run.peak_mb for run in done), "".join(run.output for run in done))
 
 
-def best_of(runs: int, *commands: Command, prepare: Callable[[], object] = lambda: None) -> Run:
+def best_of(
+    runs: int, *commands: Command, prepare: Callable[[], object] = lambda: None, timeout: int = 0
+) -> Run:
     """The fastest run, with the highest peak memory of any. Several commands run side by side."""
     done = []
     for _ in range(runs):
         prepare()
-        done.append(measure(*commands) if len(commands) == 1 else measure_together(commands))
+        done.append(measure(commands[0], timeout) if len(commands) == 1 else measure_together(commands))
     return replace(min(done, key=lambda run: run.seconds), peak_mb=max(run.peak_mb for run in done))
 
 

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from bench.workloads import BATCH_ROWS, PYTHON_APPENDS
+from bench.workloads import BATCH_ROWS, PLAN_FILTERS, PYTHON_APPENDS
 
 Open = Callable[[Path], Any]
 seconds: list[float] = []
@@ -35,10 +36,20 @@ def totals(rows: Any, column: str) -> list[Any]:
 
 
 def plan(catalog_in: Open, folder: Path) -> list[Any]:
+    """The first plan of a new connection, so that no cache of manifests helps."""
     catalog = catalog_in(folder)
     with timed():
         tasks = catalog.load_table("db.events").scan().plan_files()
         return [len(tasks), sum(task.file.record_count for task in tasks)]
+
+
+def plan_again(where: str, catalog_in: Open, folder: Path) -> list[Any]:
+    """For bergy alone. The table is loaded anew, as it is for a second statement or request."""
+    catalog = catalog_in(folder)
+    catalog.load_table("db.events").scan(where).plan()
+    with timed():
+        second = catalog.load_table("db.events").scan(where).plan()
+    return [second.files, second.records]
 
 
 def upsert(catalog_in: Open, folder: Path) -> list[Any]:
@@ -80,8 +91,10 @@ def main(package: str, case: str, folder: str) -> None:
             "bergy", uri=f"sqlite:///{place}/warehouse/catalog.db", warehouse=f"{place}/warehouse"
         )
 
-    work = {"plan": plan, "upsert": upsert, "append": append, "scan": scan}[case]
-    result = work(catalog_in, Path(folder))
+    works: dict[str, Callable[[Open, Path], list[Any]]]
+    works = {"plan": plan, "upsert": upsert, "append": append, "scan": scan}
+    works |= {f"{name}.again": partial(plan_again, where) for name, where in PLAN_FILTERS.items()}
+    result = works[case](catalog_in, Path(folder))
     print(json.dumps({"seconds": seconds[0], "result": result}, default=str))
 
 

@@ -1,10 +1,23 @@
-"""Holds each result to its goal, and lays the results out as a Markdown table."""
+"""Holds each result to its goals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bench.peers import Timing
 from bench.process import Run
 from bench.workloads import Answer
+
+# A goal of "the same" or of "ten times" allows this much more, since no two runs are alike.
+TOLERANCE = 1.2
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`met` is None if the goal could not be put to the test."""
+
+    goal: str
+    met: bool | None
+    figures: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,9 +62,12 @@ class Result:
     rows: int = 0
     growths: tuple[Growth, ...] = ()
     traffic: Traffic | None = None
+    other_peers: tuple[Timing, ...] = ()
+    own_verdicts: tuple[Verdict, ...] = ()
 
     def wrong_answers(self) -> list[str]:
-        given = {"bergy": self.answer} | ({self.peer.name: self.peer.answer} if self.peer else {})
+        peers = filter(None, [self.peer, *self.other_peers])
+        given = {"bergy": self.answer} | {peer.name: peer.answer for peer in peers}
         return [
             f"{name} gave {' '.join(map(str, answer))}, not {' '.join(map(str, self.expected))}"
             for name, answer in given.items()
@@ -59,58 +75,48 @@ class Result:
         ]
 
 
-def verdicts(result: Result) -> list[str]:
-    def verdict(met: bool) -> str:
-        return "met" if met else "**missed**"
+def grows_within(what: str, factor: int, before: float, after: float, unit: str) -> Verdict:
+    goal = f"the same {what}" if factor == 1 else f"at most {factor}× the {what}"
+    figures = f"{after / before:.1f}× {before:,.{2 if unit == 's' else 0}f} {unit}"
+    return Verdict(goal, after <= TOLERANCE * factor * before, figures)
 
-    goal, peer, lines = result.goal, result.peer, []
-    if goal.speedup and peer:
-        met = peer.seconds / result.run.seconds >= goal.speedup
-        outcome = verdict(met) if peer.name == goal.peer else "not timed"
-        lines.append(f"{goal.speedup:.2g}× {goal.peer}: {outcome}")
-    if peer and peer.failed:
-        lines.append(f"{peer.name} failed {peer.failed} appends")
+
+def speed_verdict(result: Result) -> Verdict:
+    goal, peer = result.goal, result.peer
+    text = f"faster than {goal.peer}" if goal.speedup == 1 else f"{goal.speedup:g}× {goal.peer}"
+    if not (goal.speedup and peer and peer.name == goal.peer):
+        return Verdict(text, None, f"no {goal.peer} to run")
+    failures = f"{peer.name} failed {peer.failed} appends" if peer.failed else ""
+    return Verdict(text, peer.seconds / result.run.seconds > goal.speedup, failures)
+
+
+def traffic_verdicts(goal: Goal, traffic: Traffic, seconds: float) -> Iterator[Verdict]:
+    requests = f"{traffic.requests:,} requests, and the peer {traffic.peer_requests:,}"
+    if most := goal.round_trips:
+        trips = traffic.round_trips
+        yield Verdict(f"at most {most} round trips", trips <= most, f"{trips}, for {requests}")
+    if share := goal.share_of_sequential:
+        wait = traffic.sequential_seconds
+        yield Verdict(f"under {share:.0%} of the sequential {wait:.2f} s", seconds < share * wait, requests)
+
+
+def verdicts(result: Result) -> Iterator[Verdict]:
+    goal, run = result.goal, result.run
+    if goal.speedup:
+        yield speed_verdict(result)
+    yield from result.own_verdicts
     if goal.rows_per_second:
-        rate = result.rows / result.run.seconds
-        outcome = verdict(rate >= goal.rows_per_second)
-        lines.append(f"{goal.rows_per_second:,} rows a second: {outcome} ({rate:,.0f})")
+        rate = result.rows / run.seconds
+        yield Verdict(f"{goal.rows_per_second:,} rows a second", rate >= goal.rows_per_second, f"{rate:,.0f}")
     if goal.growth:
         for growth in result.growths:
-            outcome = verdict(growth.late <= goal.growth * growth.early)
-            figures = f"{growth.early:.1f}, then {growth.late:.1f}"
-            lines.append(f"{growth.unit} within {goal.growth}×: {outcome} ({figures})")
-    if traffic := result.traffic:
-        if goal.round_trips:
-            outcome = verdict(traffic.round_trips <= goal.round_trips)
-            lines.append(f"at most {goal.round_trips} round trips: {outcome} ({traffic.round_trips})")
-        if share := goal.share_of_sequential:
-            outcome = verdict(result.run.seconds < share * traffic.sequential_seconds)
-            lines.append(f"under {share:.0%} of the sequential {traffic.sequential_seconds:.2f} s: {outcome}")
-        lines.append(f"{traffic.requests:,} requests, and the peer {traffic.peer_requests:,}")
+            met = growth.late <= goal.growth * growth.early
+            yield Verdict(
+                f"{growth.unit} within {goal.growth}×", met, f"{growth.early:.1f}, then {growth.late:.1f}"
+            )
+    if result.traffic:
+        yield from traffic_verdicts(goal, result.traffic, run.seconds)
     if goal.peak_mb:
-        lines.append(f"under {goal.peak_mb:,} MB: {verdict(result.run.peak_mb < goal.peak_mb)}")
+        yield Verdict(f"under {goal.peak_mb:,} MB", run.peak_mb < goal.peak_mb)
     if goal.files and result.files is not None:
-        lines.append(f"at most {goal.files:,} files: {verdict(result.files <= goal.files)}")
-    return lines
-
-
-def cells(case: str, result: Result) -> dict[str, str]:
-    run, peer = result.run, result.peer
-    return {
-        "Case": f"`{case}`",
-        "bergy, s": f"{run.seconds:.3f}",
-        "Peer": peer.name if peer else "",
-        "Peer, s": f"{peer.seconds:.3f}" if peer else "",
-        "Speed-up": f"{peer.seconds / run.seconds:.2f}×" if peer else "",
-        "bergy, MB": f"{run.peak_mb:,.0f}",
-        "Peer, MB": f"{peer.peak_mb:,.0f}" if peer else "",
-        "Files": "" if result.files is None else f"{result.files:,}",
-        "Answers": "; ".join(f"**{fault}**" for fault in result.wrong_answers()) or "right",
-        "Goals": "; ".join(verdicts(result)),
-    }
-
-
-def markdown(results: dict[str, Result]) -> str:
-    rows = [cells(case, result) for case, result in results.items()]
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        yield Verdict(f"at most {goal.files:,} files", result.files <= goal.files)

@@ -11,14 +11,19 @@ PLAN_FILES = 1_000_000
 PLAN_ACCOUNT = 500_500
 PLAN_FILTERS = {"plan.all": "true", "plan.bounds": f"account_id = {PLAN_ACCOUNT}"}
 
+# The peer that writes files and no table.
+PLAIN_PARQUET = "DuckDB to Parquet"
+
 # In these the peer's start-up counts too.
 WHOLE_PROCESS = ("first_answer", "deletes.dv")
 
+BY_MONTH = ("--partition-by", "month(l_shipdate)")
 LOAD_CHECK = "SELECT count(*), sum(l_quantity) FROM db.lineitem"
 FIRST_QUERY = "SELECT count(*) FROM db.supplier WHERE s_nationkey = 7"
 ORDER_TOTALS = "SELECT count(*), sum(o_totalprice) FROM db.{}"
 UPSERT = """MERGE INTO db.{} t USING '{}' s ON t.o_orderkey = s.o_orderkey
 WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"""
+COMPACT = "CALL system.rewrite_data_files('db.orders')"
 EXPIRE_ALL = "CALL system.expire_snapshots('db.events', older_than => now(), dry_run => true)"
 TPCH_TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"]
 
@@ -44,7 +49,7 @@ def answer(numbers: Iterable[object]) -> Answer:
 
 # These follow from TPC-H's data at scale factor 1.
 EXPECTED = {
-    "load.month": answer([6_001_215, 153_078_795]),
+    "lineitem": answer([6_001_215, 153_078_795]),
     "deletes": answer([1_350_000, "204149833133.29"]),
     "upsert": answer([1_550_000, "234393953456.59"]),
     "compact": answer([1_500_000, "226829306447.46"]),
@@ -57,7 +62,7 @@ def tpch_queries(folder: Path) -> list[str]:
     return [path.read_text().strip().removesuffix(";") for path in sorted(folder.glob("q??.sql"))]
 
 
-def tpch_digest(results: Iterable[Iterable[Sequence[object]]]) -> Answer:
+def digest(results: Iterable[Iterable[Sequence[object]]]) -> Answer:
     """How many rows the queries gave, and a checksum of them that ignores order and tiny fractions."""
 
     def text(cell: object) -> str:
