@@ -134,7 +134,7 @@ TENFOLD = {
     "tenfold.upsert.cow": grown("Merge them, rewriting files", tenfold.upsert, "cow"),
     "tenfold.deletes.eq": grown("Sum 15 million rows, a tenth deleted by key", tenfold.equality_deletes),
     "tenfold.compact": grown("Join the small files of 15 million rows", tenfold.compact),
-    "tenfold.commit": grown("10,000 small commits, keeping 1,000 snapshots", tenfold.commit),
+    "tenfold.commit": grown("10,000 small commits, keeping 100 snapshots", tenfold.commit),
     "tenfold.open.snapshots": grown("Open a table with a million snapshots", tenfold.open_snapshots),
 }
 

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from bench import history_table
-from bench.peers import Timing, made_once
+from bench.peers import SharedPeers, made_once
 from bench.process import MB, ROOT, Run, bergy, best_of, measure
-from bench.report import Goal, Result, Verdict
+from bench.report import Goal, Result, Timing, Verdict
 from bench.running import Setup, scaled
 from bench.workloads import Answer, answer
 
@@ -47,6 +47,5 @@ def open_snapshots(setup: Setup) -> Result:
     metadata = history_table.metadata_file(folder)
     size_mb = metadata.stat().st_size / MB
     memory = Verdict(f"under twice the file's {size_mb:,.1f} MB", run.peak_mb < 2 * size_mb)
-    return Result(
-        Goal("Java", 5), run, given, expected, time_java(metadata), rows=count, own_verdicts=(memory,)
-    )
+    peer = time_java(metadata) if isinstance(setup.peers, SharedPeers) else None
+    return Result(Goal("Java", 5), run, given, expected, peer, rows=count, own_verdicts=(memory,))

@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from bench import own_data, workloads
-from bench.peers import Timing, made_once
+from bench.peers import made_once
 from bench.process import MB
-from bench.report import Goal, Result, Verdict
+from bench.report import Goal, Result, Timing, Verdict
 from bench.running import Setup, run_load
 from bench.workloads import BY_MONTH, EXPECTED, PLAIN_PARQUET, answer
 

@@ -1,10 +1,8 @@
 """Finds one row of a large sorted table, and counts the bytes that this reads."""
 
 from functools import partial
-from pathlib import Path
 
 from bench.duck import connect
-from bench.peers import made_once
 from bench.process import MB, bergy, best_of, measure, output_of
 from bench.report import Goal, Result, Verdict
 from bench.running import Setup, plan_of, result_sets, scaled
@@ -20,11 +18,6 @@ def rows_between(start: int, stop: int) -> str:
     return f"SELECT {COLUMNS} FROM range({start}, {stop}) AS numbers(id)"
 
 
-def make(folder: Path, rows: int) -> None:
-    statement = f"CREATE TABLE db.sorted WRITE ORDERED BY (id) AS {rows_between(0, rows)}"
-    output_of(bergy(folder / "warehouse", "sql", "-c", statement))
-
-
 def bytes_verdict(read: int, read_by_scan: int, size: int) -> Verdict:
     goal = f"reads under {SHARE:.0%} of the bytes"
     # The counter is Linux's, and does not see mapped files. A scan shows whether it sees these.
@@ -34,14 +27,17 @@ def bytes_verdict(read: int, read_by_scan: int, size: int) -> Verdict:
 
 
 def lookup(setup: Setup) -> Result:
+    """The table is written anew each time, since what is read depends on how this build lays files out."""
     rows = scaled(ROWS, setup.scale)
-    warehouse = made_once(setup.data / f"own/lookup-{rows}", partial(make, rows=rows)) / "warehouse"
     wanted = rows * 5 // 7  # At the edge of no file, row group or page.
-    sql = partial(bergy, warehouse, "sql", "-c")
-    run = best_of(setup.runs, sql(f"SELECT * FROM db.sorted WHERE id = {wanted}"))
-    start_up = measure(sql("SELECT 1")).bytes_read
-    scan = measure(sql("SELECT bit_xor(hash(COLUMNS(*))) FROM db.sorted"))
-    plan = plan_of(warehouse, "db.sorted")
+    with setup.scratch() as scratch:
+        warehouse = scratch / "warehouse"
+        sql = partial(bergy, warehouse, "sql", "-c")
+        output_of(sql(f"CREATE TABLE db.sorted WRITE ORDERED BY (id) AS {rows_between(0, rows)}"))
+        run = best_of(setup.runs, sql(f"SELECT * FROM db.sorted WHERE id = {wanted}"))
+        start_up = measure(sql("SELECT 1")).bytes_read
+        scan = measure(sql("SELECT bit_xor(hash(COLUMNS(*))) FROM db.sorted"))
+        plan = plan_of(warehouse, "db.sorted")
     verdict = bytes_verdict(run.bytes_read - start_up, scan.bytes_read - start_up, plan["bytes"])
     given = digest(result_sets(run.output))
     expected = digest([connect(()).sql(rows_between(wanted, wanted + 1)).fetchall()])

@@ -4,32 +4,14 @@ import json
 import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from bench import own_changes, own_data, plan_table
 from bench.process import MB, ROOT, best_of, measure, output_of
-from bench.workloads import (
-    OWN_COMMITS,
-    PLAIN_PARQUET,
-    PLAN_ACCOUNT,
-    PLAN_FILES,
-    WHOLE_PROCESS,
-    Answer,
-    answer,
-)
+from bench.report import Timing
+from bench.workloads import OWN_COMMITS, PLAIN_PARQUET, PLAN_ACCOUNT, PLAN_FILES, WHOLE_PROCESS, answer
 
 SHARED_PEER = ROOT.parent / "shared/peers/peer"
-
-
-@dataclass(frozen=True)
-class Timing:
-    name: str
-    seconds: float
-    peak_mb: float
-    answer: Answer
-    failed: int = 0
-    bytes_written: int = 0
 
 
 def made_once(folder: Path, make: Callable[[Path], None]) -> Path:

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from bench.peers import Timing
 from bench.process import ROOT, Run, measure
-from bench.report import Goal, Result
+from bench.report import Goal, Result, Timing
 from bench.workloads import Answer, answer
 
 PYTHON = ROOT / "build/installed/bin/python"

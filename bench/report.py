@@ -3,12 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bench.peers import Timing
 from bench.process import Run
 from bench.workloads import Answer
 
 # A goal of "the same" or of "ten times" allows this much more, since no two runs are alike.
-TOLERANCE = 1.2
+TOLERANCE = 0.2
+
+
+@dataclass(frozen=True)
+class Timing:
+    name: str
+    seconds: float
+    peak_mb: float
+    answer: Answer
+    failed: int = 0
+    bytes_written: int = 0
 
 
 @dataclass(frozen=True)
@@ -76,9 +85,9 @@ class Result:
 
 
 def grows_within(what: str, factor: int, before: float, after: float, unit: str) -> Verdict:
-    goal = f"the same {what}" if factor == 1 else f"at most {factor}× the {what}"
+    goal = f"the same {what}" if factor == 1 else f"{factor}× the {what}"
     figures = f"{after / before:.1f}× {before:,.{2 if unit == 's' else 0}f} {unit}"
-    return Verdict(goal, after <= TOLERANCE * factor * before, figures)
+    return Verdict(f"{goal}, within {TOLERANCE:.0%}", after <= (1 + TOLERANCE) * factor * before, figures)
 
 
 def speed_verdict(result: Result) -> Verdict:

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from bench import workloads
-from bench.peers import OwnPeers, SharedPeers, Timing
+from bench.peers import OwnPeers, SharedPeers
 from bench.process import Run, bergy, best_of, output_of
+from bench.report import Timing
 from bench.workloads import Answer, answer
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from bench.peers import Timing
 from bench.process import MB, Run
+from bench.report import Timing
 from bench.stores import helper
 from bench.workloads import Answer, answer
 

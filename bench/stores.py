@@ -13,9 +13,8 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from bench.peers import Timing
 from bench.process import ROOT, Run, best_of, measure
-from bench.report import Traffic
+from bench.report import Timing, Traffic
 from bench.workloads import STORE_FILE_ROWS, STORE_FILES, answer
 
 DELAY = 0.030

@@ -4,9 +4,8 @@ import json
 from functools import partial
 
 from bench import workloads
-from bench.peers import Timing
 from bench.process import Run, bergy, best_of
-from bench.report import Goal, Result
+from bench.report import Goal, Result, Timing
 from bench.running import Setup, ask, first_row, result_sets, run_tpch
 from bench.workloads import EXPECTED, Answer, answer
 

@@ -17,6 +17,8 @@ from bench.report import Goal, Result, grows_within
 from bench.running import Setup, ask, first_row, plan_of, run_load, run_tpch, scaled
 from bench.workloads import BATCH_ROWS, ORDER_TOTALS, TPCH_TABLES, Answer, answer
 
+KEPT_SNAPSHOTS = 100
+
 
 class Outcome(NamedTuple):
     run: Run
@@ -119,13 +121,13 @@ def compact(setup: Setup) -> Outcome:
 
 
 def commit(setup: Setup) -> Outcome:
-    """Each commit rewrites the list of snapshots, so the work is linear only if that list is capped."""
+    """Each commit rewrites the list of snapshots, so the work is linear only once that list is full."""
     commits = scaled(SharedPeers.COMMITS, setup.scale)
     rows = commits * BATCH_ROWS
     source = streams.log_file(setup.data, 0, rows)
     with setup.scratch() as scratch:
         warehouse = scratch / "warehouse"
-        options = ["--keep-snapshots", str(SharedPeers.COMMITS), *limit(setup)]
+        options = ["--keep-snapshots", str(KEPT_SNAPSHOTS), *limit(setup)]
         empty = partial(streams.empty_log, warehouse)
         run = best_of(setup.runs, streams.small_commits(warehouse, source, *options), prepare=empty)
         given = ask(warehouse, workloads.LOG_CHECK) + answer([len(run.output.splitlines())])
