@@ -56,10 +56,13 @@ struct PlanSummary {
 
   // A REST catalog chose the files, and did not say what it skipped.
   bool is_planned_by_catalog = false;
+
+  // Skipped within the row groups that are left.
+  std::int64_t rows_by_page_index = 0;
 };
 
 struct PlanOptions {
-  bool row_groups = false;  // Also open the files' footers and bloom filters.
+  bool row_groups = false;  // Also open the files' footers, bloom filters and page indexes.
 };
 
 // A line for each level, for people.

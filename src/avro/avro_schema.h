@@ -40,6 +40,8 @@ struct AvroType {
   std::string name;
   int field_id = -1;
   int key_id = -1;  // Of a map.
+
+  bool is_integer() const { return kind == Kind::kInt || kind == Kind::kLong; }
 };
 
 Result<AvroType> ParseAvroSchema(std::string_view json);

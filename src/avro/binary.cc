@@ -13,8 +13,6 @@ using AvroKind = AvroType::Kind;
 
 constexpr size_t kMostItems = 1 << 22;
 
-bool IsVarint(const AvroType& type) { return type.kind == AvroKind::kInt || type.kind == AvroKind::kLong; }
-
 void PutPrimitive(std::string& out, const Value& value, const Type& type) {
   if (const auto* integer = std::get_if<int64_t>(&value)) {
     PutLong(out, *integer);
@@ -48,27 +46,6 @@ Status PutField(std::string& out, const Datum& datum, const Field& field) {
 }
 
 }  // namespace
-
-int64_t AvroDecoder::ItemCount() {
-  int64_t count = Long();
-  if (count < 0 && count != INT64_MIN) {
-    count = -count;
-    Long();  // The items' size in bytes.
-  }
-  if (static_cast<uint64_t>(count) > remaining() + kMostEmptyItems) Fail();
-  return ok_ ? count : 0;
-}
-
-int64_t AvroDecoder::Integer(const AvroType& type) {
-  if (!IsVarint(type)) Fail();
-  return Long();
-}
-
-std::string_view AvroDecoder::Text(const AvroType& type) {
-  if (type.kind == AvroKind::kFixed) return Fixed(type.size);
-  if (type.kind != AvroKind::kString && type.kind != AvroKind::kBytes) Fail();
-  return Bytes();
-}
 
 Value AvroDecoder::ValueAs(const AvroType& type, const Type& wanted) {
   if (type.kind == AvroKind::kNull) return {};
@@ -143,8 +120,8 @@ void AvroDecoder::SkipLongs(int64_t count) {
 void AvroDecoder::SkipItems(const AvroType& item, int64_t count) {
   // Most of a manifest is maps from a field id to a count or a bound, so those have their own loops.
   const bool is_pair =
-      item.kind == AvroKind::kRecord && item.children.size() == 2 && IsVarint(item.children[0]);
-  if (is_pair && IsVarint(item.children[1])) {
+      item.kind == AvroKind::kRecord && item.children.size() == 2 && item.children[0].is_integer();
+  if (is_pair && item.children[1].is_integer()) {
     SkipLongs(2 * count);
   } else if (is_pair && item.children[1].kind == AvroKind::kBytes) {
     AvroDecoder local = *this;  // Stays in registers.

@@ -27,6 +27,11 @@ class AvroDecoder {
   }
 
   int64_t Long() {
+    // Most numbers are field ids, lengths and choices, which take one byte.
+    if (at_ != end_ && static_cast<uint8_t>(*at_) < 0x80) [[likely]] {
+      const auto byte = static_cast<uint8_t>(*at_++);
+      return static_cast<int64_t>((byte >> 1U) ^ -uint64_t{byte & 1U});
+    }
     uint64_t bits = 0;
     for (unsigned shift = 0; shift < 64 && at_ != end_; shift += 7) {
       const auto byte = static_cast<uint8_t>(*at_++);
@@ -58,11 +63,26 @@ class AvroDecoder {
   }
 
   // The count of an array's or map's next items; 0 at its end.
-  int64_t ItemCount();
+  int64_t ItemCount() {
+    int64_t count = Long();
+    if (count < 0 && count != INT64_MIN) {
+      count = -count;
+      Long();  // The items' size in bytes.
+    }
+    if (static_cast<uint64_t>(count) > remaining() + kMostEmptyItems) Fail();
+    return ok_ ? count : 0;
+  }
 
   // These take a type that has been through Branch, and fail if it is of another kind.
-  int64_t Integer(const AvroType& type);
-  std::string_view Text(const AvroType& type);
+  int64_t Integer(const AvroType& type) {
+    if (!type.is_integer()) Fail();
+    return Long();
+  }
+  std::string_view Text(const AvroType& type) {
+    if (type.kind == AvroType::Kind::kFixed) return Fixed(type.size);
+    if (type.kind != AvroType::Kind::kString && type.kind != AvroType::Kind::kBytes) Fail();
+    return Bytes();
+  }
   // A primitive, as the given Iceberg type.
   Value ValueAs(const AvroType& type, const Type& wanted);
 

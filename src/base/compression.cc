@@ -58,7 +58,8 @@ Result<std::optional<size_t>> DecompressInto(Codec codec, std::string_view bytes
     return size;
   }
   if (codec == Codec::kZstd) {
-    size = ZSTD_decompress(out.data(), out.size(), bytes.data(), bytes.size());
+    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> kUnpacker(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    size = ZSTD_decompressDCtx(kUnpacker.get(), out.data(), out.size(), bytes.data(), bytes.size());
     if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return std::nullopt;
     if (ZSTD_isError(size) != 0) return Corrupt("damaged zstd data: {}", ZSTD_getErrorName(size));
     return size;
@@ -72,30 +73,38 @@ Result<std::optional<size_t>> DecompressInto(Codec codec, std::string_view bytes
   return size;
 }
 
+// A compressor takes longer to set up than a small block takes to compress, so each thread keeps its own.
+Result<size_t> PackZstd(std::string_view bytes, int level, std::string& out) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> kPacker(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  GrowUninitialized(out, ZSTD_compressBound(bytes.size()));
+  const size_t size = ZSTD_compressCCtx(kPacker.get(), out.data(), out.size(), bytes.data(), bytes.size(), level);
+  if (ZSTD_isError(size) != 0) return Internal("zstd: {}", ZSTD_getErrorName(size));
+  return size;
+}
+
+Result<size_t> Deflate(Codec codec, std::string_view bytes, int level, std::string& out) {
+  thread_local std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> deflater(
+      nullptr, libdeflate_free_compressor);
+  thread_local int deflater_level = 0;
+  if (std::exchange(deflater_level, level) != level || !deflater) deflater.reset(libdeflate_alloc_compressor(level));
+  if (!deflater) return Internal("cannot deflate at level {}", level);
+  const auto deflate = codec == Codec::kGzip ? libdeflate_gzip_compress : libdeflate_deflate_compress;
+  GrowUninitialized(out, libdeflate_gzip_compress_bound(deflater.get(), bytes.size()));
+  return deflate(deflater.get(), bytes.data(), bytes.size(), out.data(), out.size());
+}
+
 }  // namespace
 
-Result<std::string> Compress(Codec codec, std::string_view bytes) {
+Result<std::string> Compress(Codec codec, std::string_view bytes, std::optional<int> level) {
   if (codec == Codec::kNone) return std::string(bytes);
   if (codec >= Codec::kBzip2) return Unsupported("writing bzip2 or xz is not supported");
-  std::string out;
+  std::string roomy;
   if (codec == Codec::kSnappy) {
-    snappy::Compress(bytes.data(), bytes.size(), &out);
-    return out;
+    snappy::Compress(bytes.data(), bytes.size(), &roomy);
+    return roomy;
   }
-  size_t size = 0;
-  if (codec == Codec::kZstd) {
-    out.resize(ZSTD_compressBound(bytes.size()));
-    size = ZSTD_compress(out.data(), out.size(), bytes.data(), bytes.size(), ZSTD_CLEVEL_DEFAULT);
-    if (ZSTD_isError(size) != 0) return Internal("zstd: {}", ZSTD_getErrorName(size));
-  } else {
-    thread_local const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>
-        kDeflater(libdeflate_alloc_compressor(kDeflateLevel), libdeflate_free_compressor);
-    const auto deflate = codec == Codec::kGzip ? libdeflate_gzip_compress : libdeflate_deflate_compress;
-    out.resize(libdeflate_gzip_compress_bound(kDeflater.get(), bytes.size()));
-    size = deflate(kDeflater.get(), bytes.data(), bytes.size(), out.data(), out.size());
-  }
-  out.resize(size);
-  return out;
+  return roomy.substr(0, TRY(codec == Codec::kZstd ? PackZstd(bytes, level.value_or(ZSTD_CLEVEL_DEFAULT), roomy)
+                                                   : Deflate(codec, bytes, level.value_or(kDeflateLevel), roomy)));
 }
 
 Result<std::string_view> Decompress(Codec codec, std::string_view bytes, std::string& scratch) {

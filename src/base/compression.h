@@ -1,6 +1,7 @@
 // Whole-buffer compression, for metadata and Avro blocks.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,8 +17,8 @@ inline constexpr std::string_view kEncryptedMagic = "AGS1";
 // Far above any real metadata file or Avro block, and low enough to stop a compression bomb.
 inline constexpr size_t kMaxInflatedBytes = size_t{2} << 30U;
 
-// bzip2 and xz can only be read.
-Result<std::string> Compress(Codec codec, std::string_view bytes);
+// bzip2 and xz can only be read. A level must be one that the codec has.
+Result<std::string> Compress(Codec codec, std::string_view bytes, std::optional<int> level = std::nullopt);
 
 // The result points into `scratch`, which can be used again to save allocations, or into `bytes`.
 Result<std::string_view> Decompress(Codec codec, std::string_view bytes, std::string& scratch);

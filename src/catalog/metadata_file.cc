@@ -14,14 +14,12 @@
 namespace bergy {
 namespace {
 
-template <typename Metadata>
-Result<Metadata> ParseMetadataFile(std::string_view bytes, Result<Metadata> (*parse)(std::string_view)) {
-  std::string scratch;
+Result<std::string> TextOfMetadata(std::string bytes) {
   if (bytes.starts_with(kEncryptedMagic)) return Unsupported("the file is encrypted, which is not supported");
-  Codec codec = Codec::kNone;
-  if (bytes.starts_with("\x1F\x8B")) codec = Codec::kGzip;
-  if (bytes.starts_with("\x28\xB5\x2F\xFD")) codec = Codec::kZstd;
-  return parse(TRY(Decompress(codec, bytes, scratch)));
+  const bool is_gzip = bytes.starts_with("\x1F\x8B");
+  if (!is_gzip && !bytes.starts_with("\x28\xB5\x2F\xFD")) return bytes;
+  std::string scratch;
+  return std::string(TRY(Decompress(is_gzip ? Codec::kGzip : Codec::kZstd, bytes, scratch)));
 }
 
 std::string NextFileName(std::string_view previous_location, bool gzip) {
@@ -97,7 +95,7 @@ Result<std::string> FindCurrentMetadata(Storage& storage, const std::string& tab
 
 Result<LoadedTable> ReadMetadataFile(const std::shared_ptr<Storage>& storage, const std::string& location) {
   TableMetadata table =
-      TRY(At(location, ParseMetadataFile(TRY(ReadWhole(*storage, location)), ParseTableMetadata)));
+      TRY(At(location, TextOfMetadata(TRY(ReadWhole(*storage, location))).and_then(ParseTableMetadata)));
   return LoadedTable{location, std::make_shared<const TableMetadata>(std::move(table)), storage};
 }
 
@@ -113,7 +111,7 @@ Result<std::string> WriteMetadataFile(Ledger& ledger, const TableMetadata& table
 }
 
 Result<ViewMetadata> ReadViewFile(Storage& storage, const std::string& location) {
-  return At(location, ParseMetadataFile(TRY(ReadWhole(storage, location)), ParseViewMetadata));
+  return At(location, TextOfMetadata(TRY(ReadWhole(storage, location))).and_then(ParseViewMetadata));
 }
 
 Result<std::string> WriteViewFile(Ledger& ledger, const ViewMetadata& view,

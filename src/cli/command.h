@@ -33,6 +33,7 @@ struct Command {
   std::function<Status(Invocation&)> run;
   // A signal does not cancel its work. It watches Invocation::cancel, and comes to an end by itself.
   bool finishes_on_signal = false;
+  bool plans_again = false;  // And so gains from the cache of manifests.
 };
 
 Command AddSqlCommand(CLI::App& app);

@@ -105,6 +105,7 @@ ExitCode Run(const Command& command, const GlobalArguments& arguments) {
   const std::shared_ptr<std::atomic<bool>> cancel = CancelOnSignals();
   Options options = OptionsOf(arguments, terminal);
   if (!command.finishes_on_signal) options.cancel = cancel;
+  if (!command.plans_again) options.properties.emplace(kManifestCacheKey, "0");
   const Result<Warehouse> warehouse = Warehouse::Open(options);
   if (!warehouse) return ReportFailure(warehouse.error(), {}, terminal);
 

@@ -58,6 +58,7 @@ std::vector<std::pair<std::string, Cell>> PlanRecord(const PlanSummary& plan, bo
   record.emplace_back("row_groups", plan.total_row_groups);
   add("row_group", "bounds", plan.row_groups_by_bounds);
   add("row_group", "bloom_filter", plan.row_groups_by_bloom_filter);
+  record.emplace_back("rows_skipped_by_page_index", plan.rows_by_page_index);
   return record;
 }
 

@@ -95,7 +95,7 @@ Command AddServeCommand(CLI::App& app) {
       ->type_name("TIME");
   serve->add_flag("--log-reads", options.logs_reads, "Log every request, and not only changes and failures");
   return {serve, [arguments](Invocation& call) { return RunServe(call, *arguments); },
-          /*finishes_on_signal=*/true};
+          /*finishes_on_signal=*/true, /*plans_again=*/true};
 }
 
 Command AddAccessCommand(CLI::App& app) {

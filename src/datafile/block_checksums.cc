@@ -1,5 +1,9 @@
 #include "datafile/block_checksums.h"
 
+#include <algorithm>
+#include <deque>
+#include <mutex>
+
 #include "base/text.h"
 
 namespace bergy {
@@ -20,20 +24,20 @@ class CheckedInput final : public InputFile {
   int64_t size() const override { return input_->size(); }
 
   Status ReadAt(int64_t offset, std::span<char> out) const override {
-    TRY(input_->ReadAt(offset, out));
-    const int64_t end = offset + std::ssize(out);
-    for (int64_t block = offset / kCheckedBlockBytes; block * kCheckedBlockBytes < std::min(end, covered_);
-         ++block) {
-      const int64_t start = block * kCheckedBlockBytes;
-      const int64_t stop = std::min(start + kCheckedBlockBytes, covered_);
-      const bool is_all_read = start >= offset && stop <= end;
-      const std::string whole = is_all_read ? "" : TRY(ReadRange(*input_, start, stop - start));
-      const std::string_view bytes =
-          is_all_read ? std::string_view(&out[start - offset], stop - start) : whole;
-      if (digits_.compare(block * kBlockDigits, kBlockDigits, DigitsOfBlock(bytes)) != 0)
-        return Corrupt("bytes {} to {} fail their checksum", start, stop);
+    while (!out.empty() && offset < covered_) {
+      const int64_t within = offset % kCheckedBlockBytes;
+      const int64_t whole = std::min(std::ssize(out), covered_ - offset) / kCheckedBlockBytes * kCheckedBlockBytes;
+      int64_t taken = whole;
+      if (within == 0 && whole > 0) {
+        TRY(ReadBlocks(offset, out.first(whole)));
+      } else {
+        const std::shared_ptr<const std::string> block = TRY(BlockAt(offset - within));
+        taken = static_cast<int64_t>(block->copy(out.data(), out.size(), within));
+      }
+      offset += taken;
+      out = out.subspan(taken);
     }
-    return {};
+    return out.empty() ? Status() : input_->ReadAt(offset, out);
   }
 
   std::shared_ptr<void> WillRead(std::span<const ByteRange> wanted) const override {
@@ -46,9 +50,41 @@ class CheckedInput final : public InputFile {
   }
 
  private:
+  struct Block {
+    int64_t start = 0;
+    std::shared_ptr<const std::string> bytes;
+  };
+
+  Status ReadBlocks(int64_t start, std::span<char> out) const {
+    TRY(input_->ReadAt(start, out));
+    for (std::string_view rest(out); !rest.empty();) {
+      const std::string_view block = rest.substr(0, kCheckedBlockBytes);
+      if (digits_.compare(start / kCheckedBlockBytes * kBlockDigits, kBlockDigits, DigitsOfBlock(block)) != 0)
+        return Corrupt("bytes {} to {} fail their checksum", start, start + std::ssize(block));
+      rest.remove_prefix(block.size());
+      start += std::ssize(block);
+    }
+    return {};
+  }
+
+  // One read of a column ends in the block where its next begins, so the last few are kept.
+  Result<std::shared_ptr<const std::string>> BlockAt(int64_t start) const {
+    constexpr size_t kMostKept = 64;
+    std::unique_lock lock(mutex_);
+    if (const auto kept = std::ranges::find(recent_, start, &Block::start); kept != recent_.end()) return kept->bytes;
+    lock.unlock();
+    const auto bytes = std::make_shared<std::string>(std::min(kCheckedBlockBytes, covered_ - start), '\0');
+    TRY(ReadBlocks(start, *bytes));
+    lock.lock();
+    if (recent_.size() == kMostKept) recent_.pop_front();
+    return recent_.emplace_back(start, bytes).bytes;
+  }
+
   std::shared_ptr<InputFile> input_;
   int64_t covered_;
   std::string digits_;
+  mutable std::mutex mutex_;
+  mutable std::deque<Block> recent_;
 };
 
 }  // namespace
@@ -56,6 +92,11 @@ class CheckedInput final : public InputFile {
 void BlockChecksummer::Add(std::string_view bytes) {
   size_ += std::ssize(bytes);
   while (!bytes.empty()) {
+    if (open_block_.empty() && std::ssize(bytes) >= kCheckedBlockBytes) {
+      digits_ += DigitsOfBlock(bytes.substr(0, kCheckedBlockBytes));
+      bytes.remove_prefix(kCheckedBlockBytes);
+      continue;
+    }
     const std::string_view piece = bytes.substr(0, kCheckedBlockBytes - open_block_.size());
     open_block_ += piece;
     bytes.remove_prefix(piece.size());

@@ -17,6 +17,15 @@ struct RowGroup {
   std::optional<int64_t> rows;
 };
 
+// Counted from the start of a row group.
+struct RowRange {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+};
+using RowRanges = std::vector<RowRange>;  // In order, and apart.
+
 enum class Pruning : uint8_t { kMustRead, kByBounds, kByBloomFilter };
 
 // Safe to use from several threads at once, but for Identify and ExpectRows. Errors do not name the file.
@@ -38,8 +47,17 @@ class FileReader : public std::enable_shared_from_this<FileReader> {
   virtual Result<Pruning> Prune(const Filter& /*filter*/, int /*row_group*/) const {
     return Pruning::kMustRead;
   }
+  // Nothing if that may be any of the row group's.
+  virtual Result<std::optional<RowRanges>> RowsThatMayMatch(const Filter& /*filter*/, int /*row_group*/) const {
+    return std::nullopt;
+  }
   // The given top-level columns, which must be in order. Flat ones may come in a compact form.
   virtual Result<BatchStream> ReadRowGroup(int row_group, const std::vector<int>& columns) const = 0;
+  // The same for the rows that RowsThatMayMatch gave. No batch spans two ranges.
+  virtual Result<BatchStream> ReadRanges(int /*row_group*/, const std::vector<int>& /*columns*/,
+                                         const RowRanges& /*rows*/) const {
+    return Internal("this format has no index of rows");
+  }
   // All the columns, for a load. A time that is finer than the schema says is an error, and is not cut.
   virtual Result<BatchStream> ReadExactly(int row_group) const {
     return ReadRowGroup(row_group, AllColumns());

@@ -10,7 +10,8 @@ namespace bergy {
 // Gives exactly so many more rows. May throw, as the Parquet library does.
 using FlatDecoder = std::move_only_function<Result<ArrayPtr>(int64_t rows)>;
 
-// Empty for a type that is left to Arrow's reader.
+// False for a column that is left to Arrow's reader.
+bool HasFlatDecoder(const parquet::ColumnDescriptor& column);
 FlatDecoder MakeFlatDecoder(parquet::RowGroupReader& row_group, int leaf);
 
 // Reads an INT96 column to its end. May throw.

@@ -15,7 +15,9 @@
 #include "datafile/arrow_input.h"
 #include "datafile/block_checksums.h"
 #include "datafile/flat_decoder.h"
+#include "datafile/page_index.h"
 #include "datafile/parquet_statistics.h"
+#include "datafile/row_group_cursor.h"
 
 namespace bergy {
 namespace {
@@ -60,7 +62,7 @@ Result<std::string> ReadFooter(const InputFile& input) {
   if (size < kTrailerBytes || !tail.ends_with("PAR1") || FooterBytes(tail) > size) {
     return Corrupt("the file does not end in a Parquet footer: it is truncated, or is not Parquet");
   }
-  if (const auto footer = FooterIn(tail)) return std::string(*footer);
+  if (FooterBytes(tail) <= std::ssize(tail)) return tail.substr(tail.size() - FooterBytes(tail));
   return ReadRange(input, size - FooterBytes(tail), FooterBytes(tail));
 }
 
@@ -95,38 +97,7 @@ std::vector<int> LeavesOf(const parquet::arrow::SchemaManifest& manifest, const 
   return leaves;
 }
 
-// Flat columns come from our own decoders, and the others from Arrow's reader, in step.
-struct RowGroupCursor {
-  std::shared_ptr<const FileReader> file;
-  std::shared_ptr<void> read_plan;
-  std::unique_ptr<parquet::ParquetFileReader> reader;
-  std::vector<FlatDecoder> decoders;  // Empty where Arrow reads the column.
-  ReaderPtr others;
-  int64_t rows_left = 0;
-  int64_t batch_rows = 0;
-
-  Result<BatchPtr> Next() {
-    if (rows_left == 0) return nullptr;
-    const BatchPtr other_columns = others ? TRY(FromArrow(others->Next())) : nullptr;
-    if (others && (!other_columns || other_columns->num_rows() > rows_left)) {
-      return Corrupt("a column and its row group differ in length");
-    }
-    const int64_t rows = others ? other_columns->num_rows() : std::min(batch_rows, rows_left);
-    std::vector<ArrayPtr> columns;
-    int next_other = 0;
-    for (FlatDecoder& decoder : decoders)
-      columns.push_back(decoder ? TRY(decoder(rows)) : other_columns->column(next_other++));
-    rows_left -= rows;
-    return MakeBatch(rows, std::move(columns));
-  }
-};
-
 }  // namespace
-
-std::optional<std::string_view> FooterIn(std::string_view tail) {
-  if (std::ssize(tail) < kTrailerBytes || FooterBytes(tail) > std::ssize(tail)) return std::nullopt;
-  return tail.substr(tail.size() - FooterBytes(tail));
-}
 
 int64_t StartOf(const parquet::RowGroupMetaData& row_group) {
   return row_group.num_columns() == 0 ? 0 : StartOfChunk(*row_group.ColumnChunk(0));
@@ -210,6 +181,17 @@ Result<Pruning> ParquetFile::Prune(const Filter& filter, int row_group) const {
   });
 }
 
+Result<std::optional<RowRanges>> ParquetFile::RowsThatMayMatch(const Filter& filter, int row_group) const {
+  // In less, reading the index costs about as much as it could save.
+  constexpr int64_t kLeastBytes = 1 << 20;
+  return CatchingParquet([&]() -> Result<std::optional<RowRanges>> {
+    const RowGroup& group = row_groups()[row_group];
+    if (group.bytes < kLeastBytes || EvaluateRowGroup(filter, *this, row_group) == Match::kAll) return std::nullopt;
+    RowRanges rows = TRY(RowsByPageBounds(filter, *this, row_group));
+    return rows.size() == 1 && rows[0].size() == group.rows ? std::nullopt : std::optional(std::move(rows));
+  });
+}
+
 Result<std::optional<DataFile>> ParquetFile::Describe(std::span<const Field> fields) const {
   return CatchingParquet([&]() -> Result<std::optional<DataFile>> {
     return DataFile{.record_count = metadata_->num_rows(),
@@ -221,15 +203,14 @@ std::unique_ptr<parquet::ParquetFileReader> ParquetFile::NewReader() const {
   return parquet::ParquetFileReader::Open(source_, ReadingProperties(), metadata_);
 }
 
-std::vector<ByteRange> ParquetFile::RangesOf(int row_group, const std::vector<int>& columns) const {
-  const auto group = metadata_->RowGroup(row_group);
-  std::vector<ByteRange> ranges;
-  for (const int leaf : LeavesOf(manifest_, columns)) {
-    const auto chunk = group->ColumnChunk(leaf);
-    const int64_t begin = std::clamp<int64_t>(StartOfChunk(*chunk), 0, input_->size());
-    ranges.push_back({begin, begin + std::clamp<int64_t>(chunk->total_compressed_size(), 0, input_->size())});
-  }
-  return ranges;
+std::optional<int> ParquetFile::LeafWithId(int field_id) const {
+  const auto found = std::ranges::find(leaf_ids_, field_id);
+  return found == leaf_ids_.end() ? std::nullopt : std::optional<int>(found - leaf_ids_.begin());
+}
+
+ByteRange ParquetFile::BytesOf(const parquet::ColumnChunkMetaData& chunk) const {
+  const int64_t begin = std::clamp<int64_t>(StartOfChunk(chunk), 0, input_->size());
+  return {begin, begin + std::clamp<int64_t>(chunk.total_compressed_size(), 0, input_->size() - begin)};
 }
 
 int64_t ParquetFile::BatchRows(int row_group, const std::vector<int>& columns) const {
@@ -260,25 +241,43 @@ Result<ReaderPtr> ParquetFile::ReadThroughArrow(int row_group, const std::vector
 }
 
 Result<BatchStream> ParquetFile::ReadRowGroup(int row_group, const std::vector<int>& columns) const {
-  return CatchingParquet([&]() -> Result<BatchStream> {
-    RowGroupCursor cursor{.file = shared_from_this(),
-                          .read_plan = input_->WillRead(RangesOf(row_group, columns)),
-                          .reader = NewReader(),
-                          .rows_left = metadata_->RowGroup(row_group)->num_rows(),
-                          .batch_rows = BatchRows(row_group, columns)};
+  const int64_t rows = *row_groups()[row_group].rows;
+  return rows == 0 ? StreamOf({}) : ReadRanges(row_group, columns, {{0, rows}});
+}
 
-    if (cursor.rows_left == 0) return StreamOf({});
-    const std::shared_ptr<parquet::RowGroupReader> group = cursor.reader->RowGroup(row_group);
+Result<BatchStream> ParquetFile::ReadRanges(int row_group, const std::vector<int>& columns, const RowRanges& rows) const {
+  return CatchingParquet([&]() -> Result<BatchStream> {
+    std::vector<int> flat_leaves;
     std::vector<int> others;
     for (const int column : columns) {
       const parquet::arrow::SchemaField& field = manifest_.schema_fields[column];
-      if (!cursor.decoders.emplace_back(field.is_leaf() ? MakeFlatDecoder(*group, field.column_index)
-                                                        : nullptr)) {
-        others.push_back(column);
+      const bool is_flat = field.is_leaf() && HasFlatDecoder(*metadata_->schema()->Column(field.column_index));
+      (is_flat ? flat_leaves : others).push_back(is_flat ? field.column_index : column);
+    }
+    std::map<int, ChosenPages> pages;
+    if (rows[0].size() != row_groups()[row_group].rows) pages = TRY(ChoosePages(*this, row_group, flat_leaves, rows));
+    std::vector<ByteRange> bytes;
+    for (const int leaf : LeavesOf(manifest_, columns)) {
+      bytes.append_range(pages.contains(leaf) ? pages[leaf].bytes
+                                              : std::vector{BytesOf(*metadata_->RowGroup(row_group)->ColumnChunk(leaf))});
+    }
+    std::shared_ptr<void> read_plan = input_->WillRead(bytes);
+
+    const int64_t batch_rows = BatchRows(row_group, columns);
+    RowGroupCursor cursor(rows, batch_rows);
+    if (!others.empty()) cursor.SetOthers(TRY(ReadThroughArrow(row_group, others, batch_rows)));
+    std::unique_ptr<parquet::ParquetFileReader> reader = NewReader();
+    const auto group = WithChosenPages(reader->RowGroup(row_group), pages, source_, ReadingProperties());
+    for (const int column : columns) {
+      const int leaf = manifest_.schema_fields[column].column_index;
+      if (std::ranges::contains(others, column)) {
+        cursor.AddOtherColumn();
+      } else {
+        cursor.AddFlatColumn(MakeFlatDecoder(*group, leaf), pages.contains(leaf) ? pages[leaf].wanted : rows);
       }
     }
-    if (!others.empty()) cursor.others = TRY(ReadThroughArrow(row_group, others, cursor.batch_rows));
-    return [cursor = std::move(cursor)]() mutable { return CatchingParquet([&] { return cursor.Next(); }); };
+    return [file = shared_from_this(), read_plan = std::move(read_plan), reader = std::move(reader),
+            cursor = std::move(cursor)]() mutable { return CatchingParquet([&] { return cursor.Next(); }); };
   });
 }
 

@@ -14,12 +14,16 @@ class ParquetFile final : public FileReader {
                                                    const std::optional<FileSeal>& seal);
 
   const parquet::FileMetaData& metadata() const { return *metadata_; }
-  // The field id of each leaf column, or -1.
-  const std::vector<int>& leaf_ids() const { return leaf_ids_; }
+  const InputFile& input() const { return *input_; }
+  std::optional<int> LeafWithId(int field_id) const;
+  // As far as they are in the file.
+  ByteRange BytesOf(const parquet::ColumnChunkMetaData& chunk) const;
 
   Status Identify(const NameMapping& mapping, std::span<const Field> fields) override;
   Result<Pruning> Prune(const Filter& filter, int row_group) const override;
+  Result<std::optional<RowRanges>> RowsThatMayMatch(const Filter& filter, int row_group) const override;
   Result<BatchStream> ReadRowGroup(int row_group, const std::vector<int>& columns) const override;
+  Result<BatchStream> ReadRanges(int row_group, const std::vector<int>& columns, const RowRanges& rows) const override;
   Result<BatchStream> ReadExactly(int row_group) const override;
   Result<std::optional<DataFile>> Describe(std::span<const Field> fields) const override;
 
@@ -35,22 +39,18 @@ class ParquetFile final : public FileReader {
   std::unique_ptr<parquet::ParquetFileReader> NewReader() const;
   Result<ReaderPtr> ReadThroughArrow(int row_group, const std::vector<int>& columns,
                                      int64_t batch_rows) const;
-  std::vector<ByteRange> RangesOf(int row_group, const std::vector<int>& columns) const;
   int64_t BatchRows(int row_group, const std::vector<int>& columns) const;
 
   std::shared_ptr<InputFile> input_;
   std::shared_ptr<arrow::io::RandomAccessFile> source_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   parquet::arrow::SchemaManifest manifest_;
-  std::vector<int> leaf_ids_;
+  std::vector<int> leaf_ids_;  // The field id of each leaf column, or -1.
   bool int96_as_nanos_ = false;
 };
 
 // Where a row group's first page is.
 int64_t StartOf(const parquet::RowGroupMetaData& row_group);
-
-// The footer at the end of these bytes, with its length and magic, or nothing if they hold only a part.
-std::optional<std::string_view> FooterIn(std::string_view tail);
 
 // As in FileSeal::footer.
 Result<uint64_t> ChecksumOfParquetFooter(const InputFile& input);

@@ -8,11 +8,6 @@
 namespace bergy {
 namespace {
 
-std::optional<int> LeafWithId(const ParquetFile& file, int field_id) {
-  const auto found = std::ranges::find(file.leaf_ids(), field_id);
-  return found == file.leaf_ids().end() ? std::nullopt : std::optional<int>(found - file.leaf_ids().begin());
-}
-
 // Whether the column's stored values are those of the type as they are, with no change of unit or sign.
 bool StoresValuesOf(const parquet::ColumnDescriptor& column, const Type& type) {
   using Unit = parquet::LogicalType::TimeUnit;
@@ -62,13 +57,10 @@ ChunkFacts FactsOf(const parquet::RowGroupMetaData& row_group, int leaf, const T
       chunk->is_stats_set() ? chunk->statistics() : nullptr;
   if (!statistics) return facts;
   if (statistics->HasNullCount()) facts.nulls = statistics->null_count();
+  if (statistics->HasMinMax())
+    facts.range = RangeBetween(statistics->EncodeMin(), statistics->EncodeMax(), *row_group.schema()->Column(leaf), type);
   facts.range.may_have_null = facts.nulls != 0;
   facts.range.may_have_nan = facts.range.may_have_value = facts.nulls != chunk->num_values();
-  const parquet::ColumnDescriptor& column = *row_group.schema()->Column(leaf);
-  if (statistics->HasMinMax() && StoresValuesOf(column, type)) {
-    facts.range.lower = BoundOf(statistics->EncodeMin(), column, type);
-    facts.range.upper = BoundOf(statistics->EncodeMax(), column, type);
-  }
   return facts;
 }
 
@@ -120,10 +112,16 @@ ColumnMetrics MetricsOfLeaf(const parquet::FileMetaData& footer, int leaf, const
 
 }  // namespace
 
+ColumnRange RangeBetween(const std::string& min, const std::string& max, const parquet::ColumnDescriptor& column,
+                         const Type& type) {
+  if (!StoresValuesOf(column, type)) return {};
+  return {BoundOf(min, column, type), BoundOf(max, column, type)};
+}
+
 Match EvaluateRowGroup(const Filter& filter, const ParquetFile& file, int row_group) {
   const auto group = file.metadata().RowGroup(row_group);
   return EvaluateWith(filter, [&](const Filter& predicate) {
-    const std::optional<int> leaf = LeafWithId(file, predicate.field_id);
+    const std::optional<int> leaf = file.LeafWithId(predicate.field_id);
     return leaf && !IsNested(predicate.type.id)
                ? Evaluate(predicate, FactsOf(*group, *leaf, predicate.type).range)
                : Match::kSome;
@@ -135,7 +133,7 @@ Result<bool> BloomFiltersExclude(const Filter& filter, const ParquetFile& file, 
   Status status;
   const Match match = EvaluateWith(filter, [&](const Filter& predicate) {
     const std::optional<int> leaf =
-        predicate.op == Op::kIn ? LeafWithId(file, predicate.field_id) : std::nullopt;
+        predicate.op == Op::kIn ? file.LeafWithId(predicate.field_id) : std::nullopt;
     if (!leaf || !StoresValuesOf(*schema.Column(*leaf), predicate.type)) return Match::kSome;
     const auto bloom = file.ReadBloomFilter(row_group, *leaf);
     if (!bloom) status = Failure(bloom.error());

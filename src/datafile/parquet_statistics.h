@@ -6,6 +6,10 @@
 
 namespace bergy {
 
+// From the bounds in a chunk's or a page's statistics.
+ColumnRange RangeBetween(const std::string& min, const std::string& max, const parquet::ColumnDescriptor& column,
+                         const Type& type);
+
 // By a row group's bounds and null counts.
 Match EvaluateRowGroup(const Filter& filter, const ParquetFile& file, int row_group);
 // True if the row group's bloom filters show that no row matches.

@@ -1,76 +1,44 @@
 #include "datafile/parquet_writer.h"
 
 #include <arrow/io/interfaces.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 
-#include <arrow/util/key_value_metadata.h>
 #include "base/context.h"
 #include "base/hash.h"
 #include "datafile/block_checksums.h"
 #include "datafile/parquet_file.h"
 #include "datafile/parquet_statistics.h"
 #include "datafile/sealed_output.h"
-#include "datafile/shred.h"
 
 namespace bergy {
-
 namespace {
 
-constexpr std::string_view kChecksumsToCome = "?";
-
-// As the second field of a KeyValue, in Thrift's compact encoding.
-std::string ThriftValue(std::string_view text) {
-  std::string bytes = "\x18";
-  size_t size = text.size();
-  for (; size > 0x7F; size >>= 7U) bytes += static_cast<char>(size | 0x80U);
-  return bytes + static_cast<char>(size) + std::string(text);
-}
-
-// Arrow writes the bloom filters and the footer in one call, so their checksums can only be put in
-// afterwards.
-Result<std::string> WithChecksums(std::string footer, std::string_view checksums) {
-  constexpr size_t kTrailer = 8;
-  const std::string key = kBlockChecksumsKey;
-  const std::string unfilled = key + ThriftValue(kChecksumsToCome);
-  const size_t at = footer.rfind(unfilled);
-  if (at == std::string::npos) return IoError("the Parquet footer has no place for its checksums");
-  footer.replace(at, unfilled.size(), key + ThriftValue(checksums));
-  const auto length = static_cast<uint32_t>(footer.size() - kTrailer);
-  std::memcpy(&footer[length], &length, sizeof length);
-  return footer;
-}
+constexpr std::string_view kParquetMagic = "PAR1";
 
 }  // namespace
 
 class ParquetWriter::Sink final : public arrow::io::OutputStream {
  public:
-  explicit Sink(std::unique_ptr<OutputFile> output) : output_(std::move(output)) {}
+  explicit Sink(std::unique_ptr<OutputFile> output) : output_(std::move(output)) { WriteChecked(kParquetMagic); }
 
   using OutputStream::Write;
   arrow::Status Write(const void* data, int64_t length) override {
-    const std::string_view bytes(static_cast<const char*>(data), length);
-    if (tail_) {
-      *tail_ += bytes;
-    } else {
-      WriteChecked(bytes);
-    }
+    WriteChecked({static_cast<const char*>(data), static_cast<size_t>(length)});
     return arrow::Status::OK();
   }
-  arrow::Result<int64_t> Tell() const override { return output_.size() + (tail_ ? std::ssize(*tail_) : 0); }
+  arrow::Result<int64_t> Tell() const override { return output_.size(); }
   arrow::Status Close() override { return arrow::Status::OK(); }
   bool closed() const override { return false; }
 
   const SealedOutput& output() const { return output_; }
-  // What follows the last row group is held back, to find the footer in it.
-  void StartTail() { tail_.emplace(); }
+  std::string block_checksums() const { return blocks_.ToString(); }
 
-  Status Finish(DataFile& file) {
-    const std::string_view unfilled = FooterIn(*tail_).value_or("");
-    WriteChecked(std::string_view(*tail_).substr(0, tail_->size() - unfilled.size()));
-    const std::string footer = TRY(WithChecksums(std::string(unfilled), blocks_.ToString()));
+  Status Finish(std::string footer, DataFile& file) {
+    const auto length = static_cast<uint32_t>(footer.size());
+    footer.append(reinterpret_cast<const char*>(&length), sizeof length).append(kParquetMagic);
     output_.Write(footer);
     return output_.Close(file, Checksum(footer));
   }
@@ -83,7 +51,6 @@ class ParquetWriter::Sink final : public arrow::io::OutputStream {
 
   SealedOutput output_;
   BlockChecksummer blocks_;
-  std::optional<std::string> tail_;
 };
 
 template <typename Work>
@@ -99,7 +66,10 @@ Result<std::unique_ptr<FileWriter>> ParquetWriter::Open(std::unique_ptr<OutputFi
   file->nan_counts_.resize(layout->leaves.size());
   for (size_t leaf = 0; leaf < layout->leaves.size(); ++leaf) file->efforts_.emplace_back(0, leaf);
   TRY(file->Guarded([&] {
-    file->writer_ = parquet::ParquetFileWriter::Open(file->sink_, layout->schema, layout->properties);
+    file->schema_.Init(layout->schema);
+    file->footer_ = parquet::FileMetaDataBuilder::Make(&file->schema_, layout->properties);
+    file->page_index_ = parquet::PageIndexBuilder::Make(&file->schema_);
+    file->bloom_filters_ = parquet::BloomFilterBuilder::Make(&file->schema_, layout->properties.get());
     return Status();
   }));
   file->layout_ = std::move(layout);
@@ -119,69 +89,101 @@ Status ParquetWriter::Write(const arrow::RecordBatch& batch, int threads) {
   return {};
 }
 
+void ParquetWriter::BeginRowGroup() {
+  const parquet::WriterProperties& properties = *layout_->properties;
+  row_group_ = footer_->AppendRowGroup();
+  page_index_->AppendRowGroup();
+  bloom_filters_->AppendRowGroup();
+  for (int leaf = 0; leaf < schema_.num_columns(); ++leaf) {
+    parquet::ColumnChunkMetaDataBuilder* const metadata = row_group_->NextColumnChunk();
+    const auto path = metadata->descr()->path();
+    const auto open_pages = [&](bool is_buffered) {
+      return parquet::PageWriter::Open(
+          sink_, properties.compression(path), metadata, -1, -1, Pool(), is_buffered, nullptr, nullptr,
+          /*page_write_checksum_enabled=*/true,
+          properties.statistics_enabled(path) ? page_index_->GetColumnIndexBuilder(leaf) : nullptr,
+          page_index_->GetOffsetIndexBuilder(leaf), arrow::util::CodecOptions(properties.compression_level(path)));
+    };
+    const ChunkOutlet outlet{*layout_, layout_->leaves[leaf], *metadata, bloom_filters_->CreateBloomFilter(leaf), open_pages};
+    std::unique_ptr<ChunkWriter> flat = MakeFlatChunkWriter(outlet);
+    chunks_.push_back(flat ? std::move(flat) : MakeShreddingChunkWriter(outlet));
+  }
+}
+
 Status ParquetWriter::AddToRowGroup(const arrow::RecordBatch& batch, int threads) {
-  constexpr int64_t kCellsWorthThreads = 50'000;
-  const std::vector<FieldPath>& leaves = layout_->leaves;
+  threads_ = threads;
   return Guarded([&] {
-    if (row_group_ == nullptr) row_group_ = writer_->AppendBufferedRowGroup();
+    if (row_group_ == nullptr) BeginRowGroup();
     row_group_rows_ += batch.num_rows();
-    // The slowest go first, or one thread would be left alone with the last.
-    std::ranges::sort(efforts_, std::greater());
-    return ParallelFor(
-        leaves.size(), batch.num_rows() * std::ssize(leaves) < kCellsWorthThreads ? 1 : threads,
-        [&](size_t turn) {
-          auto& [effort, i] = efforts_[turn];
-          const auto start = std::chrono::steady_clock::now();
-          nan_counts_[i] +=
-              WriteLeaf(*row_group_->column(static_cast<int>(i)), batch, layout_->fields, leaves[i]);
-          effort += (std::chrono::steady_clock::now() - start).count();
-          return Status();
-        });
+    return ForEachChunk(batch.num_rows(), [&](size_t leaf) -> Status {
+      nan_counts_[leaf] += TRY(chunks_[leaf]->Write(batch));
+      return {};
+    });
+  });
+}
+
+Status ParquetWriter::ForEachChunk(int64_t rows, const std::function<Status(size_t leaf)>& work) {
+  constexpr int64_t kCellsWorthThreads = 50'000;
+  // The slowest go first, or one thread would be left alone with the last.
+  std::ranges::sort(efforts_, std::greater());
+  return ParallelFor(chunks_.size(), rows * std::ssize(chunks_) < kCellsWorthThreads ? 1 : threads_, [&](size_t turn) {
+    auto& [effort, leaf] = efforts_[turn];
+    const auto start = std::chrono::steady_clock::now();
+    Status done = work(leaf);
+    effort += (std::chrono::steady_clock::now() - start).count();
+    return done;
   });
 }
 
 Status ParquetWriter::FreeMemory() {
-  row_group_rows_ = 0;
-  return Guarded([&] {
-    if (row_group_ != nullptr) std::exchange(row_group_, nullptr)->Close();
-    return Status();
+  if (row_group_ == nullptr) return {};
+  return Guarded([&]() -> Status {
+    TRY(ForEachChunk(row_group_rows_, [&](size_t leaf) { return chunks_[leaf]->EndPage(); }));
+    int64_t plain_bytes = 0;
+    for (std::unique_ptr<ChunkWriter>& chunk : std::exchange(chunks_, {}))
+      plain_bytes += TRY(std::exchange(chunk, nullptr)->Close());
+    row_group_->set_num_rows(std::exchange(row_group_rows_, 0));
+    std::exchange(row_group_, nullptr)->Finish(plain_bytes);
+    return {};
   });
 }
 
 int64_t ParquetWriter::row_group_bytes() const {
-  if (row_group_ == nullptr) return 0;
-  // What is not yet in a page is counted as if it will shrink by half.
-  const auto pending = row_group_->estimated_buffered_stats();
-  return row_group_->total_compressed_bytes() + row_group_->total_compressed_bytes_written() +
-         ((pending.value_bytes + pending.dict_bytes) / 2);
+  int64_t bytes = 0;
+  for (const auto& chunk : chunks_) bytes += chunk->size();
+  return bytes;
 }
 
 int64_t ParquetWriter::memory() const {
-  if (row_group_ == nullptr) return 0;
-  // Buffers grow by doubling, and a dictionary's hash table is several times its values.
-  constexpr int64_t kPerColumn = 200 << 10;
-  const auto pending = row_group_->estimated_buffered_stats();
-  return (2 * row_group_bytes()) + (2 * pending.value_bytes) + (10 * pending.dict_bytes) +
-         (kPerColumn * row_group_->num_columns());
+  int64_t bytes = 0;
+  for (const auto& chunk : chunks_) bytes += chunk->memory();
+  return bytes;
 }
 
 int64_t ParquetWriter::size() const { return sink_->output().size() + row_group_bytes(); }
 
+// Gives the footer, which says where they are and has the checksums of all before it.
+std::unique_ptr<parquet::FileMetaData> ParquetWriter::WriteIndexes() {
+  footer_->SetIndexLocations(parquet::IndexKind::kBloomFilter, bloom_filters_->WriteTo(sink_.get()));
+  page_index_->Finish();
+  const parquet::PageIndexBuilder::WriteResult written = page_index_->WriteTo(sink_.get());
+  footer_->SetIndexLocations(parquet::IndexKind::kColumnIndex, written.column_index_locations);
+  footer_->SetIndexLocations(parquet::IndexKind::kOffsetIndex, written.offset_index_locations);
+  return footer_->Finish(arrow::key_value_metadata({kBlockChecksumsKey}, {sink_->block_checksums()}));
+}
+
 Result<DataFile> ParquetWriter::Close() {
   TRY(FreeMemory());
-  sink_->StartTail();
   DataFile file{.format = "PARQUET"};
+  std::string encoded;
   TRY(Guarded([&] {
-    writer_->AddKeyValueMetadata(
-        arrow::key_value_metadata({kBlockChecksumsKey}, {std::string(kChecksumsToCome)}));
-    writer_->Close();
-    const parquet::FileMetaData& footer = *writer_->metadata();
-    file.record_count = footer.num_rows();
+    const std::unique_ptr<parquet::FileMetaData> footer = WriteIndexes();
+    encoded = footer->SerializeToString();
+    file.record_count = footer->num_rows();
     std::vector<int> leaf_ids;
     for (const FieldPath& leaf : layout_->leaves) leaf_ids.push_back(leaf.field->id);
-    file.metrics = MetricsFromFooter(footer, leaf_ids, layout_->fields);
-    for (int i = 0; i < footer.num_row_groups(); ++i)
-      file.split_offsets.push_back(StartOf(*footer.RowGroup(i)));
+    file.metrics = MetricsFromFooter(*footer, leaf_ids, layout_->fields);
+    for (int i = 0; i < footer->num_row_groups(); ++i) file.split_offsets.push_back(StartOf(*footer->RowGroup(i)));
     return Status();
   }));
   for (size_t i = 0; i < nan_counts_.size(); ++i) {
@@ -189,7 +191,7 @@ Result<DataFile> ParquetWriter::Close() {
     if (!IsFloating(leaf.field->type.id) || leaf.repeated) continue;
     std::ranges::find(file.metrics, leaf.field->id, &ColumnMetrics::field_id)->nans = nan_counts_[i];
   }
-  TRY(sink_->Finish(file));
+  TRY(sink_->Finish(std::move(encoded), file));
   return file;
 }
 

@@ -1,10 +1,11 @@
 // Writing one Parquet file.
 #pragma once
 
-#include <parquet/file_writer.h>
+#include <parquet/bloom_filter_writer.h>
+#include <parquet/page_index.h>
 
+#include "datafile/chunk_writer.h"
 #include "datafile/file_writer.h"
-#include "datafile/parquet_layout.h"
 
 namespace bergy {
 
@@ -24,15 +25,26 @@ class ParquetWriter final : public FileWriter {
 
   template <typename Work>
   Status Guarded(const Work& work);
+  void BeginRowGroup();
   Status AddToRowGroup(const arrow::RecordBatch& batch, int threads);
+  Status ForEachChunk(int64_t rows, const std::function<Status(size_t leaf)>& work);
   // An estimate of the open row group once it is written.
   int64_t row_group_bytes() const;
+  std::unique_ptr<parquet::FileMetaData> WriteIndexes();
 
   std::shared_ptr<const ParquetLayout> layout_;
   std::shared_ptr<Sink> sink_;
-  std::unique_ptr<parquet::ParquetFileWriter> writer_;
-  parquet::RowGroupWriter* row_group_ = nullptr;
+  parquet::SchemaDescriptor schema_;
+  std::unique_ptr<parquet::FileMetaDataBuilder> footer_;
+  std::unique_ptr<parquet::PageIndexBuilder> page_index_;
+  std::unique_ptr<parquet::BloomFilterBuilder> bloom_filters_;
+
+  // The open row group, if there is one.
+  parquet::RowGroupMetaDataBuilder* row_group_ = nullptr;
+  std::vector<std::unique_ptr<ChunkWriter>> chunks_;
   int64_t row_group_rows_ = 0;
+
+  int threads_ = 1;                  // That the last write could use.
   std::vector<int64_t> nan_counts_;  // By leaf.
   // Each leaf with the time that it has taken so far.
   std::vector<std::pair<int64_t, size_t>> efforts_;

@@ -1,10 +1,10 @@
-#include "datafile/shred.h"
-
+// MakeShreddingChunkWriter: nested rows into the levels and values of one leaf.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>
 
+#include "datafile/chunk_writer.h"
 #include "schema/value.h"
 
 namespace bergy {
@@ -103,8 +103,7 @@ int64_t WriteValues(parquet::ColumnWriter& writer, const Shredded& entries, cons
   }
 }
 
-}  // namespace
-
+// Returns how many NaNs it wrote.
 int64_t WriteLeaf(parquet::ColumnWriter& writer, const arrow::RecordBatch& batch,
                   std::span<const Field> fields, const FieldPath& leaf) {
   const size_t rows = batch.num_rows();
@@ -126,6 +125,41 @@ int64_t WriteLeaf(parquet::ColumnWriter& writer, const arrow::RecordBatch& batch
   }
   if (!field->required) entries.EnterOptional(*array);
   return WriteValues(writer, entries, *array);
+}
+
+class ShreddingChunkWriter final : public ChunkWriter {
+ public:
+  explicit ShreddingChunkWriter(const ChunkOutlet& outlet)
+      : fields_(outlet.layout.fields),
+        leaf_(outlet.leaf),
+        writer_(parquet::ColumnWriter::Make(&outlet.metadata, outlet.open_pages(/*is_buffered=*/true),
+                                            outlet.layout.properties.get(), outlet.bloom_filter)) {}
+
+  Result<int64_t> Write(const arrow::RecordBatch& batch) override { return WriteLeaf(*writer_, batch, fields_, leaf_); }
+  Result<int64_t> Close() override { return writer_->Close(); }
+
+  // What is not yet in a page is counted as if it will shrink by half.
+  int64_t size() const override {
+    return writer_->total_compressed_bytes() + writer_->total_compressed_bytes_written() +
+           ((writer_->estimated_buffered_value_bytes() + writer_->estimated_buffered_dict_bytes()) / 2);
+  }
+  // Buffers grow by doubling, and a dictionary's hash table is several times its values.
+  int64_t memory() const override {
+    constexpr int64_t kLeastBytes = 200 << 10;
+    return kLeastBytes + (2 * size()) + (2 * writer_->estimated_buffered_value_bytes()) +
+           (10 * writer_->estimated_buffered_dict_bytes());
+  }
+
+ private:
+  std::span<const Field> fields_;
+  const FieldPath& leaf_;
+  std::shared_ptr<parquet::ColumnWriter> writer_;
+};
+
+}  // namespace
+
+std::unique_ptr<ChunkWriter> MakeShreddingChunkWriter(const ChunkOutlet& outlet) {
+  return std::make_unique<ShreddingChunkWriter>(outlet);
 }
 
 }  // namespace bergy

@@ -80,6 +80,7 @@ struct Filter {
   std::vector<Filter> children;
 
   bool is_predicate() const { return op >= Op::kIsNull; }
+  bool operator==(const Filter&) const = default;
 };
 
 // `zone` is that of times written without one. A literal that is no value of its column, as in

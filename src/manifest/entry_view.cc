@@ -7,45 +7,12 @@
 namespace bergy {
 namespace {
 
-// Calls `visit(field id, value)` until it returns true. Returns false if the map is damaged.
-template <typename Metric, typename Visit>
-bool VisitMetrics(const EncodedArray& map, const Visit& visit) {
-  if (map.type == nullptr) return true;
-  if (map.type->kind != AvroType::Kind::kArray) return false;
-  AvroDecoder decoder(map.bytes);
-  while (int64_t count = decoder.ItemCount()) {
-    for (; count > 0; --count) {
-      const AvroType& pair = decoder.Branch(map.type->children[0]);
-      if (pair.kind != AvroType::Kind::kRecord || pair.children.size() != 2) return false;
-      const auto id = static_cast<int>(decoder.Integer(decoder.Branch(pair.children[0])));
-      const AvroType& type = decoder.Branch(pair.children[1]);
-      if (type.kind == AvroType::Kind::kNull) continue;
-      Metric value{};
-      if constexpr (std::is_same_v<Metric, int64_t>) {
-        value = decoder.Integer(type);
-      } else {
-        value = decoder.Text(type);
-      }
-      if (!decoder.ok()) return false;
-      if (visit(id, value)) return true;
-    }
-  }
-  return decoder.ok();
-}
-
-template <typename Metric>
-std::optional<Metric> FindMetric(const EncodedArray& map, int field_id) {
-  std::optional<Metric> found;
-  VisitMetrics<Metric>(map, [&](int id, Metric value) {
-    if (id == field_id) found = value;
-    return id == field_id;
-  });
-  return found;
-}
-
 template <typename Metric, typename Member>
-bool CollectMetrics(const EncodedArray& map, Member member, std::vector<ColumnMetrics>& metrics) {
+bool CollectMetrics(const EncodedArray& map, Member member, const std::optional<std::vector<int>>& wanted,
+                    std::vector<ColumnMetrics>& metrics) {
+  if (wanted && wanted->empty()) return true;
   return VisitMetrics<Metric>(map, [&](int id, Metric value) {
+    if (wanted && !std::ranges::contains(*wanted, id)) return false;
     auto column = std::ranges::lower_bound(metrics, id, {}, &ColumnMetrics::field_id);
     if (column == metrics.end() || column->field_id != id) column = metrics.insert(column, {id});
     (*column).*member = value;
@@ -101,15 +68,15 @@ bool EntryView::MayMatch(const Filter& filter, const PartitionSpec& spec) const 
          });
 }
 
-Result<ManifestEntry> EntryView::Materialize() const {
+Result<ManifestEntry> EntryView::Materialize(const std::optional<std::vector<int>>& columns) const {
   ManifestEntry whole = entry;
   std::vector<ColumnMetrics>& metrics = whole.file.metrics;
-  bool intact = CollectMetrics<int64_t>(sizes, &ColumnMetrics::size, metrics) &&
-                CollectMetrics<int64_t>(values, &ColumnMetrics::values, metrics) &&
-                CollectMetrics<int64_t>(nulls, &ColumnMetrics::nulls, metrics) &&
-                CollectMetrics<int64_t>(nans, &ColumnMetrics::nans, metrics) &&
-                CollectMetrics<std::string_view>(lower, &ColumnMetrics::lower, metrics) &&
-                CollectMetrics<std::string_view>(upper, &ColumnMetrics::upper, metrics);
+  bool intact = CollectMetrics<int64_t>(sizes, &ColumnMetrics::size, columns, metrics) &&
+                CollectMetrics<int64_t>(values, &ColumnMetrics::values, columns, metrics) &&
+                CollectMetrics<int64_t>(nulls, &ColumnMetrics::nulls, columns, metrics) &&
+                CollectMetrics<int64_t>(nans, &ColumnMetrics::nans, columns, metrics) &&
+                CollectMetrics<std::string_view>(lower, &ColumnMetrics::lower, columns, metrics) &&
+                CollectMetrics<std::string_view>(upper, &ColumnMetrics::upper, columns, metrics);
   if (split_offsets.type != nullptr) {
     AvroDecoder decoder(split_offsets.bytes);
     ReadItems(decoder, *split_offsets.type,

@@ -1,17 +1,11 @@
 // A manifest entry in the middle of being read.
 #pragma once
 
-#include "avro/avro_schema.h"
 #include "expr/evaluate.h"
+#include "manifest/encoded_array.h"
 #include "manifest/manifest.h"
 
 namespace bergy {
-
-// An Avro array, left as it is in the manifest's block.
-struct EncodedArray {
-  const AvroType* type = nullptr;  // Null if the entry has none.
-  std::string_view bytes;
-};
 
 // One view serves all the entries of a block in turn, and statistics are decoded only for the columns
 // asked about, so a file that is pruned allocates nothing.
@@ -32,8 +26,8 @@ struct EntryView {
   // Whether the file, or for deletes the rows that they may remove, could have rows that the filter keeps.
   bool MayMatch(const Filter& filter, const PartitionSpec& spec) const;
 
-  // The whole entry, to keep.
-  Result<ManifestEntry> Materialize() const;
+  // The entry, to keep: whole, or with the metrics of only these columns.
+  Result<ManifestEntry> Materialize(const std::optional<std::vector<int>>& columns = std::nullopt) const;
 };
 
 // What a manifest list says of one partition field.

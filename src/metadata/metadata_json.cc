@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json_arrays.h"
 #include "base/json_members.h"
 #include "base/text.h"
 #include "schema/schema_json.h"
@@ -9,8 +10,10 @@
 namespace bergy {
 namespace {
 
-// Objects in the top level's arrays stay raw at first, so a long history is never one large tree.
+// Objects in the top level's arrays stay raw at first, so many schemas are never one large tree.
 constexpr int kRawDepth = 2;
+// These are most of a large file, and are not even copied.
+constexpr auto kLongArrays = std::to_array<std::string_view>({"snapshots", "snapshot-log"});
 
 // `read` takes the parsed form of an element that may still be raw.
 template <typename Read>
@@ -75,6 +78,34 @@ Status ReadLayouts(JsonMembers& members, TableMetadata& table) {
   return {};
 }
 
+Result<Snapshot> SnapshotMembersOf(const Json& json) {
+  JsonMembers members(json, "a snapshot");
+  Snapshot snapshot{.id = members.Id("snapshot-id"),
+                    .parent_id = members.OptionalId("parent-snapshot-id"),
+                    .sequence_number = members.OptionalLong("sequence-number").value_or(0),
+                    .timestamp_ms = members.Long("timestamp-ms"),
+                    .schema_id = members.OptionalInt("schema-id")};
+  TRY(members.status());
+  if (snapshot.parent_id == -1) snapshot.parent_id.reset();
+  return snapshot;
+}
+
+Result<std::shared_ptr<const Snapshot>> SnapshotIn(const std::shared_ptr<const std::string>& file, std::string_view json) {
+  // A snapshot's text is searched for keys, and copied into every later file, so it is kept in one spelling.
+  if (json.contains('\\') || json.contains('\n')) return SnapshotFromJson(TRY(ParseJson(json)));
+  Snapshot snapshot = TRY(SnapshotMembersOf(TRY(ParseJson(json, /*raw_depth=*/1))));
+  snapshot.json = json;
+  snapshot.text = file;
+  return std::make_shared<const Snapshot>(std::move(snapshot));
+}
+
+Status ReadLongArrays(const std::shared_ptr<const std::string>& file, CutJson& cut, TableMetadata& table) {
+  for (const std::string_view json : cut.items["snapshots"]) table.snapshots.push_back(TRY(SnapshotIn(file, json)));
+  for (const std::string_view json : cut.items["snapshot-log"])
+    table.snapshot_log.push_back(TRY(SnapshotLogEntryFromJson(TRY(ParseJson(json)))));
+  return {};
+}
+
 Status ReadHistory(JsonMembers& members, TableMetadata& table) {
   TRY(ReadEach(members.OptionalArray("snapshots"), table.snapshots, SnapshotFromJson));
   TRY(ReadEach(members.OptionalArray("snapshot-log"), table.snapshot_log, SnapshotLogEntryFromJson));
@@ -106,8 +137,9 @@ Result<int64_t> RowIdsTaken(const TableMetadata& table) {
   return taken;
 }
 
-Result<TableMetadata> ReadTable(std::string_view text) {
-  const Json json = TRY(ParseJson(text, kRawDepth));
+Result<TableMetadata> ReadTable(const std::shared_ptr<const std::string>& file) {
+  CutJson cut = CutOutArrays(*file, kLongArrays);
+  const Json json = TRY(ParseJson(cut.rest, kRawDepth));
   JsonMembers members(json, "the table metadata");
   TableMetadata table;
   table.format_version = members.Int("format-version");
@@ -124,6 +156,7 @@ Result<TableMetadata> ReadTable(std::string_view text) {
 
   table.properties = members.Strings("properties");
   TRY(ReadLayouts(members, table));
+  TRY(ReadLongArrays(file, cut, table));
   TRY(ReadHistory(members, table));
   const std::optional<int64_t> next_row_id = members.OptionalLong("next-row-id");
   TRY(members.status());
@@ -176,16 +209,8 @@ void AppendHistory(std::string& text, const TableMetadata& table) {
 }  // namespace
 
 Result<std::shared_ptr<const Snapshot>> SnapshotFromJson(const Json& json) {
-  JsonMembers members(json, "a snapshot");
-  Snapshot snapshot{.id = members.Id("snapshot-id"),
-                    .parent_id = members.OptionalId("parent-snapshot-id"),
-                    .sequence_number = members.OptionalLong("sequence-number").value_or(0),
-                    .timestamp_ms = members.Long("timestamp-ms"),
-                    .schema_id = members.OptionalInt("schema-id"),
-                    .json = ToString(json)};
-  TRY(members.status());
-  snapshot.json.shrink_to_fit();
-  if (snapshot.parent_id == -1) snapshot.parent_id.reset();
+  Snapshot snapshot = TRY(SnapshotMembersOf(json));
+  snapshot.SetJson(ToString(json));
   return std::make_shared<const Snapshot>(std::move(snapshot));
 }
 
@@ -197,8 +222,8 @@ Result<SnapshotRef> RefFromJson(const Json& json) {
   return members.status().transform([&] { return ref; });
 }
 
-Result<TableMetadata> ParseTableMetadata(std::string_view text) {
-  Result<TableMetadata> table = ReadTable(text);
+Result<TableMetadata> ParseTableMetadata(std::string text) {
+  Result<TableMetadata> table = ReadTable(std::make_shared<const std::string>(std::move(text)));
   if (FailedWith(table, ErrorKind::kInvalid)) table.error().kind = ErrorKind::kCorrupt;
   return table;
 }
@@ -272,7 +297,7 @@ Snapshot MakeSnapshot(Snapshot snapshot, const SnapshotDetails& details, int for
   SetIfPresent(json, "schema-id", snapshot.schema_id);
   SetIfPresent(json, "first-row-id", details.first_row_id);
   SetIfPresent(json, "added-rows", details.added_rows);
-  snapshot.json = ToString(json);
+  snapshot.SetJson(ToString(json));
   return snapshot;
 }
 
@@ -281,7 +306,7 @@ Result<Snapshot> WithManifestList(Snapshot snapshot, const std::string& location
   JsonMembers members(json, "a snapshot");
   members.Any("manifests");
   members.Any("manifest-list");
-  snapshot.json = ToString(members.Unread().Set("manifest-list", location));
+  snapshot.SetJson(ToString(members.Unread().Set("manifest-list", location)));
   return snapshot;
 }
 

@@ -5,7 +5,7 @@
 
 namespace bergy {
 
-Result<TableMetadata> ParseTableMetadata(std::string_view text);
+Result<TableMetadata> ParseTableMetadata(std::string text);
 std::string SerializeTableMetadata(const TableMetadata& table);
 
 Json ToJson(const SnapshotRef& ref);

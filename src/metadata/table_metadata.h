@@ -25,7 +25,14 @@ struct Snapshot {
   int64_t sequence_number = 0;
   int64_t timestamp_ms = 0;
   std::optional<int> schema_id;
-  std::string json;
+  std::string_view json;
+  std::shared_ptr<const std::string> text;  // That `json` points into: its own, or the whole metadata file.
+
+  void SetJson(std::string own) {
+    own.shrink_to_fit();
+    text = std::make_shared<const std::string>(std::move(own));
+    json = *text;
+  }
 };
 
 struct SnapshotDetails {

@@ -32,6 +32,12 @@ ArrayPtr FilledIn(const arrow::Int64Array& stored, int64_t first, int64_t step) 
   return std::make_shared<arrow::Int64Array>(stored.length(), buffer);
 }
 
+int64_t RowsOutside(const RowRanges& ranges, const RowGroup& row_group) {
+  int64_t rows = row_group.rows.value_or(0);
+  for (const RowRange& range : ranges) rows -= range.size();
+  return rows;
+}
+
 }  // namespace
 
 FileScan::FileScan(std::shared_ptr<const ScanSpec> spec, ScanTask task)
@@ -69,10 +75,10 @@ Result<std::shared_ptr<const FileReader>> FileScan::File() {
   return *TRY(file_.Get([&] { return OpenTableFile(*spec_, task_.file, projection_.fields); }));
 }
 
-Result<std::vector<int>> FileScan::RowGroupsToRead(int split, PlanSummary& summary) {
+Result<std::vector<FileScan::RowGroupPart>> FileScan::RowGroupsToRead(int split, PlanSummary& summary) {
   const std::shared_ptr<const FileReader> file = TRY(File());
   const int64_t split_bytes = std::max<int64_t>(task_.file.size / split_count_, 1);
-  std::vector<int> kept;
+  std::vector<RowGroupPart> kept;
   for (int index = 0; index < std::ssize(file->row_groups()); ++index) {
     const RowGroup& row_group = file->row_groups()[index];
     if (std::clamp<int64_t>(row_group.offset / split_bytes, 0, split_count_ - 1) != split) continue;
@@ -80,7 +86,10 @@ Result<std::vector<int>> FileScan::RowGroupsToRead(int split, PlanSummary& summa
     const Pruning pruning =
         task_.all_match ? Pruning::kMustRead : TRY(At(task_.file.path, file->Prune(spec_->filter, index)));
     if (pruning == Pruning::kMustRead) {
-      kept.push_back(index);
+      std::optional<RowRanges> rows;
+      if (!task_.all_match) rows = TRY(At(task_.file.path, file->RowsThatMayMatch(spec_->filter, index)));
+      if (rows) summary.rows_by_page_index += RowsOutside(*rows, row_group);
+      if (!rows || !rows->empty()) kept.push_back({index, std::move(rows)});
       continue;
     }
     Skipped& level =
@@ -96,19 +105,22 @@ Result<BatchStream> FileScan::Read(int split, PlanSummary& summary) {
                        groups = TRY(RowGroupsToRead(split, summary)),
                        next = size_t{0}]() mutable -> Result<BatchStream> {
     if (next == groups.size()) return BatchStream();
-    const int row_group = groups[next++];
-    return self->Finished(TRY(At(self->task_.file.path, ReadProjected(file, row_group, self->projection_))),
-                          file->row_groups()[row_group].first_row);
+    const auto& [row_group, rows] = groups[next++];
+    BatchStream projected = TRY(At(self->task_.file.path, ReadProjected(file, row_group, self->projection_, rows)));
+    return self->Finished(std::move(projected), file->row_groups()[row_group].first_row, rows);
   });
 }
 
-BatchStream FileScan::Finished(BatchStream projected, int64_t first_row) {
-  return
-      [self = shared_from_this(), projected = std::move(projected), first_row]() mutable -> Result<BatchPtr> {
-        TRY(self->spec_->context.CheckCancelled());
-        const BatchPtr batch = TRY(At(self->task_.file.path, projected()));
-        return batch ? self->Finish(batch, std::exchange(first_row, first_row + batch->num_rows())) : nullptr;
-      };
+BatchStream FileScan::Finished(BatchStream projected, int64_t first_row, const std::optional<RowRanges>& rows) {
+  return [self = shared_from_this(), projected = std::move(projected), first_row,
+          ranges = rows.value_or(RowRanges{{0, INT64_MAX}}), range = size_t{0}]() mutable -> Result<BatchPtr> {
+    TRY(self->spec_->context.CheckCancelled());
+    const BatchPtr batch = TRY(At(self->task_.file.path, projected()));
+    if (!batch) return nullptr;
+    if (ranges[range].size() == 0) ++range;
+    int64_t& next_row = ranges[range].begin;
+    return self->Finish(batch, first_row + std::exchange(next_row, next_row + batch->num_rows()));
+  };
 }
 
 Result<BatchPtr> FileScan::Finish(const BatchPtr& projected, int64_t first_row) const {

@@ -18,15 +18,20 @@ class FileScan : public std::enable_shared_from_this<FileScan> {
   std::vector<SizedFile> FilesToPrefetch() const;
   void Keep(Prefetched early) { early_ = std::move(early); }
 
-  // The split's row groups that may hold a match. What is skipped is added to `summary`.
-  Result<std::vector<int>> RowGroupsToRead(int split, PlanSummary& summary);
+  struct RowGroupPart {
+    int row_group = 0;
+    std::optional<RowRanges> rows;  // Nothing: all.
+  };
+  // What of the split may hold a match. What is skipped is added to `summary`.
+  Result<std::vector<RowGroupPart>> RowGroupsToRead(int split, PlanSummary& summary);
   // The spec's columns of the rows that are not deleted. Opens the file only if it needs something from it.
   Result<BatchStream> Read(int split, PlanSummary& summary);
 
  private:
   bool must_filter() const { return !spec_->raw && !task_.all_match; }
   Result<std::shared_ptr<const FileReader>> File();
-  BatchStream Finished(BatchStream projected, int64_t first_row);
+  // The stream holds these rows, or all, of a row group that begins at `first_row`.
+  BatchStream Finished(BatchStream projected, int64_t first_row, const std::optional<RowRanges>& rows = std::nullopt);
   Result<BatchPtr> Finish(const BatchPtr& projected, int64_t first_row) const;
   ArrayPtr WithInherited(const Field& field, const ArrayPtr& stored, int64_t first_row) const;
   // Nothing if that is all of them.

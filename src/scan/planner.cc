@@ -46,6 +46,7 @@ Result<std::vector<ScanTask>> Planner::NextServedTasks() {
 }
 
 Status Planner::PruneManifests() {
+  std::vector<ManifestFile> of_data;
   std::vector<ManifestFile> of_deletes;
   for (ManifestFile& manifest : TRY(ReadManifestList(*spec_.storage, spec_.version.snapshot))) {
     if (!manifest.may_have_live_files()) continue;
@@ -57,17 +58,12 @@ Status Planner::PruneManifests() {
     } else if (manifest.holds_deletes) {
       of_deletes.push_back(std::move(manifest));
     } else {
-      manifests_.emplace_back(std::move(manifest), match);
+      of_data.push_back(std::move(manifest));
+      all_match_.push_back(match == Match::kAll);
     }
   }
-  next_manifest_ = std::min(spec_.first_manifest, manifests_.size());
-  PrefetchManifests();
+  pieces_.emplace(spec_, std::move(of_data));
   return IndexDeletes(of_deletes);
-}
-
-void Planner::PrefetchManifests() {
-  for (size_t i = next_manifest_ + ahead_.size(); i < manifests_.size() && ahead_.has_room(); ++i)
-    ahead_.Add(std::array{SizedFile{manifests_[i].first.path, manifests_[i].first.length}});
 }
 
 Status Planner::IndexDeletes(std::span<const ManifestFile> manifests) {
@@ -99,42 +95,29 @@ Match Planner::EvaluateManifest(const ManifestFile& manifest) const {
   });
 }
 
-Result<Planner::Piece> Planner::NextPiece() {
-  const std::scoped_lock lock(pieces_mutex_);
-  TRY(spec_.context.CheckCancelled());
-  while (!reader_ || reader_->AtEnd()) {
-    if (next_manifest_ == manifests_.size()) return Piece{};
-    const ManifestFile& manifest = manifests_[next_manifest_++].first;
-    const Prefetched early = ahead_.Take();
-    PrefetchManifests();
-    reader_ =
-        std::make_shared<ManifestReader>(TRY(ManifestReader::Open(*spec_.storage, manifest, *spec_.table)));
-  }
-  return Piece{reader_, TRY(reader_->NextChunk()), manifests_[next_manifest_ - 1].second == Match::kAll,
-               next_manifest_ - 1};
-}
-
-Result<int64_t> Planner::Decode(const Piece& piece, const EntrySink& visit) {
+Result<int64_t> Planner::Decode(const ManifestPiece& piece, const EntrySink& visit) {
+  const ManifestFile& manifest = pieces_->manifest(piece.manifest);
+  const PartitionSpec& layout = *spec_.table->FindSpec(manifest.spec_id);
+  const bool all_match = all_match_[piece.manifest];
   PlanSummary found;
   int64_t inheriting_rows = 0;
-  TRY(piece.reader->Decode(piece.chunk, [&](const EntryView& view) -> Status {
-    if (!view.is_live()) return {};
+  TRY(piece.decode([&](const EntryView& view) -> Status {
     const DataFile& file = view.entry.file;
     if (file.content != FileContent::kData)
-      return Corrupt("{} lists a delete file among data files", piece.reader->manifest().path);
+      return Corrupt("{} lists a delete file among data files", manifest.path);
     if (file.record_count < 0)
-      return Corrupt("{} gives {} a negative record count", piece.reader->manifest().path, file.path);
+      return Corrupt("{} gives {} a negative record count", manifest.path, file.path);
     const int64_t rows_before = inheriting_rows;
     if (!file.first_row_id) inheriting_rows += file.record_count;
     const auto by_partition = [&](const Filter& predicate) {
-      return EvaluateOnFilePartition(predicate, piece.reader->spec(), file);
+      return EvaluateOnFilePartition(predicate, layout, file);
     };
     const auto by_both = [&](const Filter& predicate) {
       const Match known = by_partition(predicate);
       return known != Match::kSome ? known
                                    : Evaluate(predicate, view.Range(predicate.field_id, predicate.type));
     };
-    Match match = piece.all_match ? Match::kAll : EvaluateWith(spec_.filter, by_partition);
+    Match match = all_match ? Match::kAll : EvaluateWith(spec_.filter, by_partition);
     Skipped& level = match == Match::kNone ? found.files_by_partition : found.files_by_bounds;
     if (match == Match::kSome) match = EvaluateWith(spec_.filter, by_both);
     if (match == Match::kNone) {
@@ -144,14 +127,14 @@ Result<int64_t> Planner::Decode(const Piece& piece, const EntrySink& visit) {
     ++found.files;
     found.records += file.record_count;
     found.bytes += file.size;
-    if (spec_.keeps_metrics) return visit(TRY(view.Materialize()), match == Match::kAll, rows_before);
+    if (spec_.metrics_of) return visit(TRY(view.Materialize(spec_.metrics_of)), match == Match::kAll, rows_before);
     return visit(view.entry, match == Match::kAll, rows_before);
   }));
   AddToSummary(found);
   return inheriting_rows;
 }
 
-Result<std::vector<ScanTask>> Planner::TasksOf(std::span<const Piece> pieces, int threads) {
+Result<std::vector<ScanTask>> Planner::TasksOf(std::span<const ManifestPiece> pieces, int threads) {
   std::vector<std::vector<std::pair<ScanTask, int64_t>>> found(pieces.size());
   std::vector<int64_t> inheriting_rows(pieces.size());
   TRY(ParallelFor(pieces.size(), threads, [&](size_t i) -> Status {
@@ -167,8 +150,8 @@ Result<std::vector<ScanTask>> Planner::TasksOf(std::span<const Piece> pieces, in
   }));
   std::vector<ScanTask> tasks;
   for (size_t i = 0; i < pieces.size(); ++i) {
-    if (std::exchange(numbering_, pieces[i].reader) != pieces[i].reader)
-      next_row_id_ = numbering_->manifest().first_row_id;
+    if (std::exchange(numbering_, pieces[i].manifest) != pieces[i].manifest)
+      next_row_id_ = pieces_->manifest(pieces[i].manifest).first_row_id;
     for (auto& [task, rows_before] : found[i]) {
       if (next_row_id_ && !task.file.first_row_id) task.file.first_row_id = *next_row_id_ + rows_before;
       tasks.push_back(std::move(task));
@@ -183,10 +166,10 @@ Result<std::vector<ScanTask>> Planner::NextTasks() {
   const int threads = spec_.context.ThreadsWithin(16 * kBytesPerPiece);
   std::vector<ScanTask> tasks;
   while (tasks.empty()) {
-    std::vector<Piece> pieces;
+    std::vector<ManifestPiece> pieces;
     while (std::ssize(pieces) < 4 * int64_t{threads}) {
-      Piece piece = TRY(NextPiece());
-      if (!piece.reader) break;
+      ManifestPiece piece = TRY(pieces_->Next());
+      if (!piece.decode) break;
       pieces.push_back(std::move(piece));
     }
     if (pieces.empty()) break;
@@ -197,7 +180,7 @@ Result<std::vector<ScanTask>> Planner::NextTasks() {
 
 Result<Planner::Part> Planner::NextPart() {
   if (served_) {
-    const std::scoped_lock lock(pieces_mutex_);
+    const std::scoped_lock lock(served_mutex_);
     std::vector<ScanTask> tasks = TRY(NextServedTasks());
     if (tasks.empty()) return Part();
     return [tasks = std::move(tasks)](const FileVisitor& visit) -> Status {
@@ -205,8 +188,8 @@ Result<Planner::Part> Planner::NextPart() {
       return {};
     };
   }
-  Piece piece = TRY(NextPiece());
-  if (!piece.reader) return Part();
+  ManifestPiece piece = TRY(pieces_->Next());
+  if (!piece.decode) return Part();
   return [this, piece = std::move(piece)](const FileVisitor& visit) -> Status {
     TRY(Decode(piece, [&](const ManifestEntry& entry, bool all_match, int64_t) {
       return visit(entry.file, all_match);
@@ -254,6 +237,7 @@ void Planner::AddToSummary(const PlanSummary& more) {
   summary_.total_row_groups += more.total_row_groups;
   Count(summary_.row_groups_by_bounds, more.row_groups_by_bounds);
   Count(summary_.row_groups_by_bloom_filter, more.row_groups_by_bloom_filter);
+  summary_.rows_by_page_index += more.rows_by_page_index;
 }
 
 std::vector<std::string> DescribePlan(const PlanSummary& plan) {
@@ -289,6 +273,8 @@ std::vector<std::string> DescribePlan(const PlanSummary& plan) {
   lines.push_back(line("row group bounds", bounds.count, plan.total_row_groups, "row group", bounds.bytes));
   lines.push_back(
       line("bloom filters", bloom.count, plan.total_row_groups - bounds.count, "row group", bloom.bytes));
+  if (plan.rows_by_page_index > 0)
+    lines.push_back(std::format("{:<22}skipped {}", "page index", Counted(plan.rows_by_page_index, "row")));
   return lines;
 }
 

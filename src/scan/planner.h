@@ -4,9 +4,8 @@
 #include <mutex>
 
 #include "bergy/scan.h"
-#include "manifest/manifest_reader.h"
+#include "scan/manifest_pieces.h"
 #include "scan/served_tasks.h"
-#include "storage/prefetch.h"
 
 namespace bergy {
 
@@ -35,45 +34,32 @@ class Planner {
   void AddToSummary(const PlanSummary& more);
 
  private:
-  struct Piece {
-    std::shared_ptr<const ManifestReader> reader;  // Null at the end.
-    AvroChunk chunk;
-    bool all_match = false;
-    size_t manifest = 0;
-  };
   // `rows_before` counts those in the piece whose row ids are inherited, in files that are pruned too.
   using EntrySink = std::function<Status(const ManifestEntry& entry, bool all_match, int64_t rows_before)>;
 
   explicit Planner(const ScanSpec& spec)
-      : spec_(spec),
-        deletes_(spec),
-        traffic_before_(spec.storage->traffic()),
-        ahead_(*spec.storage, spec.context) {}
+      : spec_(spec), deletes_(spec), traffic_before_(spec.storage->traffic()) {}
   Status IndexDeletes(std::span<const ManifestFile> manifests);
   Result<std::vector<ScanTask>> NextServedTasks();
 
-  Result<std::vector<ScanTask>> TasksOf(std::span<const Piece> pieces, int threads);
+  Result<std::vector<ScanTask>> TasksOf(std::span<const ManifestPiece> pieces, int threads);
   Status PruneManifests();
   Match EvaluateManifest(const ManifestFile& manifest) const;
-  void PrefetchManifests();
-  Result<Piece> NextPiece();
   // Returns the count of all such rows in the piece.
-  Result<int64_t> Decode(const Piece& piece, const EntrySink& visit);
+  Result<int64_t> Decode(const ManifestPiece& piece, const EntrySink& visit);
 
   const ScanSpec& spec_;
   DeleteIndex deletes_;
   Traffic traffic_before_;
-  std::unique_ptr<ServedTasks> served_;  // If set, no manifest is read.
+  // One of these two gives the files.
+  std::unique_ptr<ServedTasks> served_;
+  std::optional<ManifestPieces> pieces_;
+  std::mutex served_mutex_;
+  std::vector<bool> all_match_;  // For each of the pieces' manifests.
 
   // For NextTasks: the manifest that its last piece was of, and the row id that comes next there.
-  std::shared_ptr<const ManifestReader> numbering_;
+  std::optional<size_t> numbering_;
   std::optional<int64_t> next_row_id_;
-
-  std::mutex pieces_mutex_;
-  std::vector<std::pair<ManifestFile, Match>> manifests_;
-  size_t next_manifest_ = 0;
-  PrefetchWindow ahead_;  // From that one on.
-  std::shared_ptr<ManifestReader> reader_;
 
   mutable std::mutex summary_mutex_;
   PlanSummary summary_;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include "base/context.h"
 #include "expr/expr.h"
+#include "manifest/manifest_cache.h"
 #include "metadata/data_file.h"
 #include "metadata/history.h"
 #include "metadata/served_plan.h"
@@ -36,8 +37,10 @@ struct ScanSpec {
   bool reads_whole_files = false;
   // For a server that plans in pages.
   size_t first_manifest = 0;  // Of those of data that may match.
-  bool keeps_metrics = false;
+  // If set, tasks keep their split offsets, and their metrics of these columns.
+  std::optional<std::vector<int>> metrics_of;
   Context context;
+  std::shared_ptr<ManifestCache> manifest_cache;  // May be null.
   // Set for a query of a table whose catalog plans its scans. A change needs the manifests in any case.
   PlanServer plan_server;
   // So that a scan of many files without field ids warns once.

@@ -12,10 +12,9 @@ namespace {
 
 class PageBuilder {
  public:
-  PageBuilder(const ScanSpec& spec, const Json& filter, std::set<int> with_metrics, PlanCursor start)
+  PageBuilder(const ScanSpec& spec, const Json& filter, PlanCursor start)
       : spec_(spec),
         residual_(filter.is_null() ? "true" : ToString(filter)),
-        with_metrics_(std::move(with_metrics)),
         start_(start),
         at_{start.part} {}
 
@@ -37,8 +36,6 @@ class PageBuilder {
         if (sequence_number > task.sequence_number) references.Push(IndexOf(file));
       }
     }
-    std::erase_if(task.file.metrics,
-                  [&](const ColumnMetrics& column) { return !with_metrics_.contains(column.field_id); });
     Json json = Json::Object().Set("data-file", ToJson(task.file, *spec_.table));
     if (!references.items.empty()) json.Set("delete-file-references", std::move(references));
     Push(tasks_, json.Set("residual-filter", Json::Raw(residual_)));
@@ -64,7 +61,6 @@ class PageBuilder {
 
   const ScanSpec& spec_;
   std::string residual_;
-  std::set<int> with_metrics_;
   PlanCursor start_;
   PlanCursor at_;
   std::optional<PlanCursor> next_;
@@ -94,7 +90,7 @@ Status AddAppended(const ScanSpec& spec, int64_t after_id, PageBuilder& page) {
     if (TRY(OperationOf(*(*snapshots)[i])) != "append") continue;
     TRY(VisitChanges(*spec.storage, *(*snapshots)[i], *spec.table, [&](const EntryView& view) -> Status {
       if (view.is_live() && view.MayMatch(spec.filter, *spec.table->FindSpec(view.entry.file.spec_id)))
-        page.Add({.file = TRY(view.Materialize()).file, .manifest = i});
+        page.Add({.file = TRY(view.Materialize(spec.metrics_of)).file, .manifest = i});
       return {};
     }));
   }
@@ -125,11 +121,12 @@ Result<PlanPage> PlanPageOf(const Table& table, const Json& request, PlanCursor 
   spec.filter = TRY(PruningFilterOf(request["filter"], *version.schema, is_case_sensitive));
   spec.first_manifest = start.part;
   // A client may rewrite whole files, and Java splits them by their offsets.
-  spec.reads_whole_files = spec.keeps_metrics = true;
-  std::set<int> ids;
+  spec.reads_whole_files = true;
+  spec.metrics_of.emplace();
+  spec.manifest_cache = table.state().warehouse->manifest_cache;
   for (const std::string& name : with_metrics)
-    ids.insert(TRY(FieldNamed(*version.schema, name, is_case_sensitive)).field->id);
-  PageBuilder page(spec, request["filter"], std::move(ids), start);
+    spec.metrics_of->push_back(TRY(FieldNamed(*version.schema, name, is_case_sensitive)).field->id);
+  PageBuilder page(spec, request["filter"], start);
   TRY(first ? AddAppended(spec, *first, page) : AddPlanned(spec, page));
   return std::move(page).Finish();
 }

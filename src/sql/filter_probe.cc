@@ -1,7 +1,7 @@
 #include "sql/filter_probe.h"
 
 #include "base/text.h"
-#include "sql/plan_expression.h"
+#include "sql/plan_aggregate.h"
 
 namespace bergy {
 namespace {
@@ -23,6 +23,9 @@ struct ScanChain {
   PlanColumns columns;  // Of the topmost so far.
   std::vector<Expr> conditions;
   std::vector<Expr> sufficient;
+  // The node above, and its outputs if it wants only extremes.
+  const Json* reader = nullptr;
+  std::optional<std::vector<Extreme>> extremes;
 };
 
 class PlanWalker {
@@ -30,9 +33,9 @@ class PlanWalker {
   PlanWalker(const std::deque<ScanSource>& sources, const TimeZone& zone)
       : sources_(sources), zone_(zone), uses_(sources.size()) {}
 
-  // For each source, the condition of each place where the plan reads it.
-  std::vector<std::vector<Expr>> Walk(const Json& plan) && {
-    EndChain(Visit(plan));
+  // For each source, each place where the plan reads it.
+  std::vector<std::vector<ScanChain>> Walk(const Json& plan) && {
+    EndChain(Visit(plan), nullptr);
     return std::move(uses_);
   }
 
@@ -43,7 +46,7 @@ class PlanWalker {
     if (type == "LOGICAL_GET" && node["name"].text == kScanFunction) return StartChain(node);
     const bool is_filter = type == "LOGICAL_FILTER" && node["projection_map"].items.empty();
     if (children.size() != 1 || (!is_filter && type != "LOGICAL_PROJECTION")) {
-      for (const Json& child : children) EndChain(Visit(child));
+      for (const Json& child : children) EndChain(Visit(child), &node);
       return std::nullopt;
     }
     std::optional<ScanChain> chain = Visit(children[0]);
@@ -79,13 +82,16 @@ class PlanWalker {
     return chain;
   }
 
-  void EndChain(std::optional<ScanChain> chain) {
-    if (chain) uses_[chain->source].push_back(Connect(Op::kAnd, std::move(chain->conditions)));
+  void EndChain(std::optional<ScanChain> chain, const Json* reader) {
+    if (!chain) return;
+    chain->reader = reader;
+    if (reader != nullptr) chain->extremes = ExtremesOf(*reader, chain->columns);
+    uses_[chain->source].push_back(*std::move(chain));
   }
 
   const std::deque<ScanSource>& sources_;
   const TimeZone& zone_;
-  std::vector<std::vector<Expr>> uses_;
+  std::vector<std::vector<ScanChain>> uses_;
 };
 
 // A predicate that cannot be bound, such as one on a hidden column, becomes `unsure`.
@@ -94,6 +100,16 @@ Filter BindWhatCan(const Expr& expr, const Schema& schema, Op unsure) {
   std::vector<Filter> parts;
   for (const Expr& child : expr.children) parts.push_back(BindWhatCan(child, schema, unsure));
   return Connect(expr.op, std::move(parts));
+}
+
+Filter SufficientFilter(const ScanChain& chain, const ScanSource& source) {
+  return BindWhatCan(Connect(Op::kAnd, chain.sufficient), *source.spec.version.schema, Op::kFalse);
+}
+
+// Rows that stand in for whole files meet DuckDB's own filter, and must pass it as those files' rows would.
+bool CanFoldFiles(const ScanSource& source, const ScanChain& only_use) {
+  return only_use.extremes && !source.is_target && !source.files.only && !source.files.skips &&
+         source.spec.filter == SufficientFilter(only_use, source) && JudgesColumnsApart(source.spec.filter);
 }
 
 // Null if DuckDB cannot give one.
@@ -116,21 +132,29 @@ Result<Filter> SurelyKeptBy(Engine& engine, const std::string& query, const Time
   const std::deque<ScanSource>& sources = engine.scans().sources;
   std::optional<ScanChain> chain = PlanWalker(sources, zone).Visit(TRY(ProbePlan(engine, query)));
   if (!chain || chain->source + 1 != sources.size()) return Filter{Op::kFalse};
-  return BindWhatCan(Connect(Op::kAnd, std::move(chain->sufficient)), *sources.back().spec.version.schema,
-                     Op::kFalse);
+  return SufficientFilter(*chain, sources.back());
 }
 
-Status PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone) {
+Result<std::optional<CountedRows>> PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone) {
   std::deque<ScanSource>& sources = engine.scans().sources;
-  std::vector<std::vector<Expr>> uses = PlanWalker(sources, zone).Walk(TRY(ProbePlan(engine, query)));
+  const Json plan = TRY(ProbePlan(engine, query));
+  const std::vector<std::vector<ScanChain>> uses = PlanWalker(sources, zone).Walk(plan);
+  std::optional<CountedRows> counted;
   for (size_t i = 0; i < sources.size(); ++i) {
     if (uses[i].empty() || sources[i].metadata_table) continue;
     // An inlined CTE reads one source in several places, and each needs its rows.
+    std::vector<Expr> conditions;
+    for (const ScanChain& use : uses[i]) conditions.push_back(Connect(Op::kAnd, use.conditions));
     ScanSpec& spec = sources[i].spec;
-    spec.filter = Connect<Filter>(Op::kAnd, {spec.filter, BindWhatCan(Connect(Op::kOr, std::move(uses[i])),
+    spec.filter = Connect<Filter>(Op::kAnd, {spec.filter, BindWhatCan(Connect(Op::kOr, std::move(conditions)),
                                                                       *spec.version.schema, Op::kTrue)});
+    const ScanChain& use = uses[i][0];
+    if (uses[i].size() > 1 || !CanFoldFiles(sources[i], use)) continue;
+    sources[i].use = std::ranges::contains(*use.extremes, Extreme::kCountOfRows) ? RowUse::kExtremesAndCount : RowUse::kExtremes;
+    if (use.reader != plan["children"].items.data()) continue;
+    if (auto columns = CountsInResult(plan, *use.extremes)) counted = {i, *std::move(columns)};
   }
-  return {};
+  return counted;
 }
 
 }  // namespace bergy

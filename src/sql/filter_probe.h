@@ -9,8 +9,15 @@
 
 namespace bergy {
 
-// Narrows the filter of each of the engine's scan sources. `zone` is the query's.
-Status PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone);
+// The columns of a query's result that count the rows of one source, and that nothing else in it depends on.
+struct CountedRows {
+  size_t source = 0;
+  std::vector<int> columns;
+};
+
+// Narrows the filter of each of the engine's scan sources, and marks those of which the query needs only the
+// extremes. `zone` is the query's.
+Result<std::optional<CountedRows>> PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone);
 
 // For a query that only filters the engine's last source: a filter that keeps no row that the query drops.
 Result<Filter> SurelyKeptBy(Engine& engine, const std::string& query, const TimeZone& zone);

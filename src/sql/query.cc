@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "columns/cells.h"
 #include "sql/dialect.h"
-#include "sql/filter_probe.h"
 #include "sql/from_clauses.h"
 #include "sql/table_reference.h"
 #include "sql/view_text.h"
@@ -172,9 +172,9 @@ class QueryBinder {
   bool has_views_ = false;
 };
 
-bool MayFilter(std::span<const Token> tokens) {
+bool MayPushDown(std::span<const Token> tokens) {
   return std::ranges::any_of(
-      tokens, [](const Token& token) { return token.IsAnyOf({"WHERE", "ON", "HAVING", "QUALIFY"}); });
+      tokens, [](const Token& token) { return token.IsAnyOf({"WHERE", "ON", "HAVING", "QUALIFY", "COUNT", "MIN", "MAX"}); });
 }
 
 }  // namespace
@@ -184,8 +184,8 @@ Result<BoundQuery> BindQuery(Session& session, std::span<const Token> tokens) {
   BoundQuery query = TRY(QueryBinder(session, tokens).Bind());
   const bool reads_data = std::ranges::any_of(
       engine.scans().sources, [](const ScanSource& source) { return !source.metadata_table; });
-  if (session.push_filters && reads_data && (query.has_views || MayFilter(tokens)))
-    TRY(PushFiltersDown(engine, query.sql, TRY(ZoneOf(session))));
+  if (session.push_filters && reads_data && (query.has_views || MayPushDown(tokens)))
+    query.counted = TRY(PushFiltersDown(engine, query.sql, TRY(ZoneOf(session))));
   return query;
 }
 
@@ -208,10 +208,31 @@ Result<T> WithOwnMessage(const BoundQuery& query, Result<T> rows) {
   return is_about_names ? Failure(*query.unknown) : std::move(rows);
 }
 
+// The scan has ended by the time that there is a row, which is only given while the source lives.
+ReaderPtr WithRowsLeftOut(const ReaderPtr& result, const ScanSource& source, std::vector<int> counts) {
+  return MakeReader(result->schema(), [result, &source, counts = std::move(counts)]() -> Result<BatchPtr> {
+    const BatchPtr row = TRY(FromArrow(result->Next()));
+    if (!row || !source.folded) return row;
+    std::vector<ArrayPtr> cells = row->columns();
+    for (const int column : counts) {
+      const int64_t count = std::get<int64_t>(ValueAt(*cells[column], 0)) + source.folded->rows_left_out();
+      cells[column] = TRY(RepeatValue(Value(count), {TypeId::kLong}, 1));
+    }
+    return MakeBatch(1, std::move(cells));
+  });
+}
+
 }  // namespace
 
 Result<QueryRows> RunBoundQuery(Session& session, const BoundQuery& query, std::string_view prefix) {
-  return WithOwnMessage(query, TRY(EngineOf(session))->Stream(std::string(prefix) + query.sql));
+  Engine& engine = *TRY(EngineOf(session));
+  // DuckDB would take minutes to count a large table's rows, even if they were all alike.
+  ScanSource* const counted = query.counted ? &engine.scans().sources[query.counted->source] : nullptr;
+  if (counted != nullptr) counted->use = RowUse::kExtremes;
+  QueryRows result = TRY(WithOwnMessage(query, engine.Stream(std::string(prefix) + query.sql)));
+  if (counted != nullptr && prefix.empty())
+    result.rows = WithRowsLeftOut(result.rows, *counted, query.counted->columns);
+  return result;
 }
 
 Result<std::string> KeepQueryRows(Session& session, std::span<const Token> tokens) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schema/datum.h"
+#include "sql/filter_probe.h"
 #include "sql/session.h"
 
 namespace bergy {
@@ -10,6 +11,7 @@ struct BoundQuery {
   std::string sql;               // For DuckDB.
   std::optional<Error> unknown;  // About the first name that is no table of ours.
   bool has_views = false;
+  std::optional<CountedRows> counted;
 };
 
 // Its scans are among the engine's sources until the statement ends.

@@ -1,8 +1,9 @@
 #include "sql/scan_function.h"
 
 #include <cstring>
-
+#include <ranges>
 #include <set>
+
 #include "base/text.h"
 #include "metadata/metadata_json.h"
 #include "schema/variant.h"
@@ -79,6 +80,18 @@ void BindScan(duck::BindInfo* info) {
   });
 }
 
+Status OpenFolded(ScanSource& source, ScanSpec spec, SharedScan& shared) {
+  spec.metrics_of.emplace(std::from_range, std::views::transform(spec.columns, &Field::id));
+  source.folded = std::make_shared<FoldedFiles>(spec, source.use == RowUse::kExtremesAndCount);
+  source.last_scan = TRY(TableScan::Open(
+      std::move(spec), {.skips = [folded = source.folded](const ScanTask& task) { return folded->Add(task); }}));
+  shared.next_split = [scan = source.last_scan, folded = source.folded]() -> Result<BatchStream> {
+    BatchStream split = TRY(scan->NextSplit());
+    return split ? std::move(split) : folded->TakeStandIns();
+  };
+  return {};
+}
+
 Status OpenSource(ScanSource& source, const std::vector<size_t>& columns, SharedScan& shared) {
   if (source.metadata_table) {
     shared.next_split = [only = std::make_shared<BatchStream>(TRY(source.metadata_table->read(columns)))] {
@@ -89,6 +102,7 @@ Status OpenSource(ScanSource& source, const std::vector<size_t>& columns, Shared
   ScanSpec spec = source.spec;
   spec.columns.clear();
   for (const size_t column : columns) spec.columns.push_back(source.spec.columns[column]);
+  if (source.use != RowUse::kEachRow) return OpenFolded(source, std::move(spec), shared);
   source.last_scan = TRY(TableScan::Open(std::move(spec), source.files));
   shared.next_split = [scan = source.last_scan] { return scan->NextSplit(); };
   return {};

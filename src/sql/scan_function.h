@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 
+#include "scan/folded_files.h"
 #include "scan/metadata_table.h"
 #include "scan/table_scan.h"
 #include "sql/duckdb_api.h"
@@ -18,6 +19,9 @@ inline constexpr std::string_view kRowColumn = "bergy_row";
 // A column with a name that starts so is given as it is stored, and not in its engine form.
 inline constexpr std::string_view kStoredPrefix = "bergy_stored_";
 
+// What a query needs of a table's rows. For the last two, a few rows can stand in for whole files.
+enum class RowUse : uint8_t { kEachRow, kExtremesAndCount, kExtremes };
+
 // One mention of a table in a statement.
 struct ScanSource {
   std::string label;
@@ -26,7 +30,10 @@ struct ScanSource {
   bool is_stored_again = false;  // The query's rows go into a table.
   bool is_target = false;        // Of the statement's change.
   TaskChoice files;
-  std::shared_ptr<TableScan> last_scan;  // For EXPLAIN ANALYZE.
+  RowUse use = RowUse::kEachRow;
+  // Of the last time that it was read.
+  std::shared_ptr<TableScan> last_scan;
+  std::shared_ptr<FoldedFiles> folded;
 };
 
 // What the statement that is running reads.

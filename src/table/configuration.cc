@@ -72,6 +72,14 @@ Properties PropertiesInEnvironment(const std::string& name) {
   return properties;
 }
 
+Result<std::shared_ptr<ManifestCache>> MakeManifestCache(const Properties& properties, const Context& context) {
+  constexpr int64_t kUsualBytes = 256'000'000;
+  const auto size = properties.find(kManifestCacheKey);
+  const int64_t bytes = size == properties.end() ? std::min(kUsualBytes, context.WorkingMemory() / 8)
+                                                 : TRY(At(kManifestCacheKey, ParseByteSize(size->second)));
+  return bytes == 0 ? nullptr : std::make_shared<ManifestCache>(bytes);
+}
+
 }  // namespace
 
 Result<Properties> NamedCatalogProperties(const std::string& name) {
@@ -121,7 +129,8 @@ Result<WarehouseState> OpenWarehouseState(const Options& options) {
   };
   WarehouseState state{.catalog_name = properties["catalog-name"],
                        .storage = make_storage([properties] { return properties; }),
-                       .context = context};
+                       .context = context,
+                       .manifest_cache = TRY(MakeManifestCache(properties, context))};
   state.catalog = TRY(OpenCatalog(properties, state.storage, make_storage, context));
   state.settings = TRY(Anchored(properties));
   return state;

@@ -17,6 +17,7 @@ struct WarehouseState {
   Context context;
   ConflictRules conflict_rules;
   Properties settings;  // Of the catalog and storage, from all their sources.
+  std::shared_ptr<ManifestCache> manifest_cache;  // For queries. Null if it is turned off.
 };
 
 struct TableState {

@@ -82,6 +82,7 @@ ScanSpec WholeScan(const Table& table, TableVersion version) {
 ScanSpec QueryScan(const Table& table, TableVersion version) {
   ScanSpec spec = WholeScan(table, version);
   spec.plan_server = table.state().loaded.plan_server;
+  spec.manifest_cache = table.state().warehouse->manifest_cache;
   return spec;
 }
 
