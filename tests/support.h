@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <fstream>
 #include <random>
 #include <stdexcept>
 
@@ -59,6 +60,21 @@ inline Commit CreationOf(const std::string& columns, std::string_view partition_
                          const Properties& properties, const std::string& location) {
   return MakeCommit(nullptr,
                     Must(CreationUpdates(SchemaOf(columns), partition_by, "", properties, location)));
+}
+
+// How many bytes the process reads from files while it does this.
+template <typename Work>
+int64_t BytesReadBy(const Work& work) {
+  const auto so_far = [] {
+    std::string label;
+    int64_t bytes = 0;
+    if (!(std::ifstream("/proc/self/io") >> label >> bytes))
+      throw std::runtime_error("reads are not counted here");
+    return bytes;
+  };
+  const int64_t before = so_far();
+  work();
+  return so_far() - before;
 }
 
 class Dice {

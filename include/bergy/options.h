@@ -45,7 +45,8 @@ struct Options {
   std::function<void(std::string_view)> on_warning;
 };
 
-// The property for the most memory in which a warehouse keeps the manifests that it has planned: "1GB", or "0".
+// The property for the most memory in which a warehouse keeps the manifests that it has planned: "1GB", or
+// "0".
 inline constexpr std::string_view kManifestCacheKey = "manifest-cache.size";
 
 // Reads "512MB", "1.5GiB" or "4096". KB is 1000 bytes and KiB is 1024.

@@ -26,20 +26,11 @@ class AvroDecoder {
     at_ = end_;
   }
 
-  int64_t Long() {
+  [[gnu::always_inline]] int64_t Long() {
     // Most numbers are field ids, lengths and choices, which take one byte.
-    if (at_ != end_ && static_cast<uint8_t>(*at_) < 0x80) [[likely]] {
-      const auto byte = static_cast<uint8_t>(*at_++);
-      return static_cast<int64_t>((byte >> 1U) ^ -uint64_t{byte & 1U});
-    }
-    uint64_t bits = 0;
-    for (unsigned shift = 0; shift < 64 && at_ != end_; shift += 7) {
-      const auto byte = static_cast<uint8_t>(*at_++);
-      bits |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return static_cast<int64_t>((bits >> 1U) ^ -(bits & 1U));
-    }
-    Fail();
-    return 0;
+    const bool is_short = at_ != end_ && static_cast<uint8_t>(*at_) < 0x80;
+    const uint64_t bits = is_short ? static_cast<uint8_t>(*at_++) : Varint();
+    return static_cast<int64_t>((bits >> 1U) ^ -(bits & 1U));
   }
 
   std::string_view Fixed(int64_t size) {
@@ -92,6 +83,17 @@ class AvroDecoder {
   void Skip(const AvroType& type);
 
  private:
+  [[gnu::always_inline]] uint64_t Varint() {
+    uint64_t bits = 0;
+    for (unsigned shift = 0; shift < 64 && at_ != end_; shift += 7) {
+      const auto byte = static_cast<uint8_t>(*at_++);
+      bits |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) return bits;
+    }
+    Fail();
+    return 0;
+  }
+
   void SkipLongs(int64_t count);
   void SkipItems(const AvroType& item, int64_t count);
 

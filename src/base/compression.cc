@@ -24,7 +24,7 @@ void GrowUninitialized(std::string& buffer, size_t size) {
   buffer.resize_and_overwrite(size, [size](char*, size_t) { return size; });
 }
 
-Result<std::optional<size_t>> UnpackBzip2(std::string_view bytes, std::string& out) {
+Result<std::optional<size_t>> UnpackBzip2(std::string_view bytes, std::span<char> out) {
   auto size = static_cast<unsigned>(out.size());
   const int outcome =
       BZ2_bzBuffToBuffDecompress(out.data(), &size, std::string(bytes).data(), bytes.size(), 0, 0);
@@ -33,7 +33,7 @@ Result<std::optional<size_t>> UnpackBzip2(std::string_view bytes, std::string& o
   return size;
 }
 
-Result<std::optional<size_t>> UnpackXz(std::string_view bytes, std::string& out) {
+Result<std::optional<size_t>> UnpackXz(std::string_view bytes, std::span<char> out) {
   uint64_t most_memory = uint64_t{128} << 20U;  // Twice what the highest preset needs.
   size_t read = 0;
   size_t size = 0;
@@ -46,7 +46,7 @@ Result<std::optional<size_t>> UnpackXz(std::string_view bytes, std::string& out)
 }
 
 // The inflated size, or nothing if `out` is too small.
-Result<std::optional<size_t>> DecompressInto(Codec codec, std::string_view bytes, std::string& out) {
+Result<std::optional<size_t>> DecompressInto(Codec codec, std::string_view bytes, std::span<char> out) {
   if (codec == Codec::kBzip2) return UnpackBzip2(bytes, out);
   if (codec == Codec::kXz) return UnpackXz(bytes, out);
   size_t size = 0;
@@ -58,7 +58,8 @@ Result<std::optional<size_t>> DecompressInto(Codec codec, std::string_view bytes
     return size;
   }
   if (codec == Codec::kZstd) {
-    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> kUnpacker(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> kUnpacker(ZSTD_createDCtx(),
+                                                                                      ZSTD_freeDCtx);
     size = ZSTD_decompressDCtx(kUnpacker.get(), out.data(), out.size(), bytes.data(), bytes.size());
     if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return std::nullopt;
     if (ZSTD_isError(size) != 0) return Corrupt("damaged zstd data: {}", ZSTD_getErrorName(size));
@@ -75,9 +76,11 @@ Result<std::optional<size_t>> DecompressInto(Codec codec, std::string_view bytes
 
 // A compressor takes longer to set up than a small block takes to compress, so each thread keeps its own.
 Result<size_t> PackZstd(std::string_view bytes, int level, std::string& out) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> kPacker(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> kPacker(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
   GrowUninitialized(out, ZSTD_compressBound(bytes.size()));
-  const size_t size = ZSTD_compressCCtx(kPacker.get(), out.data(), out.size(), bytes.data(), bytes.size(), level);
+  const size_t size =
+      ZSTD_compressCCtx(kPacker.get(), out.data(), out.size(), bytes.data(), bytes.size(), level);
   if (ZSTD_isError(size) != 0) return Internal("zstd: {}", ZSTD_getErrorName(size));
   return size;
 }
@@ -86,7 +89,8 @@ Result<size_t> Deflate(Codec codec, std::string_view bytes, int level, std::stri
   thread_local std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> deflater(
       nullptr, libdeflate_free_compressor);
   thread_local int deflater_level = 0;
-  if (std::exchange(deflater_level, level) != level || !deflater) deflater.reset(libdeflate_alloc_compressor(level));
+  if (std::exchange(deflater_level, level) != level || !deflater)
+    deflater.reset(libdeflate_alloc_compressor(level));
   if (!deflater) return Internal("cannot deflate at level {}", level);
   const auto deflate = codec == Codec::kGzip ? libdeflate_gzip_compress : libdeflate_deflate_compress;
   GrowUninitialized(out, libdeflate_gzip_compress_bound(deflater.get(), bytes.size()));
@@ -103,8 +107,9 @@ Result<std::string> Compress(Codec codec, std::string_view bytes, std::optional<
     snappy::Compress(bytes.data(), bytes.size(), &roomy);
     return roomy;
   }
-  return roomy.substr(0, TRY(codec == Codec::kZstd ? PackZstd(bytes, level.value_or(ZSTD_CLEVEL_DEFAULT), roomy)
-                                                   : Deflate(codec, bytes, level.value_or(kDeflateLevel), roomy)));
+  return roomy.substr(
+      0, TRY(codec == Codec::kZstd ? PackZstd(bytes, level.value_or(ZSTD_CLEVEL_DEFAULT), roomy)
+                                   : Deflate(codec, bytes, level.value_or(kDeflateLevel), roomy)));
 }
 
 Result<std::string_view> Decompress(Codec codec, std::string_view bytes, std::string& scratch) {
@@ -119,6 +124,10 @@ Result<std::string_view> Decompress(Codec codec, std::string_view bytes, std::st
       return Corrupt("a block inflates to more than {}", FormatByteSize(kMaxInflatedBytes));
     }
   }
+}
+
+bool InflatesExactly(Codec codec, std::string_view bytes, std::span<char> out) {
+  return DecompressInto(codec, bytes, out).value_or(std::nullopt) == out.size();
 }
 
 }  // namespace bergy

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -22,5 +23,8 @@ Result<std::string> Compress(Codec codec, std::string_view bytes, std::optional<
 
 // The result points into `scratch`, which can be used again to save allocations, or into `bytes`.
 Result<std::string_view> Decompress(Codec codec, std::string_view bytes, std::string& scratch);
+
+// For zstd, deflate and gzip. False if the bytes are damaged, or inflate to another size than that of `out`.
+bool InflatesExactly(Codec codec, std::string_view bytes, std::span<char> out);
 
 }  // namespace bergy

@@ -10,7 +10,7 @@
 namespace bergy {
 
 struct CutJson {
-  std::string rest;  // The text with those arrays empty.
+  std::string rest;                                                 // The text with those arrays empty.
   std::map<std::string_view, std::vector<std::string_view>> items;  // By key. They point into the text.
 };
 

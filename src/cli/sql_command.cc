@@ -93,7 +93,9 @@ Command AddSqlCommand(CLI::App& app) {
   sql->add_option("-f,--file", arguments->file, "A file of statements")
       ->excludes(statements)
       ->type_name("FILE");
-  return {.parser = sql, .run = [arguments](Invocation& call) { return RunSql(call, *arguments); }, .plans_again = true};
+  return {.parser = sql,
+          .run = [arguments](Invocation& call) { return RunSql(call, *arguments); },
+          .plans_again = true};
 }
 
 }  // namespace bergy::cli

@@ -90,8 +90,19 @@ int64_t BytesOf(const arrow::RecordBatch& batch) {
 }
 
 int64_t RowBytesOf(const arrow::RecordBatch& batch) {
-  return arrow::util::ReferencedBufferSize(batch).ValueOr(BytesOf(batch)) /
-         std::max<int64_t>(batch.num_rows(), 1);
+  int64_t bytes = 0;
+  for (const std::shared_ptr<arrow::ArrayData>& column : batch.column_data()) {
+    // Arrow's way takes longer than writing a small batch does.
+    if (arrow::is_binary_like(column->type->id()) && column->length > 0) {
+      const auto* offsets = column->GetValues<int32_t>(1);
+      bytes += (column->length * 4) + offsets[column->length] - offsets[0];
+    } else if (column->type->byte_width() > 0 && !column->dictionary) {
+      bytes += column->length * column->type->byte_width();
+    } else {
+      bytes += arrow::util::ReferencedBufferSize(*column).ValueOr(arrow::util::TotalBufferSize(*column));
+    }
+  }
+  return bytes / std::max<int64_t>(batch.num_rows(), 1);
 }
 
 BatchStream StreamOf(std::vector<BatchPtr> batches) {

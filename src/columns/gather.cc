@@ -88,11 +88,14 @@ Result<BufferPtr> ArrayGatherer::GatherOffsets(std::span<const RowRef> rows) con
 BufferPtr ArrayGatherer::GatherBytes(std::span<const RowRef> rows, const int32_t* offsets) const {
   BufferPtr bytes = Allocate(offsets[rows.size()]);
   uint8_t* out = bytes->mutable_data();
-  for (size_t i = 0; i < rows.size(); ++i) {
-    // The rows are scattered, and a copy of unknown length keeps the processor from running ahead itself.
+  for (size_t i = 0, end = 0; i < rows.size(); i = end) {
+    // Rows may be scattered, and a copy of unknown length keeps the processor from running ahead itself.
     const RowRef later = rows[std::min(i + 16, rows.size() - 1)];
     __builtin_prefetch(pointers_[later.chunk].bytes + *OffsetsAt(later));
-    const int32_t length = offsets[i + 1] - offsets[i];
+    ++end;
+    while (end < rows.size() && rows[end].row == rows[end - 1].row + 1 && rows[end].chunk == rows[i].chunk)
+      ++end;
+    const int32_t length = offsets[end] - offsets[i];
     if (length > 0)
       std::memcpy(out + offsets[i], pointers_[rows[i].chunk].bytes + *OffsetsAt(rows[i]), length);
   }

@@ -73,6 +73,12 @@ void RowKeys::OfBatch::Append(int64_t row, std::string& key) const {
   }
 }
 
+const int32_t* RowKeys::OfBatch::OnlyInts() const {
+  if (columns_.size() != 1 || !columns_[0] || columns_[0]->null_count() > 0) return nullptr;
+  const TypeId type = keys_->parts_[0].type.id;
+  return type == TypeId::kInt || type == TypeId::kDate ? columns_[0]->data()->GetValues<int32_t>(1) : nullptr;
+}
+
 PartitionValues RowKeys::OfBatch::Values(int64_t row) const {
   PartitionValues values;
   for (size_t part = 0; part < columns_.size(); ++part) values.push_back(Transformed(part, row));

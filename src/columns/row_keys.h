@@ -23,6 +23,8 @@ class RowKeys {
    public:
     void Append(int64_t row, std::string& key) const;
     PartitionValues Values(int64_t row) const;
+    // If the key is made of just one column of ints or dates, with no nulls: that column. Else null.
+    const int32_t* OnlyInts() const;
 
    private:
     friend class RowKeys;

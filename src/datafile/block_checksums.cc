@@ -26,7 +26,8 @@ class CheckedInput final : public InputFile {
   Status ReadAt(int64_t offset, std::span<char> out) const override {
     while (!out.empty() && offset < covered_) {
       const int64_t within = offset % kCheckedBlockBytes;
-      const int64_t whole = std::min(std::ssize(out), covered_ - offset) / kCheckedBlockBytes * kCheckedBlockBytes;
+      const int64_t whole =
+          std::min(std::ssize(out), covered_ - offset) / kCheckedBlockBytes * kCheckedBlockBytes;
       int64_t taken = whole;
       if (within == 0 && whole > 0) {
         TRY(ReadBlocks(offset, out.first(whole)));
@@ -71,7 +72,8 @@ class CheckedInput final : public InputFile {
   Result<std::shared_ptr<const std::string>> BlockAt(int64_t start) const {
     constexpr size_t kMostKept = 64;
     std::unique_lock lock(mutex_);
-    if (const auto kept = std::ranges::find(recent_, start, &Block::start); kept != recent_.end()) return kept->bytes;
+    if (const auto kept = std::ranges::find(recent_, start, &Block::start); kept != recent_.end())
+      return kept->bytes;
     lock.unlock();
     const auto bytes = std::make_shared<std::string>(std::min(kCheckedBlockBytes, covered_ - start), '\0');
     TRY(ReadBlocks(start, *bytes));

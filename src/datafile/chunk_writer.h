@@ -16,8 +16,8 @@ class ChunkWriter {
 
   // Takes its column from plain rows. Returns how many NaNs it wrote.
   virtual Result<int64_t> Write(const arrow::RecordBatch& batch) = 0;
-  // Compresses what it can ahead of Close.
-  virtual Status EndPage() { return {}; }
+  // Compresses what it can, and frees what that leaves unused.
+  virtual Status Rest() { return {}; }
   // Writes the chunk to the file, and returns its size before compression.
   virtual Result<int64_t> Close() = 0;
 

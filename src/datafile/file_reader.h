@@ -48,7 +48,8 @@ class FileReader : public std::enable_shared_from_this<FileReader> {
     return Pruning::kMustRead;
   }
   // Nothing if that may be any of the row group's.
-  virtual Result<std::optional<RowRanges>> RowsThatMayMatch(const Filter& /*filter*/, int /*row_group*/) const {
+  virtual Result<std::optional<RowRanges>> RowsThatMayMatch(const Filter& /*filter*/,
+                                                            int /*row_group*/) const {
     return std::nullopt;
   }
   // The given top-level columns, which must be in order. Flat ones may come in a compact form.

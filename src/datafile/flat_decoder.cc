@@ -86,38 +86,43 @@ FlatDecoder FixedWidthDecoder(const std::shared_ptr<parquet::ColumnReader>& colu
 }
 
 FlatDecoder BooleanDecoder(const std::shared_ptr<parquet::ColumnReader>& column) {
-  return [bytes = FixedWidthDecoder<parquet::BooleanType>(column, arrow::uint8())](int64_t rows) mutable -> Result<ArrayPtr> {
+  return [bytes = FixedWidthDecoder<parquet::BooleanType>(column, arrow::uint8())](
+             int64_t rows) mutable -> Result<ArrayPtr> {
     const std::shared_ptr<arrow::ArrayData> data = TRY(bytes(rows))->data();
     data->type = arrow::boolean();
-    data->buffers[1] = TRY(FromArrow(arrow::internal::BytesToBits(std::span(data->GetValues<uint8_t>(1), rows), Pool())));
+    data->buffers[1] =
+        TRY(FromArrow(arrow::internal::BytesToBits(std::span(data->GetValues<uint8_t>(1), rows), Pool())));
     return arrow::MakeArray(data);
   };
 }
 
 // Decimals are stored as big-endian numbers of the fewest bytes that their precision needs.
 FlatDecoder FixedLengthDecoder(const std::shared_ptr<parquet::ColumnReader>& column, ArrowTypePtr type) {
-  return [levels = Levels(*column->descr()), reader = std::static_pointer_cast<Reader<parquet::FLBAType>>(column),
-          type = std::move(type), stored = std::vector<parquet::FLBA>()](int64_t rows) mutable -> Result<ArrayPtr> {
+  return [levels = Levels(*column->descr()),
+          reader = std::static_pointer_cast<Reader<parquet::FLBAType>>(column), type = std::move(type),
+          stored = std::vector<parquet::FLBA>()](int64_t rows) mutable -> Result<ArrayPtr> {
     const size_t stored_width = reader->descr()->type_length();
     const int64_t width = type->byte_width();
     const BufferPtr buffer = Allocate(rows * width);
     uint8_t* out = buffer->mutable_data();
     stored.resize(rows);
-    TRY(levels.Read(rows, [&](int64_t wanted, int16_t* definitions, int64_t, int64_t* values) -> Result<int64_t> {
-      const int64_t got = reader->ReadBatch(wanted, definitions, nullptr, stored.data(), values);
-      const parquet::FLBA* value = stored.data();
-      for (int64_t row = 0; row < got; ++row, out += width) {
-        if (definitions != nullptr && definitions[row] != 1) {
-          std::memset(out, 0, width);
-        } else if (type->id() == arrow::Type::DECIMAL128) {
-          const Int128 number = DecimalFromBytes({reinterpret_cast<const char*>(value++->ptr), stored_width});
-          std::memcpy(out, &number, sizeof number);
-        } else {
-          std::memcpy(out, value++->ptr, width);
-        }
-      }
-      return got;
-    }));
+    TRY(levels.Read(
+        rows, [&](int64_t wanted, int16_t* definitions, int64_t, int64_t* values) -> Result<int64_t> {
+          const int64_t got = reader->ReadBatch(wanted, definitions, nullptr, stored.data(), values);
+          const parquet::FLBA* value = stored.data();
+          for (int64_t row = 0; row < got; ++row, out += width) {
+            if (definitions != nullptr && definitions[row] != 1) {
+              std::memset(out, 0, width);
+            } else if (type->id() == arrow::Type::DECIMAL128) {
+              const Int128 number =
+                  DecimalFromBytes({reinterpret_cast<const char*>(value++->ptr), stored_width});
+              std::memcpy(out, &number, sizeof number);
+            } else {
+              std::memcpy(out, value++->ptr, width);
+            }
+          }
+          return got;
+        }));
     return arrow::MakeArray(arrow::ArrayData::Make(type, rows, {levels.Validity(), buffer}, levels.nulls()));
   };
 }
@@ -215,7 +220,8 @@ ArrowTypePtr CompactTypeOf(const parquet::ColumnDescriptor& column) {
     case parquet::Type::FIXED_LEN_BYTE_ARRAY:
       if (logical.is_decimal() && column.type_length() <= 16)
         return arrow::decimal128(column.type_precision(), column.type_scale());
-      return logical.is_none() || logical.is_UUID() ? arrow::fixed_size_binary(column.type_length()) : nullptr;
+      return logical.is_none() || logical.is_UUID() ? arrow::fixed_size_binary(column.type_length())
+                                                    : nullptr;
     case parquet::Type::FLOAT: return arrow::float32();
     case parquet::Type::DOUBLE: return arrow::float64();
     case parquet::Type::BYTE_ARRAY:
@@ -238,8 +244,9 @@ ArrowTypePtr CompactTypeOf(const parquet::ColumnDescriptor& column) {
   if (!logical.is_timestamp()) return nullptr;
   const auto& timestamp = static_cast<const parquet::TimestampLogicalType&>(logical);
   if (timestamp.time_unit() == Unit::MILLIS || timestamp.is_from_converted_type()) return nullptr;
-  return arrow::timestamp(timestamp.time_unit() == Unit::NANOS ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO,
-                          timestamp.is_adjusted_to_utc() ? "UTC" : "");
+  return arrow::timestamp(
+      timestamp.time_unit() == Unit::NANOS ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO,
+      timestamp.is_adjusted_to_utc() ? "UTC" : "");
 }
 
 }  // namespace
@@ -269,7 +276,8 @@ FlatDecoder MakeFlatDecoder(parquet::RowGroupReader& row_group, int leaf) {
   ArrowTypePtr type = CompactTypeOf(column);
   switch (column.physical_type()) {
     case parquet::Type::BOOLEAN: return BooleanDecoder(row_group.Column(leaf));
-    case parquet::Type::FIXED_LEN_BYTE_ARRAY: return FixedLengthDecoder(row_group.Column(leaf), std::move(type));
+    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
+      return FixedLengthDecoder(row_group.Column(leaf), std::move(type));
     case parquet::Type::INT32:
       return FixedWidthDecoder<parquet::Int32Type>(row_group.Column(leaf), std::move(type));
     case parquet::Type::INT64:

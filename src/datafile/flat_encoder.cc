@@ -12,7 +12,8 @@ namespace {
 
 // The cells of some rows that are not null. `scratch` may hold them.
 template <typename Cell>
-std::span<const Cell> CellsOf(const arrow::Array& array, int64_t first, int64_t count, std::vector<Cell>& scratch) {
+std::span<const Cell> CellsOf(const arrow::Array& array, int64_t first, int64_t count,
+                              std::vector<Cell>& scratch) {
   const auto collect = [&](const auto& cell_at) {
     scratch.resize(count);
     if (array.null_count() == 0) {
@@ -27,8 +28,10 @@ std::span<const Cell> CellsOf(const arrow::Array& array, int64_t first, int64_t 
   };
   if constexpr (kIsText<Cell>) {
     const auto& strings = static_cast<const arrow::BinaryArray&>(array);
-    return collect([starts = strings.raw_value_offsets(), bytes = reinterpret_cast<const char*>(strings.raw_data())](
-                       int64_t row) { return std::string_view(bytes + starts[row], bytes + starts[row + 1]); });
+    return collect([starts = strings.raw_value_offsets(),
+                    bytes = reinterpret_cast<const char*>(strings.raw_data())](int64_t row) {
+      return std::string_view(bytes + starts[row], bytes + starts[row + 1]);
+    });
   } else {
     // A narrow decimal is the low bytes of its wide form.
     const int64_t stride = array.type()->byte_width() / sizeof(Cell);
@@ -53,21 +56,24 @@ class PageQueue {
     const BufferPtr compressed = TRY(Compressed(page));
     bytes_ += compressed->size();
     pages_.emplace_back(compressed, static_cast<int32_t>(rows),
-                        has_indices ? parquet::Encoding::RLE_DICTIONARY : parquet::Encoding::PLAIN, parquet::Encoding::RLE,
-                        parquet::Encoding::RLE, std::ssize(page), std::move(statistics), rows_);
+                        has_indices ? parquet::Encoding::RLE_DICTIONARY : parquet::Encoding::PLAIN,
+                        parquet::Encoding::RLE, parquet::Encoding::RLE, std::ssize(page),
+                        std::move(statistics), rows_);
     rows_ += rows;
     return {};
   }
 
   void SetDictionary(std::string plain, size_t count) {
     bytes_ += std::ssize(plain) / 2;
-    dictionary_.emplace(arrow::Buffer::FromString(std::move(plain)), static_cast<int32_t>(count), parquet::Encoding::PLAIN);
+    dictionary_.emplace(arrow::Buffer::FromString(std::move(plain)), static_cast<int32_t>(count),
+                        parquet::Encoding::PLAIN);
   }
 
   int64_t Close() {
     int64_t plain_bytes = dictionary_ ? writer_->WriteDictionaryPage(*dictionary_) : 0;
     for (const parquet::DataPageV1& page : pages_) plain_bytes += writer_->WriteDataPage(page);
-    writer_->Close(dictionary_.has_value(), dictionary_ && pages_.back().encoding() == parquet::Encoding::PLAIN);
+    writer_->Close(dictionary_.has_value(),
+                   dictionary_ && pages_.back().encoding() == parquet::Encoding::PLAIN);
     return plain_bytes;
   }
 
@@ -101,6 +107,21 @@ struct Tally {
   CellBounds<Cell> bounds;
 };
 
+// Of the open page. They are used again for the next.
+template <typename Cell>
+struct PageBuffers {
+  std::vector<uint32_t> levels;
+  std::vector<uint32_t> indices;
+  std::string plain;
+  std::vector<Cell> cells;
+  std::vector<Cell> firsts;
+
+  size_t memory() const {
+    return plain.capacity() + ((levels.capacity() + indices.capacity()) * sizeof(uint32_t)) +
+           ((cells.capacity() + firsts.capacity()) * sizeof(Cell));
+  }
+};
+
 template <typename Cell>
 class FlatChunkWriter final : public ChunkWriter {
  public:
@@ -120,39 +141,27 @@ class FlatChunkWriter final : public ChunkWriter {
     if (!is_optional_ && array->null_count() > 0) return Internal("a required column has nulls");
     int64_t nans = 0;
     for (int64_t first = 0; first < array->length();) {
-      const int64_t count = std::min({kRowsAtOnce, array->length() - first, properties_.max_rows_per_page() - page_.rows});
-      const std::span<const Cell> cells = CellsOf(*array, first, count, cells_);
-      if constexpr (std::is_floating_point_v<Cell>) nans += std::ranges::count_if(cells, [](Cell cell) { return std::isnan(cell); });
+      const int64_t count =
+          std::min({kRowsAtOnce, array->length() - first, properties_.max_rows_per_page() - page_.rows});
+      const std::span<const Cell> cells = CellsOf(*array, first, count, open_.cells);
+      if constexpr (std::is_floating_point_v<Cell>)
+        nans += std::ranges::count_if(cells, [](Cell cell) { return std::isnan(cell); });
       AddLevels(*array, first, count, count - std::ssize(cells));
       AddCells(cells);
       first += count;
       if (dictionary_ && std::ssize(dictionary_->plain()) >= properties_.dictionary_pagesize_limit()) {
         TRY(EndDictionary());
-      } else if (page_.rows == properties_.max_rows_per_page() || page_bytes() >= properties_.data_pagesize()) {
+      } else if (page_.rows == properties_.max_rows_per_page() ||
+                 page_bytes() >= properties_.data_pagesize()) {
         TRY(EndPage());
       }
     }
     return nans;
   }
 
-  Status EndPage() override {
-    if (page_.rows == 0) return {};
-    std::string page = EncodedLevels();
-    if (dictionary_) {
-      page += static_cast<char>(index_bits());
-      AppendPackedRuns(page, indices_, index_bits());
-      dictionary_->EndPage();
-    } else {
-      page += plain_;
-    }
-    TRY(pages_.Add(page, page_.rows, dictionary_.has_value(), StatisticsOf(page_)));
-    chunk_.rows += page_.rows;
-    chunk_.nulls += page_.nulls;
-    chunk_.bounds.Add(page_.bounds);
-    page_ = {};
-    levels_.clear();
-    indices_.clear();
-    plain_.clear();
+  Status Rest() override {
+    TRY(EndPage());
+    std::ignore = std::exchange(open_, {});
     return {};
   }
 
@@ -168,34 +177,36 @@ class FlatChunkWriter final : public ChunkWriter {
     return pages_.bytes() + ((page_bytes() + (dictionary_ ? std::ssize(dictionary_->plain()) : 0)) / 2);
   }
   int64_t memory() const override {
-    const size_t open = plain_.capacity() + ((indices_.capacity() + levels_.capacity()) * sizeof(uint32_t)) +
-                        ((cells_.capacity() + firsts_.capacity()) * sizeof(Cell));
-    return pages_.bytes() + static_cast<int64_t>(open + (dictionary_ ? 2 * dictionary_->memory() : 0));
+    return pages_.bytes() +
+           static_cast<int64_t>(open_.memory() + (dictionary_ ? 2 * dictionary_->memory() : 0));
   }
 
  private:
   unsigned index_bits() const { return std::bit_width(std::max<size_t>(dictionary_->size(), 2) - 1); }
-  int64_t page_bytes() const { return dictionary_ ? std::ssize(indices_) * index_bits() / 8 : std::ssize(plain_); }
+  int64_t page_bytes() const {
+    return dictionary_ ? std::ssize(open_.indices) * index_bits() / 8 : std::ssize(open_.plain);
+  }
 
   // A page has no levels until it has a null.
   void AddLevels(const arrow::Array& array, int64_t first, int64_t count, int64_t nulls) {
     page_.nulls += nulls;
     if (page_.nulls > 0) {
-      levels_.resize(page_.rows, 1);
-      for (int64_t row = first; row < first + count; ++row) levels_.push_back(array.IsValid(row) ? 1 : 0);
+      open_.levels.resize(page_.rows, 1);
+      for (int64_t row = first; row < first + count; ++row)
+        open_.levels.push_back(array.IsValid(row) ? 1 : 0);
     }
     page_.rows += count;
   }
 
   void AddCells(std::span<const Cell> cells) {
     if (!dictionary_) {
-      AppendPlain(plain_, cells);
+      AppendPlain(open_.plain, cells);
       return page_.bounds.Add(cells);
     }
-    indices_.resize(indices_.size() + cells.size());
-    firsts_.clear();
-    dictionary_->Encode(cells, std::span(indices_).last(cells.size()).data(), firsts_);
-    page_.bounds.Add(firsts_);
+    open_.indices.resize(open_.indices.size() + cells.size());
+    open_.firsts.clear();
+    dictionary_->Encode(cells, std::span(open_.indices).last(cells.size()).data(), open_.firsts);
+    page_.bounds.Add(open_.firsts);
   }
 
   // After their length.
@@ -203,15 +214,46 @@ class FlatChunkWriter final : public ChunkWriter {
     if (!is_optional_) return {};
     std::string runs;
     if (page_.nulls == 0) AppendRun(runs, 1, page_.rows, 1);
-    AppendPackedRuns(runs, levels_, 1);
+    AppendPackedRuns(runs, open_.levels, 1);
     std::string levels;
     AppendPlain<std::string_view>(levels, std::array{std::string_view(runs)});
     return levels;
   }
 
+  // Java's test, on a chunk's first page. A partition may have far fewer repeats than the write's sample.
+  void DropDictionaryIfUseless() {
+    int64_t plain_bytes = 0;
+    for (const uint32_t index : open_.indices) plain_bytes += std::ssize(dictionary_->PlainAt(index));
+    if (std::ssize(dictionary_->plain()) + page_bytes() <= plain_bytes) return;
+    for (const uint32_t index : open_.indices) open_.plain += dictionary_->PlainAt(index);
+    dictionary_.reset();
+  }
+
+  Status EndPage() {
+    if (page_.rows == 0) return {};
+    if (dictionary_ && chunk_.rows == 0) DropDictionaryIfUseless();
+    std::string page = EncodedLevels();
+    if (dictionary_) {
+      page += static_cast<char>(index_bits());
+      AppendPackedRuns(page, open_.indices, index_bits());
+      dictionary_->EndPage();
+    } else {
+      page += open_.plain;
+    }
+    TRY(pages_.Add(page, page_.rows, dictionary_.has_value(), StatisticsOf(page_)));
+    chunk_.rows += page_.rows;
+    chunk_.nulls += page_.nulls;
+    chunk_.bounds.Add(page_.bounds);
+    page_ = {};
+    open_.levels.clear();
+    open_.indices.clear();
+    open_.plain.clear();
+    return {};
+  }
+
   Status EndDictionary() {
     TRY(EndPage());
-    pages_.SetDictionary(dictionary_->plain(), dictionary_->size());
+    if (dictionary_) pages_.SetDictionary(dictionary_->plain(), dictionary_->size());
     dictionary_.reset();
     return {};
   }
@@ -239,14 +281,8 @@ class FlatChunkWriter final : public ChunkWriter {
   Tally<Cell> chunk_;
   std::optional<CellDictionary<Cell>> dictionary_;  // Until it is full.
 
-  // The open page.
   Tally<Cell> page_;
-  std::vector<uint32_t> levels_;
-  std::vector<uint32_t> indices_;
-  std::string plain_;
-
-  std::vector<Cell> cells_;
-  std::vector<Cell> firsts_;
+  PageBuffers<Cell> open_;
 };
 
 }  // namespace
@@ -254,7 +290,8 @@ class FlatChunkWriter final : public ChunkWriter {
 std::unique_ptr<ChunkWriter> MakeFlatChunkWriter(const ChunkOutlet& outlet) {
   const TypeId type = outlet.leaf.field->type.id;
   if (outlet.leaf.positions.size() > 1 || outlet.bloom_filter != nullptr) return nullptr;
-  if (type == TypeId::kString || type == TypeId::kBinary) return std::make_unique<FlatChunkWriter<std::string_view>>(outlet);
+  if (type == TypeId::kString || type == TypeId::kBinary)
+    return std::make_unique<FlatChunkWriter<std::string_view>>(outlet);
   switch (outlet.metadata.descr()->physical_type()) {
     case parquet::Type::INT32: return std::make_unique<FlatChunkWriter<int32_t>>(outlet);
     case parquet::Type::INT64: return std::make_unique<FlatChunkWriter<int64_t>>(outlet);

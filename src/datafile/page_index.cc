@@ -1,11 +1,9 @@
 #include "datafile/page_index.h"
 
-#include <parquet/column_page.h>
-#include <parquet/column_reader.h>
-#include <parquet/exception.h>
 #include <parquet/page_index.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "datafile/parquet_statistics.h"
@@ -20,7 +18,8 @@ struct IndexedPage {
 };
 
 // Nothing if it is absent, or not in the file.
-std::optional<ByteRange> RangeOfIndex(const std::optional<parquet::IndexLocation>& index, const InputFile& input) {
+std::optional<ByteRange> RangeOfIndex(const std::optional<parquet::IndexLocation>& index,
+                                      const InputFile& input) {
   if (!index || index->offset <= 0 || index->length <= 0 || index->offset > input.size() - index->length)
     return std::nullopt;
   return ByteRange{index->offset, index->offset + index->length};
@@ -42,17 +41,19 @@ std::shared_ptr<void> WillReadIndexes(const ParquetFile& file, int row_group, st
 }
 
 // None if the column has no index, or one that does not fit it: the pages themselves say where they are.
-Result<std::vector<IndexedPage>> PagesOf(const ParquetFile& file, const parquet::RowGroupMetaData& group, int leaf) {
+Result<std::vector<IndexedPage>> PagesOf(const ParquetFile& file, const parquet::RowGroupMetaData& group,
+                                         int leaf) {
   const auto chunk = group.ColumnChunk(leaf);
   const std::optional<ByteRange> place = RangeOfIndex(chunk->GetOffsetIndexLocation(), file.input());
   if (!place || group.schema()->Column(leaf)->max_repetition_level() > 0) return {};
   const std::string bytes = TRY(ReadRange(file.input(), place->begin, place->end - place->begin));
   const auto index = parquet::OffsetIndex::Make(bytes.data(), bytes.size(), parquet::ReaderProperties());
   std::vector<IndexedPage> pages;
-  ByteRange rest = file.BytesOf(*chunk);
+  ByteRange rest = BytesOfChunk(*chunk, file.input());
   for (const parquet::PageLocation& page : index->page_locations()) {
-    const bool follows = pages.empty() ? page.first_row_index == 0
-                                       : page.first_row_index > pages.back().rows.begin && page.offset == rest.begin;
+    const bool follows = pages.empty()
+                             ? page.first_row_index == 0
+                             : page.first_row_index > pages.back().rows.begin && page.offset == rest.begin;
     if (!follows || page.first_row_index >= group.num_rows() || page.offset < rest.begin ||
         page.compressed_page_size <= 0 || page.offset > rest.end - page.compressed_page_size)
       return {};
@@ -64,8 +65,9 @@ Result<std::vector<IndexedPage>> PagesOf(const ParquetFile& file, const parquet:
 }
 
 // The same with what each page holds, or none.
-Result<std::vector<IndexedPage>> PagesWithBounds(const ParquetFile& file, const parquet::RowGroupMetaData& group,
-                                                 int leaf, const Type& type) {
+Result<std::vector<IndexedPage>> PagesWithBounds(const ParquetFile& file,
+                                                 const parquet::RowGroupMetaData& group, int leaf,
+                                                 const Type& type) {
   const auto chunk = group.ColumnChunk(leaf);
   const std::optional<ByteRange> place = RangeOfIndex(chunk->GetColumnIndexLocation(), file.input());
   // The library knows which writers ordered which types wrongly, and says so only of a chunk's statistics.
@@ -74,7 +76,8 @@ Result<std::vector<IndexedPage>> PagesWithBounds(const ParquetFile& file, const 
   if (pages.empty()) return pages;
   const parquet::ColumnDescriptor& column = *group.schema()->Column(leaf);
   const std::string bytes = TRY(ReadRange(file.input(), place->begin, place->end - place->begin));
-  const auto index = parquet::ColumnIndex::Make(column, bytes.data(), bytes.size(), parquet::ReaderProperties());
+  const auto index =
+      parquet::ColumnIndex::Make(column, bytes.data(), bytes.size(), parquet::ReaderProperties());
   if (index->null_pages().size() != pages.size()) return {};
   for (size_t i = 0; i < pages.size(); ++i) {
     const int64_t nulls = index->has_null_counts() ? index->null_counts().at(i) : -1;
@@ -83,7 +86,8 @@ Result<std::vector<IndexedPage>> PagesWithBounds(const ParquetFile& file, const 
       // Some writers call a page null when they have no statistics of it.
       values.may_have_value = values.may_have_nan = nulls != pages[i].rows.size();
     } else {
-      values = RangeBetween(index->encoded_min_values().at(i), index->encoded_max_values().at(i), column, type);
+      values =
+          RangeBetween(index->encoded_min_values().at(i), index->encoded_max_values().at(i), column, type);
       values.may_have_null = nulls != 0;
     }
   }
@@ -123,64 +127,6 @@ ChosenPages PagesWith(const RowRanges& wanted, std::span<const IndexedPage> page
   return chosen;
 }
 
-class ChosenPageReader final : public parquet::PageReader {
- public:
-  using Opener = std::function<std::unique_ptr<parquet::PageReader>(ByteRange)>;
-
-  ChosenPageReader(ChosenPages pages, Opener open) : pages_(std::move(pages)), open_(std::move(open)) {}
-
-  std::shared_ptr<parquet::Page> NextPage() override {
-    std::shared_ptr<parquet::Page> page = reader_ ? reader_->NextPage() : nullptr;
-    while (!page && next_range_ < pages_.bytes.size()) {
-      reader_ = open_(pages_.bytes[next_range_++]);
-      page = reader_->NextPage();
-    }
-    // An index that is wrong about a page's rows would put this column out of step with the others.
-    const auto* data = dynamic_cast<const parquet::DataPage*>(page.get());
-    if (data != nullptr &&
-        (next_page_ == pages_.page_rows.size() || data->num_values() != pages_.page_rows[next_page_++]))
-      throw parquet::ParquetException("a page and the page index differ in their count of rows");
-    return page;
-  }
-
-  void set_max_page_header_size(uint32_t /*size*/) override {}
-
- private:
-  ChosenPages pages_;
-  Opener open_;
-  std::unique_ptr<parquet::PageReader> reader_;
-  size_t next_range_ = 0;
-  size_t next_page_ = 0;
-};
-
-class ChosenRowGroup final : public parquet::RowGroupReader::Contents {
- public:
-  ChosenRowGroup(std::shared_ptr<parquet::RowGroupReader> whole, std::map<int, ChosenPages> pages,
-                 std::shared_ptr<arrow::io::RandomAccessFile> source, parquet::ReaderProperties properties)
-      : whole_(std::move(whole)),
-        pages_(std::move(pages)),
-        source_(std::move(source)),
-        properties_(std::move(properties)) {}
-
-  std::unique_ptr<parquet::PageReader> GetColumnPageReader(int leaf) override {
-    if (!pages_.contains(leaf)) return whole_->GetColumnPageReader(leaf);
-    return std::make_unique<ChosenPageReader>(
-        pages_.at(leaf), [source = source_, properties = properties_, column = metadata()->schema()->Column(leaf),
-                          codec = metadata()->ColumnChunk(leaf)->compression()](ByteRange range) mutable {
-          return parquet::PageReader::Open(properties.GetStream(source, range.begin, range.end - range.begin),
-                                           INT64_MAX, codec, properties, *column);
-        });
-  }
-  const parquet::RowGroupMetaData* metadata() const override { return whole_->metadata(); }
-  const parquet::ReaderProperties* properties() const override { return &properties_; }
-
- private:
-  std::shared_ptr<parquet::RowGroupReader> whole_;
-  std::map<int, ChosenPages> pages_;
-  std::shared_ptr<arrow::io::RandomAccessFile> source_;
-  parquet::ReaderProperties properties_;
-};
-
 }  // namespace
 
 Result<RowRanges> RowsByPageBounds(const Filter& filter, const ParquetFile& file, int row_group) {
@@ -192,8 +138,9 @@ Result<RowRanges> RowsByPageBounds(const Filter& filter, const ParquetFile& file
     const std::optional<int> leaf = file.LeafWithId(predicate->field_id);
     if (leaf && !IsNested(predicate->type.id)) by_leaf.emplace(*leaf, predicate);
   }
-  const auto fetching = WillReadIndexes(file, row_group, std::vector(std::from_range, std::views::keys(by_leaf)),
-                                        /*with_bounds=*/true);
+  const auto fetching =
+      WillReadIndexes(file, row_group, std::vector(std::from_range, std::views::keys(by_leaf)),
+                      /*with_bounds=*/true);
   std::map<int, std::vector<IndexedPage>> by_field;
   // Between two of these, no column begins a page.
   std::set<int64_t> ends = {group->num_rows()};
@@ -207,7 +154,8 @@ Result<RowRanges> RowsByPageBounds(const Filter& filter, const ParquetFile& file
   for (const int64_t end : ends) {
     const Match match = EvaluateWith(filter, [&](const Filter& predicate) {
       const std::vector<IndexedPage>& pages = by_field[predicate.field_id];
-      const auto page = std::ranges::lower_bound(pages, end, {}, [](const auto& each) { return each.rows.end; });
+      const auto page =
+          std::ranges::lower_bound(pages, end, {}, [](const auto& each) { return each.rows.end; });
       return page == pages.end() ? Match::kSome : Evaluate(predicate, page->values);
     });
     if (match != Match::kNone) Extend(kept, {begin, end});
@@ -223,17 +171,9 @@ Result<std::map<int, ChosenPages>> ChoosePages(const ParquetFile& file, int row_
   std::map<int, ChosenPages> chosen;
   for (const int leaf : leaves) {
     const std::vector<IndexedPage> pages = TRY(PagesOf(file, *group, leaf));
-    if (!pages.empty()) chosen[leaf] = PagesWith(wanted, pages, file.BytesOf(*group->ColumnChunk(leaf)).begin);
+    if (!pages.empty()) chosen[leaf] = PagesWith(wanted, pages, StartOfChunk(*group->ColumnChunk(leaf)));
   }
   return chosen;
-}
-
-std::shared_ptr<parquet::RowGroupReader> WithChosenPages(std::shared_ptr<parquet::RowGroupReader> whole,
-                                                         std::map<int, ChosenPages> pages,
-                                                         std::shared_ptr<arrow::io::RandomAccessFile> source,
-                                                         const parquet::ReaderProperties& properties) {
-  return std::make_shared<parquet::RowGroupReader>(
-      std::make_unique<ChosenRowGroup>(std::move(whole), std::move(pages), std::move(source), properties));
 }
 
 }  // namespace bergy

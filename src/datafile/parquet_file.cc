@@ -37,15 +37,6 @@ auto CatchingParquet(const Work& work) {
   });
 }
 
-parquet::ReaderProperties ReadingProperties() {
-  parquet::ReaderProperties properties(Pool());
-  properties.set_page_checksum_verification(true);
-  // Otherwise a whole column chunk is held at once, however large.
-  properties.enable_buffered_stream();
-  properties.set_buffer_size(64 << 10);
-  return properties;
-}
-
 int64_t FooterBytes(std::string_view tail) {
   uint32_t length = 0;
   std::memcpy(&length, &tail[tail.size() - kTrailerBytes], sizeof length);
@@ -73,17 +64,12 @@ Result<std::shared_ptr<parquet::FileMetaData>> ParseFooter(std::string footer) {
   while (true) {
     auto length = static_cast<uint32_t>(footer.size() - kTrailerBytes);
     auto metadata = CatchingParquet([&]() -> Result<std::shared_ptr<parquet::FileMetaData>> {
-      return parquet::FileMetaData::Make(footer.data(), &length, ReadingProperties());
+      return parquet::FileMetaData::Make(footer.data(), &length, parquet::ReaderProperties(Pool()));
     });
     const size_t at = metadata ? std::string::npos : footer.find(kAnnotated);
     if (at == std::string::npos || !metadata.error().message.contains("group node")) return metadata;
     footer.erase(at + 2, kAnnotated.size() - 2);
   }
-}
-
-int64_t StartOfChunk(const parquet::ColumnChunkMetaData& chunk) {
-  const int64_t dictionary = chunk.has_dictionary_page() ? chunk.dictionary_page_offset() : 0;
-  return dictionary > 0 ? std::min(dictionary, chunk.data_page_offset()) : chunk.data_page_offset();
 }
 
 void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
@@ -120,7 +106,6 @@ Status ParquetFile::Initialize(std::shared_ptr<InputFile> input, const std::opti
   if (const auto& keys = metadata_->key_value_metadata(); seal && keys && keys->Contains(kBlockChecksumsKey))
     input = TRY(WithBlockChecksums(std::move(input), *keys->Get(kBlockChecksumsKey)));
   input_ = std::move(input);
-  source_ = std::make_shared<ArrowInput>(input_);
   int64_t rows = 0;
   for (int i = 0; i < metadata_->num_row_groups(); ++i) {
     const auto group = metadata_->RowGroup(i);
@@ -186,7 +171,8 @@ Result<std::optional<RowRanges>> ParquetFile::RowsThatMayMatch(const Filter& fil
   constexpr int64_t kLeastBytes = 1 << 20;
   return CatchingParquet([&]() -> Result<std::optional<RowRanges>> {
     const RowGroup& group = row_groups()[row_group];
-    if (group.bytes < kLeastBytes || EvaluateRowGroup(filter, *this, row_group) == Match::kAll) return std::nullopt;
+    if (group.bytes < kLeastBytes || EvaluateRowGroup(filter, *this, row_group) == Match::kAll)
+      return std::nullopt;
     RowRanges rows = TRY(RowsByPageBounds(filter, *this, row_group));
     return rows.size() == 1 && rows[0].size() == group.rows ? std::nullopt : std::optional(std::move(rows));
   });
@@ -199,18 +185,9 @@ Result<std::optional<DataFile>> ParquetFile::Describe(std::span<const Field> fie
   });
 }
 
-std::unique_ptr<parquet::ParquetFileReader> ParquetFile::NewReader() const {
-  return parquet::ParquetFileReader::Open(source_, ReadingProperties(), metadata_);
-}
-
 std::optional<int> ParquetFile::LeafWithId(int field_id) const {
   const auto found = std::ranges::find(leaf_ids_, field_id);
   return found == leaf_ids_.end() ? std::nullopt : std::optional<int>(found - leaf_ids_.begin());
-}
-
-ByteRange ParquetFile::BytesOf(const parquet::ColumnChunkMetaData& chunk) const {
-  const int64_t begin = std::clamp<int64_t>(StartOfChunk(chunk), 0, input_->size());
-  return {begin, begin + std::clamp<int64_t>(chunk.total_compressed_size(), 0, input_->size() - begin)};
 }
 
 int64_t ParquetFile::BatchRows(int row_group, const std::vector<int>& columns) const {
@@ -232,7 +209,8 @@ Result<ReaderPtr> ParquetFile::ReadThroughArrow(int row_group, const std::vector
                                                 int64_t batch_rows) const {
   parquet::ArrowReaderProperties properties = ArrowProperties();
   properties.set_batch_size(batch_rows);
-  auto file = TRY(FromArrow(parquet::arrow::FileReader::Make(Pool(), NewReader(), properties)));
+  auto file =
+      TRY(FromArrow(parquet::arrow::FileReader::Make(Pool(), ReaderOfPages(input_, metadata_), properties)));
   ReaderPtr batches = TRY(FromArrow(file->GetRecordBatchReader({row_group}, LeavesOf(manifest_, columns))));
   // The batches borrow from the file's reader, so they are kept together and go in order.
   const auto both =
@@ -245,29 +223,32 @@ Result<BatchStream> ParquetFile::ReadRowGroup(int row_group, const std::vector<i
   return rows == 0 ? StreamOf({}) : ReadRanges(row_group, columns, {{0, rows}});
 }
 
-Result<BatchStream> ParquetFile::ReadRanges(int row_group, const std::vector<int>& columns, const RowRanges& rows) const {
+Result<BatchStream> ParquetFile::ReadRanges(int row_group, const std::vector<int>& columns,
+                                            const RowRanges& rows) const {
   return CatchingParquet([&]() -> Result<BatchStream> {
     std::vector<int> flat_leaves;
     std::vector<int> others;
     for (const int column : columns) {
       const parquet::arrow::SchemaField& field = manifest_.schema_fields[column];
-      const bool is_flat = field.is_leaf() && HasFlatDecoder(*metadata_->schema()->Column(field.column_index));
+      const bool is_flat =
+          field.is_leaf() && HasFlatDecoder(*metadata_->schema()->Column(field.column_index));
       (is_flat ? flat_leaves : others).push_back(is_flat ? field.column_index : column);
     }
     std::map<int, ChosenPages> pages;
-    if (rows[0].size() != row_groups()[row_group].rows) pages = TRY(ChoosePages(*this, row_group, flat_leaves, rows));
+    if (rows[0].size() != row_groups()[row_group].rows)
+      pages = TRY(ChoosePages(*this, row_group, flat_leaves, rows));
+    const auto chunks = metadata_->RowGroup(row_group);
     std::vector<ByteRange> bytes;
-    for (const int leaf : LeavesOf(manifest_, columns)) {
-      bytes.append_range(pages.contains(leaf) ? pages[leaf].bytes
-                                              : std::vector{BytesOf(*metadata_->RowGroup(row_group)->ColumnChunk(leaf))});
-    }
+    for (const int leaf : LeavesOf(manifest_, columns))
+      bytes.append_range(pages.contains(leaf)
+                             ? pages[leaf].bytes
+                             : std::vector{BytesOfChunk(*chunks->ColumnChunk(leaf), *input_)});
     std::shared_ptr<void> read_plan = input_->WillRead(bytes);
 
     const int64_t batch_rows = BatchRows(row_group, columns);
     RowGroupCursor cursor(rows, batch_rows);
     if (!others.empty()) cursor.SetOthers(TRY(ReadThroughArrow(row_group, others, batch_rows)));
-    std::unique_ptr<parquet::ParquetFileReader> reader = NewReader();
-    const auto group = WithChosenPages(reader->RowGroup(row_group), pages, source_, ReadingProperties());
+    const auto group = ReaderOfPages(input_, metadata_, pages)->RowGroup(row_group);
     for (const int column : columns) {
       const int leaf = manifest_.schema_fields[column].column_index;
       if (std::ranges::contains(others, column)) {
@@ -276,7 +257,7 @@ Result<BatchStream> ParquetFile::ReadRanges(int row_group, const std::vector<int
         cursor.AddFlatColumn(MakeFlatDecoder(*group, leaf), pages.contains(leaf) ? pages[leaf].wanted : rows);
       }
     }
-    return [file = shared_from_this(), read_plan = std::move(read_plan), reader = std::move(reader),
+    return [file = shared_from_this(), read_plan = std::move(read_plan),
             cursor = std::move(cursor)]() mutable { return CatchingParquet([&] { return cursor.Next(); }); };
   });
 }
@@ -291,7 +272,7 @@ Status ParquetFile::CheckInt96IsMicros(int row_group) const {
     for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
       const parquet::ColumnDescriptor& column = *metadata_->schema()->Column(leaf);
       if (column.physical_type() != parquet::Type::INT96) continue;
-      if (HasSubMicrosecond(*NewReader()->RowGroup(row_group)->Column(leaf))) {
+      if (HasSubMicrosecond(*ReaderOfPages(input_, metadata_)->RowGroup(row_group)->Column(leaf))) {
         return Invalid(
             "column {}: an INT96 timestamp has nanoseconds, which would be cut; to allow that, use INSERT in "
             "SQL",
@@ -305,7 +286,8 @@ Status ParquetFile::CheckInt96IsMicros(int row_group) const {
 Result<std::unique_ptr<parquet::BloomFilter>> ParquetFile::ReadBloomFilter(int row_group, int leaf) const {
   return CatchingParquet([&]() -> Result<std::unique_ptr<parquet::BloomFilter>> {
     if (!metadata_->RowGroup(row_group)->ColumnChunk(leaf)->bloom_filter_offset()) return nullptr;
-    return parquet::BloomFilterReader::Make(source_, metadata_, ReadingProperties())
+    return parquet::BloomFilterReader::Make(std::make_shared<ArrowInput>(input_), metadata_,
+                                            parquet::ReaderProperties(Pool()))
         ->RowGroup(row_group)
         ->GetColumnBloomFilter(leaf);
   });

@@ -16,14 +16,13 @@ class ParquetFile final : public FileReader {
   const parquet::FileMetaData& metadata() const { return *metadata_; }
   const InputFile& input() const { return *input_; }
   std::optional<int> LeafWithId(int field_id) const;
-  // As far as they are in the file.
-  ByteRange BytesOf(const parquet::ColumnChunkMetaData& chunk) const;
 
   Status Identify(const NameMapping& mapping, std::span<const Field> fields) override;
   Result<Pruning> Prune(const Filter& filter, int row_group) const override;
   Result<std::optional<RowRanges>> RowsThatMayMatch(const Filter& filter, int row_group) const override;
   Result<BatchStream> ReadRowGroup(int row_group, const std::vector<int>& columns) const override;
-  Result<BatchStream> ReadRanges(int row_group, const std::vector<int>& columns, const RowRanges& rows) const override;
+  Result<BatchStream> ReadRanges(int row_group, const std::vector<int>& columns,
+                                 const RowRanges& rows) const override;
   Result<BatchStream> ReadExactly(int row_group) const override;
   Result<std::optional<DataFile>> Describe(std::span<const Field> fields) const override;
 
@@ -36,13 +35,11 @@ class ParquetFile final : public FileReader {
   // INT96 timestamps are read as microseconds, unless Identify learns otherwise. Fails if that would cut one.
   Status CheckInt96IsMicros(int row_group) const;
   parquet::ArrowReaderProperties ArrowProperties() const;
-  std::unique_ptr<parquet::ParquetFileReader> NewReader() const;
   Result<ReaderPtr> ReadThroughArrow(int row_group, const std::vector<int>& columns,
                                      int64_t batch_rows) const;
   int64_t BatchRows(int row_group, const std::vector<int>& columns) const;
 
   std::shared_ptr<InputFile> input_;
-  std::shared_ptr<arrow::io::RandomAccessFile> source_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   parquet::arrow::SchemaManifest manifest_;
   std::vector<int> leaf_ids_;  // The field id of each leaf column, or -1.

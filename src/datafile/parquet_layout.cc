@@ -1,10 +1,10 @@
 #include "datafile/parquet_layout.h"
 
 #include <cmath>
-#include <unordered_set>
 
 #include "base/text.h"
 #include "columns/cells.h"
+#include "datafile/plain_cells.h"
 #include "metadata/properties.h"
 #include "schema/variant.h"
 
@@ -111,20 +111,28 @@ parquet::Compression::type CodecNamed(const std::string& name) {
 
 // Java's test, which it makes on a column's first page: the dictionary and its indices must be smaller
 // than the values. Arrow's writer would fill the whole dictionary before it gave up.
-bool IsWorthDictionary(const arrow::Array& column, const Type& type) {
-  std::unordered_set<std::string> distinct;
-  double plain_bytes = 0;
-  double dictionary_bytes = 0;
+bool IsWorthDictionary(const arrow::Array& column, const parquet::ColumnDescriptor& stored) {
+  const bool is_text = stored.physical_type() == parquet::Type::BYTE_ARRAY;
+  const int64_t width = column.type()->byte_width();
+  if (!is_text && width <= 0) return false;
+  std::vector<std::string_view> cells;
   for (int64_t row = 0; row < column.length(); ++row) {
     if (column.IsNull(row)) continue;
-    const auto [value, is_new] = distinct.insert(ValueToBytes(ValueAt(column, row), type));
-    const auto size = static_cast<double>(
-        value->size() + (type.id == TypeId::kString || type.id == TypeId::kDecimal ? 4 : 0));
-    plain_bytes += size;
-    dictionary_bytes += is_new ? size : 0;
+    cells.push_back(is_text ? static_cast<const arrow::BinaryArray&>(column).GetView(row)
+                            : std::string_view(
+                                  column.data()->GetValues<char>(1, (column.offset() + row) * width), width));
   }
-  const auto present = static_cast<double>(column.length() - column.null_count());
-  return dictionary_bytes + (present * std::log2(distinct.size() + 1) / 8) <= plain_bytes;
+  std::vector<uint32_t> indices(cells.size());
+  std::vector<std::string_view> distinct;
+  CellDictionary<std::string_view>().Encode(cells, indices.data(), distinct);
+  const size_t stored_width =
+      stored.type_length() > 0 ? stored.type_length() : parquet::GetTypeByteSize(stored.physical_type());
+  const auto plain_bytes = [&](std::span<const std::string_view> some) {
+    size_t bytes = 0;
+    for (const std::string_view cell : some) bytes += is_text ? sizeof(uint32_t) + cell.size() : stored_width;
+    return bytes;
+  };
+  return plain_bytes(distinct) + (cells.size() * std::bit_width(distinct.size()) / 8) <= plain_bytes(cells);
 }
 
 Status ConfigureCompression(parquet::WriterProperties::Builder& builder, const Properties& properties) {
@@ -145,10 +153,11 @@ Status ConfigureCompression(parquet::WriterProperties::Builder& builder, const P
   return {};
 }
 
-Status ConfigureColumn(parquet::WriterProperties::Builder& builder, const std::string& parquet_path,
+Status ConfigureColumn(parquet::WriterProperties::Builder& builder, const parquet::ColumnDescriptor& stored,
                        const FieldPath& leaf, const Properties& properties, const BatchPtr& sample) {
   const Type& type = leaf.field->type;
-  if (sample && !leaf.repeated && !IsWorthDictionary(*TRY(ColumnAt(*sample, leaf.positions)), type))
+  const std::string parquet_path = stored.path()->ToDotString();
+  if (sample && !leaf.repeated && !IsWorthDictionary(*TRY(ColumnAt(*sample, leaf.positions)), stored))
     builder.disable_dictionary(parquet_path);
   if (!TRY(BoolProperty(properties, "write.parquet.stats-enabled.column." + leaf.name)))
     builder.disable_statistics(parquet_path);
@@ -199,8 +208,7 @@ Result<std::shared_ptr<const ParquetLayout>> MakeParquetLayout(std::vector<Field
         std::min<int64_t>(TRY(LongProperty(properties, "write.parquet.dict-size-bytes")), 1 << 30));
     TRY(ConfigureCompression(builder, properties));
     for (int i = 0; i < descriptor.num_columns(); ++i) {
-      TRY(ConfigureColumn(builder, descriptor.Column(i)->path()->ToDotString(), layout->leaves[i], properties,
-                          sample));
+      TRY(ConfigureColumn(builder, *descriptor.Column(i), layout->leaves[i], properties, sample));
     }
     layout->properties = builder.build();
     return {};

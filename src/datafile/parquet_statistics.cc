@@ -58,7 +58,8 @@ ChunkFacts FactsOf(const parquet::RowGroupMetaData& row_group, int leaf, const T
   if (!statistics) return facts;
   if (statistics->HasNullCount()) facts.nulls = statistics->null_count();
   if (statistics->HasMinMax())
-    facts.range = RangeBetween(statistics->EncodeMin(), statistics->EncodeMax(), *row_group.schema()->Column(leaf), type);
+    facts.range = RangeBetween(statistics->EncodeMin(), statistics->EncodeMax(),
+                               *row_group.schema()->Column(leaf), type);
   facts.range.may_have_null = facts.nulls != 0;
   facts.range.may_have_nan = facts.range.may_have_value = facts.nulls != chunk->num_values();
   return facts;
@@ -112,8 +113,8 @@ ColumnMetrics MetricsOfLeaf(const parquet::FileMetaData& footer, int leaf, const
 
 }  // namespace
 
-ColumnRange RangeBetween(const std::string& min, const std::string& max, const parquet::ColumnDescriptor& column,
-                         const Type& type) {
+ColumnRange RangeBetween(const std::string& min, const std::string& max,
+                         const parquet::ColumnDescriptor& column, const Type& type) {
   if (!StoresValuesOf(column, type)) return {};
   return {BoundOf(min, column, type), BoundOf(max, column, type)};
 }

@@ -7,8 +7,8 @@
 namespace bergy {
 
 // From the bounds in a chunk's or a page's statistics.
-ColumnRange RangeBetween(const std::string& min, const std::string& max, const parquet::ColumnDescriptor& column,
-                         const Type& type);
+ColumnRange RangeBetween(const std::string& min, const std::string& max,
+                         const parquet::ColumnDescriptor& column, const Type& type);
 
 // By a row group's bounds and null counts.
 Match EvaluateRowGroup(const Filter& filter, const ParquetFile& file, int row_group);

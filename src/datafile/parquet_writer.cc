@@ -22,7 +22,9 @@ constexpr std::string_view kParquetMagic = "PAR1";
 
 class ParquetWriter::Sink final : public arrow::io::OutputStream {
  public:
-  explicit Sink(std::unique_ptr<OutputFile> output) : output_(std::move(output)) { WriteChecked(kParquetMagic); }
+  explicit Sink(std::unique_ptr<OutputFile> output) : output_(std::move(output)) {
+    WriteChecked(kParquetMagic);
+  }
 
   using OutputStream::Write;
   arrow::Status Write(const void* data, int64_t length) override {
@@ -102,9 +104,11 @@ void ParquetWriter::BeginRowGroup() {
           sink_, properties.compression(path), metadata, -1, -1, Pool(), is_buffered, nullptr, nullptr,
           /*page_write_checksum_enabled=*/true,
           properties.statistics_enabled(path) ? page_index_->GetColumnIndexBuilder(leaf) : nullptr,
-          page_index_->GetOffsetIndexBuilder(leaf), arrow::util::CodecOptions(properties.compression_level(path)));
+          page_index_->GetOffsetIndexBuilder(leaf),
+          arrow::util::CodecOptions(properties.compression_level(path)));
     };
-    const ChunkOutlet outlet{*layout_, layout_->leaves[leaf], *metadata, bloom_filters_->CreateBloomFilter(leaf), open_pages};
+    const ChunkOutlet outlet{*layout_, layout_->leaves[leaf], *metadata,
+                             bloom_filters_->CreateBloomFilter(leaf), open_pages};
     std::unique_ptr<ChunkWriter> flat = MakeFlatChunkWriter(outlet);
     chunks_.push_back(flat ? std::move(flat) : MakeShreddingChunkWriter(outlet));
   }
@@ -126,19 +130,25 @@ Status ParquetWriter::ForEachChunk(int64_t rows, const std::function<Status(size
   constexpr int64_t kCellsWorthThreads = 50'000;
   // The slowest go first, or one thread would be left alone with the last.
   std::ranges::sort(efforts_, std::greater());
-  return ParallelFor(chunks_.size(), rows * std::ssize(chunks_) < kCellsWorthThreads ? 1 : threads_, [&](size_t turn) {
-    auto& [effort, leaf] = efforts_[turn];
-    const auto start = std::chrono::steady_clock::now();
-    Status done = work(leaf);
-    effort += (std::chrono::steady_clock::now() - start).count();
-    return done;
-  });
+  return ParallelFor(chunks_.size(), rows * std::ssize(chunks_) < kCellsWorthThreads ? 1 : threads_,
+                     [&](size_t turn) {
+                       auto& [effort, leaf] = efforts_[turn];
+                       const auto start = std::chrono::steady_clock::now();
+                       Status done = work(leaf);
+                       effort += (std::chrono::steady_clock::now() - start).count();
+                       return done;
+                     });
+}
+
+Status ParquetWriter::Rest() {
+  return Guarded(
+      [&] { return ForEachChunk(row_group_rows_, [&](size_t leaf) { return chunks_[leaf]->Rest(); }); });
 }
 
 Status ParquetWriter::FreeMemory() {
   if (row_group_ == nullptr) return {};
+  TRY(Rest());
   return Guarded([&]() -> Status {
-    TRY(ForEachChunk(row_group_rows_, [&](size_t leaf) { return chunks_[leaf]->EndPage(); }));
     int64_t plain_bytes = 0;
     for (std::unique_ptr<ChunkWriter>& chunk : std::exchange(chunks_, {}))
       plain_bytes += TRY(std::exchange(chunk, nullptr)->Close());
@@ -183,7 +193,8 @@ Result<DataFile> ParquetWriter::Close() {
     std::vector<int> leaf_ids;
     for (const FieldPath& leaf : layout_->leaves) leaf_ids.push_back(leaf.field->id);
     file.metrics = MetricsFromFooter(*footer, leaf_ids, layout_->fields);
-    for (int i = 0; i < footer->num_row_groups(); ++i) file.split_offsets.push_back(StartOf(*footer->RowGroup(i)));
+    for (int i = 0; i < footer->num_row_groups(); ++i)
+      file.split_offsets.push_back(StartOf(*footer->RowGroup(i)));
     return Status();
   }));
   for (size_t i = 0; i < nan_counts_.size(); ++i) {

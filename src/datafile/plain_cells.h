@@ -82,7 +82,8 @@ class CellBounds {
   static bool IsLess(const Cell& a, const Cell& b) {
     // Most strings differ at once.
     if constexpr (kIsText<Cell>) {
-      if (!a.empty() && !b.empty() && a[0] != b[0]) return static_cast<uint8_t>(a[0]) < static_cast<uint8_t>(b[0]);
+      if (!a.empty() && !b.empty() && a[0] != b[0])
+        return static_cast<uint8_t>(a[0]) < static_cast<uint8_t>(b[0]);
     }
     return a < b;
   }
@@ -118,6 +119,12 @@ class CellDictionary {
   }
   void EndPage() { ++page_; }
 
+  std::string_view PlainAt(uint32_t index) const {
+    if constexpr (kIsText<Cell>)
+      return std::string_view(plain_).substr(starts_[index], starts_[index + 1] - starts_[index]);
+    return std::string_view(plain_).substr(index * sizeof(Cell), sizeof(Cell));
+  }
+
  private:
   static constexpr uint32_t kFree = UINT32_MAX;
   static constexpr unsigned kFirstBits = 8;
@@ -148,10 +155,7 @@ class CellDictionary {
 
   bool Holds(const Slot& slot, uint64_t key, const Cell& cell) const {
     if constexpr (kIsText<Cell>) {
-      if (slot.key == key && key % 2 == 1) {
-        const size_t start = starts_[slot.index] + sizeof(uint32_t);
-        return std::string_view(plain_).substr(start, starts_[slot.index + 1] - start) == cell;
-      }
+      if (slot.key == key && key % 2 == 1) return PlainAt(slot.index).substr(sizeof(uint32_t)) == cell;
     }
     return slot.key == key;
   }

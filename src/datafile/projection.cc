@@ -57,7 +57,8 @@ class Projector {
 Result<BatchStream> ReadProjected(const std::shared_ptr<const FileReader>& file, int row_group,
                                   const Projection& projection, const std::optional<RowRanges>& rows) {
   Projector projector(file->schema().fields(), projection);
-  BatchStream stream = TRY(rows ? file->ReadRanges(row_group, projector.columns(), *rows) : file->ReadRowGroup(row_group, projector.columns()));
+  BatchStream stream = TRY(rows ? file->ReadRanges(row_group, projector.columns(), *rows)
+                                : file->ReadRowGroup(row_group, projector.columns()));
   return [projector = std::move(projector), stream = std::move(stream)]() mutable -> Result<BatchPtr> {
     const BatchPtr stored = TRY(stream());
     return stored ? projector.Apply(*stored) : nullptr;

@@ -14,7 +14,8 @@ struct Projection {
 
 // `rows` are as from FileReader::RowsThatMayMatch.
 Result<BatchStream> ReadProjected(const std::shared_ptr<const FileReader>& file, int row_group,
-                                  const Projection& projection, const std::optional<RowRanges>& rows = std::nullopt);
+                                  const Projection& projection,
+                                  const std::optional<RowRanges>& rows = std::nullopt);
 // The same for all of the file.
 BatchStream ReadProjected(std::shared_ptr<const FileReader> file, Projection projection);
 // Rows for which no file is read, since the constants are all that is wanted.

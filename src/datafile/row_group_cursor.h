@@ -1,4 +1,5 @@
-// The columns of a Parquet row group in step: flat ones from our own decoders, the others from Arrow's reader.
+// The columns of a Parquet row group in step: flat ones from our own decoders, the others from Arrow's
+// reader.
 #pragma once
 
 #include "datafile/file_reader.h"
@@ -8,7 +9,8 @@ namespace bergy {
 
 class RowGroupCursor {
  public:
-  RowGroupCursor(RowRanges wanted, int64_t batch_rows) : wanted_(std::move(wanted)), batch_rows_(batch_rows) {}
+  RowGroupCursor(RowRanges wanted, int64_t batch_rows)
+      : wanted_(std::move(wanted)), batch_rows_(batch_rows) {}
 
   // The reader gives all the rows of the other columns.
   void SetOthers(ReaderPtr others) { others_ = std::move(others); }

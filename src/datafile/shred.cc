@@ -135,7 +135,9 @@ class ShreddingChunkWriter final : public ChunkWriter {
         writer_(parquet::ColumnWriter::Make(&outlet.metadata, outlet.open_pages(/*is_buffered=*/true),
                                             outlet.layout.properties.get(), outlet.bloom_filter)) {}
 
-  Result<int64_t> Write(const arrow::RecordBatch& batch) override { return WriteLeaf(*writer_, batch, fields_, leaf_); }
+  Result<int64_t> Write(const arrow::RecordBatch& batch) override {
+    return WriteLeaf(*writer_, batch, fields_, leaf_);
+  }
   Result<int64_t> Close() override { return writer_->Close(); }
 
   // What is not yet in a page is counted as if it will shrink by half.

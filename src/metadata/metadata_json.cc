@@ -90,7 +90,8 @@ Result<Snapshot> SnapshotMembersOf(const Json& json) {
   return snapshot;
 }
 
-Result<std::shared_ptr<const Snapshot>> SnapshotIn(const std::shared_ptr<const std::string>& file, std::string_view json) {
+Result<std::shared_ptr<const Snapshot>> SnapshotIn(const std::shared_ptr<const std::string>& file,
+                                                   std::string_view json) {
   // A snapshot's text is searched for keys, and copied into every later file, so it is kept in one spelling.
   if (json.contains('\\') || json.contains('\n')) return SnapshotFromJson(TRY(ParseJson(json)));
   Snapshot snapshot = TRY(SnapshotMembersOf(TRY(ParseJson(json, /*raw_depth=*/1))));
@@ -100,7 +101,8 @@ Result<std::shared_ptr<const Snapshot>> SnapshotIn(const std::shared_ptr<const s
 }
 
 Status ReadLongArrays(const std::shared_ptr<const std::string>& file, CutJson& cut, TableMetadata& table) {
-  for (const std::string_view json : cut.items["snapshots"]) table.snapshots.push_back(TRY(SnapshotIn(file, json)));
+  for (const std::string_view json : cut.items["snapshots"])
+    table.snapshots.push_back(TRY(SnapshotIn(file, json)));
   for (const std::string_view json : cut.items["snapshot-log"])
     table.snapshot_log.push_back(TRY(SnapshotLogEntryFromJson(TRY(ParseJson(json)))));
   return {};

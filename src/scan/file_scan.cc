@@ -106,21 +106,24 @@ Result<BatchStream> FileScan::Read(int split, PlanSummary& summary) {
                        next = size_t{0}]() mutable -> Result<BatchStream> {
     if (next == groups.size()) return BatchStream();
     const auto& [row_group, rows] = groups[next++];
-    BatchStream projected = TRY(At(self->task_.file.path, ReadProjected(file, row_group, self->projection_, rows)));
+    BatchStream projected =
+        TRY(At(self->task_.file.path, ReadProjected(file, row_group, self->projection_, rows)));
     return self->Finished(std::move(projected), file->row_groups()[row_group].first_row, rows);
   });
 }
 
-BatchStream FileScan::Finished(BatchStream projected, int64_t first_row, const std::optional<RowRanges>& rows) {
-  return [self = shared_from_this(), projected = std::move(projected), first_row,
-          ranges = rows.value_or(RowRanges{{0, INT64_MAX}}), range = size_t{0}]() mutable -> Result<BatchPtr> {
-    TRY(self->spec_->context.CheckCancelled());
-    const BatchPtr batch = TRY(At(self->task_.file.path, projected()));
-    if (!batch) return nullptr;
-    if (ranges[range].size() == 0) ++range;
-    int64_t& next_row = ranges[range].begin;
-    return self->Finish(batch, first_row + std::exchange(next_row, next_row + batch->num_rows()));
-  };
+BatchStream FileScan::Finished(BatchStream projected, int64_t first_row,
+                               const std::optional<RowRanges>& rows) {
+  return
+      [self = shared_from_this(), projected = std::move(projected), first_row,
+       ranges = rows.value_or(RowRanges{{0, INT64_MAX}}), range = size_t{0}]() mutable -> Result<BatchPtr> {
+        TRY(self->spec_->context.CheckCancelled());
+        const BatchPtr batch = TRY(At(self->task_.file.path, projected()));
+        if (!batch) return nullptr;
+        if (ranges[range].size() == 0) ++range;
+        int64_t& next_row = ranges[range].begin;
+        return self->Finish(batch, first_row + std::exchange(next_row, next_row + batch->num_rows()));
+      };
 }
 
 Result<BatchPtr> FileScan::Finish(const BatchPtr& projected, int64_t first_row) const {

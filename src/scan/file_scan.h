@@ -31,7 +31,8 @@ class FileScan : public std::enable_shared_from_this<FileScan> {
   bool must_filter() const { return !spec_->raw && !task_.all_match; }
   Result<std::shared_ptr<const FileReader>> File();
   // The stream holds these rows, or all, of a row group that begins at `first_row`.
-  BatchStream Finished(BatchStream projected, int64_t first_row, const std::optional<RowRanges>& rows = std::nullopt);
+  BatchStream Finished(BatchStream projected, int64_t first_row,
+                       const std::optional<RowRanges>& rows = std::nullopt);
   Result<BatchPtr> Finish(const BatchPtr& projected, int64_t first_row) const;
   ArrayPtr WithInherited(const Field& field, const ArrayPtr& stored, int64_t first_row) const;
   // Nothing if that is all of them.

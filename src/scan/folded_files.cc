@@ -10,8 +10,8 @@ namespace {
 bool AreExact(const Value& lower, const Value& upper, const ColumnMetrics& metrics, TypeId type) {
   // Writers make 0 the greatest and -0 the least where the column has either.
   if (IsFloating(type)) {
-    return metrics.nans == 0 && !IsNan(lower) && !IsNan(upper) && lower != Value(0.0) && upper != Value(0.0) &&
-           Compare(lower, upper) <= 0;
+    return metrics.nans == 0 && !IsNan(lower) && !IsNan(upper) && lower != Value(0.0) &&
+           upper != Value(0.0) && Compare(lower, upper) <= 0;
   }
   // These are cut short, and the upper bound then raised.
   if (std::holds_alternative<std::string>(lower)) return lower == upper;
@@ -20,7 +20,8 @@ bool AreExact(const Value& lower, const Value& upper, const ColumnMetrics& metri
 
 }  // namespace
 
-std::optional<FoldedFiles::Extremes> FoldedFiles::ExtremesIn(const DataFile& file, const Field& column) const {
+std::optional<FoldedFiles::Extremes> FoldedFiles::ExtremesIn(const DataFile& file,
+                                                             const Field& column) const {
   const TypeId type = column.type.id;
   // SQL sees the last as local times, whose order is another one when the clocks go back.
   if (IsNested(type) || type >= TypeId::kUnknown || type == TypeId::kTimestampTzNs) return std::nullopt;
@@ -30,7 +31,8 @@ std::optional<FoldedFiles::Extremes> FoldedFiles::ExtremesIn(const DataFile& fil
     if (metrics->nulls == file.record_count) return Extremes{};
     auto lower = metrics->lower ? ValueFromBytes(*metrics->lower, column.type) : std::nullopt;
     auto upper = metrics->upper ? ValueFromBytes(*metrics->upper, column.type) : std::nullopt;
-    if (lower && upper && AreExact(*lower, *upper, *metrics, type)) return Extremes{*std::move(lower), *std::move(upper)};
+    if (lower && upper && AreExact(*lower, *upper, *metrics, type))
+      return Extremes{*std::move(lower), *std::move(upper)};
   }
   const std::map<int, Datum> constants = IdentityValues(file, *table_);
   const auto constant = constants.find(column.id);

@@ -78,7 +78,8 @@ Status ManifestPieces::OpenNextManifest() {
   Prefetch();
   if (from_cache_) return {};
   // Queries that take turns at two columns would otherwise each undo the other's work.
-  const auto known = fills_cache_ ? spec_.manifest_cache->Find(ManifestKey(manifest, *spec_.table), plan_) : nullptr;
+  const auto known =
+      fills_cache_ ? spec_.manifest_cache->Find(ManifestKey(manifest, *spec_.table), plan_) : nullptr;
   from_file_ = std::make_shared<Reading>(TRY(ManifestReader::Open(*spec_.storage, manifest, *spec_.table)),
                                          known ? SortedUnion(known->field_ids, field_ids_) : field_ids_);
   return {};
@@ -92,12 +93,12 @@ Result<ManifestPiece> ManifestPieces::NextOfFile() {
     from_file_->chunk_count = next_chunk_;
   }
   return ManifestPiece{next_manifest_ - 1,
-                       [this, reading = from_file_, chunk = std::move(chunk), number](const EntryVisitor& visit) {
-                         return Decode(*reading, chunk, number, visit);
-                       }};
+                       [this, reading = from_file_, chunk = std::move(chunk), number](
+                           const EntryVisitor& visit) { return Decode(*reading, chunk, number, visit); }};
 }
 
-Status ManifestPieces::Decode(Reading& reading, const AvroChunk& chunk, size_t number, const EntryVisitor& visit) {
+Status ManifestPieces::Decode(Reading& reading, const AvroChunk& chunk, size_t number,
+                              const EntryVisitor& visit) {
   std::optional<EntryPacker> packer;
   if (fills_cache_) packer.emplace(reading.field_ids);
   TRY(reading.reader.Decode(chunk, [&](const EntryView& view) -> Status {
@@ -116,9 +117,10 @@ void ManifestPieces::KeepChunk(Reading& reading, size_t number, std::optional<st
   reading.chunks.resize(std::max(reading.chunks.size(), number + 1));
   reading.chunks[number] = *std::move(packed);
   const bool is_whole = ++reading.chunks_packed == reading.chunk_count;
-  const bool fits = is_whole ? spec_.manifest_cache->Keep(ManifestKey(reading.reader.manifest(), *spec_.table),
-                                                          {reading.field_ids, std::move(reading.chunks)}, plan_)
-                             : reading.bytes <= spec_.manifest_cache->capacity();
+  const bool fits = is_whole
+                        ? spec_.manifest_cache->Keep(ManifestKey(reading.reader.manifest(), *spec_.table),
+                                                     {reading.field_ids, std::move(reading.chunks)}, plan_)
+                        : reading.bytes <= spec_.manifest_cache->capacity();
   if (!fits) fills_cache_ = false;
 }
 

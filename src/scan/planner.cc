@@ -127,7 +127,8 @@ Result<int64_t> Planner::Decode(const ManifestPiece& piece, const EntrySink& vis
     ++found.files;
     found.records += file.record_count;
     found.bytes += file.size;
-    if (spec_.metrics_of) return visit(TRY(view.Materialize(spec_.metrics_of)), match == Match::kAll, rows_before);
+    if (spec_.metrics_of)
+      return visit(TRY(view.Materialize(spec_.metrics_of)), match == Match::kAll, rows_before);
     return visit(view.entry, match == Match::kAll, rows_before);
   }));
   AddToSummary(found);
@@ -148,7 +149,10 @@ Result<std::vector<ScanTask>> Planner::TasksOf(std::span<const ManifestPiece> pi
         }));
     return {};
   }));
+  size_t count = 0;
+  for (const auto& of_piece : found) count += of_piece.size();
   std::vector<ScanTask> tasks;
+  tasks.reserve(count);
   for (size_t i = 0; i < pieces.size(); ++i) {
     if (std::exchange(numbering_, pieces[i].manifest) != pieces[i].manifest)
       next_row_id_ = pieces_->manifest(pieces[i].manifest).first_row_id;

@@ -18,7 +18,8 @@ Result<std::vector<std::string>> DescribeSource(const ScanSource& source, bool h
       has_run && source.last_scan ? source.last_scan->summary() : TRY(At(source.label, PlanScan(spec, {})));
   for (const std::string& line : DescribePlan(plan)) lines.push_back("  " + line);
   if (source.folded)
-    lines.push_back(std::format("  {:<22}answers for {}", "metadata alone", Counted(source.folded->files(), "file")));
+    lines.push_back(
+        std::format("  {:<22}answers for {}", "metadata alone", Counted(source.folded->files(), "file")));
   return lines;
 }
 

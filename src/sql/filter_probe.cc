@@ -135,7 +135,8 @@ Result<Filter> SurelyKeptBy(Engine& engine, const std::string& query, const Time
   return SufficientFilter(*chain, sources.back());
 }
 
-Result<std::optional<CountedRows>> PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone) {
+Result<std::optional<CountedRows>> PushFiltersDown(Engine& engine, const std::string& query,
+                                                   const TimeZone& zone) {
   std::deque<ScanSource>& sources = engine.scans().sources;
   const Json plan = TRY(ProbePlan(engine, query));
   const std::vector<std::vector<ScanChain>> uses = PlanWalker(sources, zone).Walk(plan);
@@ -150,7 +151,8 @@ Result<std::optional<CountedRows>> PushFiltersDown(Engine& engine, const std::st
                                                                       *spec.version.schema, Op::kTrue)});
     const ScanChain& use = uses[i][0];
     if (uses[i].size() > 1 || !CanFoldFiles(sources[i], use)) continue;
-    sources[i].use = std::ranges::contains(*use.extremes, Extreme::kCountOfRows) ? RowUse::kExtremesAndCount : RowUse::kExtremes;
+    sources[i].use = std::ranges::contains(*use.extremes, Extreme::kCountOfRows) ? RowUse::kExtremesAndCount
+                                                                                 : RowUse::kExtremes;
     if (use.reader != plan["children"].items.data()) continue;
     if (auto columns = CountsInResult(plan, *use.extremes)) counted = {i, *std::move(columns)};
   }

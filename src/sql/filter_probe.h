@@ -17,7 +17,8 @@ struct CountedRows {
 
 // Narrows the filter of each of the engine's scan sources, and marks those of which the query needs only the
 // extremes. `zone` is the query's.
-Result<std::optional<CountedRows>> PushFiltersDown(Engine& engine, const std::string& query, const TimeZone& zone);
+Result<std::optional<CountedRows>> PushFiltersDown(Engine& engine, const std::string& query,
+                                                   const TimeZone& zone);
 
 // For a query that only filters the engine's last source: a filter that keeps no row that the query drops.
 Result<Filter> SurelyKeptBy(Engine& engine, const std::string& query, const TimeZone& zone);

@@ -173,8 +173,9 @@ class QueryBinder {
 };
 
 bool MayPushDown(std::span<const Token> tokens) {
-  return std::ranges::any_of(
-      tokens, [](const Token& token) { return token.IsAnyOf({"WHERE", "ON", "HAVING", "QUALIFY", "COUNT", "MIN", "MAX"}); });
+  return std::ranges::any_of(tokens, [](const Token& token) {
+    return token.IsAnyOf({"WHERE", "ON", "HAVING", "QUALIFY", "COUNT", "MIN", "MAX"});
+  });
 }
 
 }  // namespace

@@ -84,7 +84,8 @@ Status OpenFolded(ScanSource& source, ScanSpec spec, SharedScan& shared) {
   spec.metrics_of.emplace(std::from_range, std::views::transform(spec.columns, &Field::id));
   source.folded = std::make_shared<FoldedFiles>(spec, source.use == RowUse::kExtremesAndCount);
   source.last_scan = TRY(TableScan::Open(
-      std::move(spec), {.skips = [folded = source.folded](const ScanTask& task) { return folded->Add(task); }}));
+      std::move(spec),
+      {.skips = [folded = source.folded](const ScanTask& task) { return folded->Add(task); }}));
   shared.next_split = [scan = source.last_scan, folded = source.folded]() -> Result<BatchStream> {
     BatchStream split = TRY(scan->NextSplit());
     return split ? std::move(split) : folded->TakeStandIns();

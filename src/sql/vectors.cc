@@ -1,5 +1,8 @@
 #include "sql/vectors.h"
 
+#include <arrow/util/bit_util.h>
+#include <arrow/util/bitmap_ops.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -82,6 +85,12 @@ void CopyIntegers(void* out, size_t out_width, const uint8_t* in, size_t in_widt
     std::memcpy(target, in, count * in_width);
     return;
   }
+  // Most decimals that are plain, and not compact.
+  if (out_width < in_width && out_width == sizeof(int64_t)) {
+    for (size_t i = 0; i < count; ++i)
+      std::memcpy(target + (i * sizeof(int64_t)), in + (i * in_width), sizeof(int64_t));
+    return;
+  }
   for (size_t i = 0; i < count; ++i, in += in_width, target += out_width) {
     Int128 number = in[in_width - 1] < 0x80 ? 0 : -1;
     std::memcpy(&number, in, in_width);
@@ -93,9 +102,9 @@ void MarkNulls(duck::Vector* vector, const arrow::Array& array, int64_t first, i
   if (array.null_count() == 0) return;
   duck::duckdb_vector_ensure_validity_writable(vector);
   uint64_t* validity = duck::duckdb_vector_get_validity(vector);
-  for (int64_t i = 0; i < count; ++i) {
-    if (array.IsNull(first + i)) validity[i / 64] &= ~(uint64_t{1} << static_cast<unsigned>(i % 64));
-  }
+  auto* const bits = reinterpret_cast<uint8_t*>(validity);
+  if (array.null_bitmap_data() == nullptr) return arrow::bit_util::SetBitsTo(bits, 0, count, false);
+  arrow::internal::CopyBitmap(array.null_bitmap_data(), array.offset() + first, count, bits, 0);
 }
 
 template <typename Cell>

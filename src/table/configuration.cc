@@ -72,7 +72,8 @@ Properties PropertiesInEnvironment(const std::string& name) {
   return properties;
 }
 
-Result<std::shared_ptr<ManifestCache>> MakeManifestCache(const Properties& properties, const Context& context) {
+Result<std::shared_ptr<ManifestCache>> MakeManifestCache(const Properties& properties,
+                                                         const Context& context) {
   constexpr int64_t kUsualBytes = 256'000'000;
   const auto size = properties.find(kManifestCacheKey);
   const int64_t bytes = size == properties.end() ? std::min(kUsualBytes, context.WorkingMemory() / 8)

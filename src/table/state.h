@@ -16,7 +16,7 @@ struct WarehouseState {
   std::shared_ptr<Storage> storage;  // For tables opened by path.
   Context context;
   ConflictRules conflict_rules;
-  Properties settings;  // Of the catalog and storage, from all their sources.
+  Properties settings;                            // Of the catalog and storage, from all their sources.
   std::shared_ptr<ManifestCache> manifest_cache;  // For queries. Null if it is turned off.
 };
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <mutex>
-#include <unordered_map>
 
 #include "metadata/folders.h"
+#include "write/partition_finder.h"
 #include "write/partition_writer.h"
 #include "write/sort.h"
 #include "write/spill.h"
@@ -54,14 +54,20 @@ class TableWriter {
   Status Prepare() {
     if (table_.properties.contains("encryption.key-id"))
       return Unsupported("writing to an encrypted table is not supported");
-    partition_keys_ = TRY(RowKeys::OfPartitions(table_.spec(), table_.schema()));
+    finder_.emplace(TRY(PartitionFinder::Make(table_.spec(), table_.schema())));
     sort_keys_ = TRY(RowKeys::Make(table_.sort_order().fields, table_.schema()));
     return {};
   }
 
   Status Add(BatchPtr batch) {
     if (batch->num_rows() == 0) return {};
-    TRY(AssignPartitions(*batch));
+    std::vector<uint32_t> places = TRY(finder_->PartitionsOf(*batch));
+    while (partitions_.size() < finder_->count())
+      partitions_.push_back({finder_->ValuesOf(partitions_.size())});
+    if (sort_keys_.empty() && OwnBytesOf(*batch) <= budget_.batch)
+      batch = TRY(GroupedByPartition(batch, places, finder_->count()));
+    for (uint32_t row = 0; row < places.size(); ++row)
+      partitions_[places[row]].rows.push_back({static_cast<uint32_t>(buffer_.size()), row});
     constexpr int64_t kBytesToPlaceRow = 16;
     constexpr int64_t kBytesToSortRow = 64;
     buffered_rows_ += batch->num_rows();
@@ -70,7 +76,8 @@ class TableWriter {
     if (!sort_keys_.empty()) buffered_keys_.push_back(TRY(sort_keys_.Over(*batch)));
     buffer_.push_back(std::move(batch));
     // With nothing to rearrange, rows go on while they are in the cache, and their source works meanwhile.
-    const bool is_in_order = partition_keys_.empty() && sort_keys_.empty() && buffered_rows_ >= kSampleRows;
+    const bool is_in_order =
+        table_.spec().fields.empty() && sort_keys_.empty() && buffered_rows_ >= kSampleRows;
     return buffered_bytes_ < (is_in_order ? budget_.batch : budget_.buffer) ? Status() : Flush();
   }
 
@@ -96,38 +103,6 @@ class TableWriter {
   }
 
  private:
-  Status AssignPartitions(const arrow::RecordBatch& batch) {
-    const RowKeys::OfBatch keys = TRY(partition_keys_.Over(batch));
-    std::string key;
-    std::string previous_key;
-    Partition* partition = nullptr;
-    for (uint32_t row = 0; row < batch.num_rows(); ++row) {
-      key.clear();
-      if (!partition_keys_.empty()) keys.Append(row, key);
-      if (partition == nullptr || key != previous_key) {
-        const auto [found, is_new] = partition_of_key_.try_emplace(key, partitions_.size());
-        if (is_new) TRY(AddPartition(keys.Values(row)));
-        partition = &partitions_[found->second];
-        previous_key.swap(key);
-      }
-      partition->rows.push_back({static_cast<uint32_t>(buffer_.size()), row});
-    }
-    return {};
-  }
-
-  Status AddPartition(PartitionValues values) {
-    for (size_t i = 0; i < values.size(); ++i) {
-      const PartitionField& field = table_.spec().fields[i];
-      const auto* period = std::get_if<int64_t>(&values[i]);
-      if (period != nullptr && field.transform.is_temporal() && !std::in_range<int32_t>(*period)) {
-        return Invalid("partition field {} cannot hold {}, which is too far from 1970", field.name,
-                       FormatTransformed(field.transform, values[i], {}));
-      }
-    }
-    partitions_.push_back({std::move(values)});
-    return {};
-  }
-
   // Threads that no item needs are left for `work` to use.
   Status ForEach(size_t count, int at_once,
                  const std::function<Status(size_t index, int threads)>& work) const {
@@ -170,10 +145,11 @@ class TableWriter {
       // The partitions that no thread is working on share half of the memory for open files.
       const bool may_keep =
           std::cmp_less_equal(active.size(), budget_.threads) && open_count_ == active.size();
-      return may_keep ||
-                     partition.writer->memory() < budget_.open_files / 2 / static_cast<int64_t>(open_count_)
-                 ? Status()
-                 : partition.writer->FreeMemory();
+      if (may_keep) return {};
+      TRY(partition.writer->Rest());
+      const bool fits =
+          partition.writer->memory() < budget_.open_files / 2 / static_cast<int64_t>(open_count_);
+      return fits ? Status() : partition.writer->FreeMemory();
     }));
     for (Partition& partition : partitions_) {
       const bool was_idle = partition.writer && !std::ranges::contains(active, &partition);
@@ -191,9 +167,15 @@ class TableWriter {
   Status ChooseOutlet(Partition& partition) {
     constexpr size_t kMostOpenFiles = 128;
     constexpr int64_t kLeastShare = 8;
+    // Each flush ends a page, and perhaps a row group, and neither should be tiny.
+    constexpr size_t kLeastPageRows = 4096;
+    constexpr int64_t kLeastRowGroupBytes = 8 << 20;
     if (partition.writer) return {};
+    const bool is_large = std::ssize(partition.rows) * kLeastShare >= buffered_rows_;
+    const bool has_room = partition.rows.size() >= kLeastPageRows &&
+                          std::cmp_less(open_count_, budget_.open_files / 2 / kLeastRowGroupBytes);
     if (sort_keys_.empty() && partition.runs.empty() && open_count_ < kMostOpenFiles &&
-        std::ssize(partition.rows) * kLeastShare >= buffered_rows_) {
+        (is_large || has_room)) {
       partition.writer = std::make_unique<PartitionWriter>(*factory_, partition.values);
       ++open_count_;
     } else if (!spill_) {
@@ -271,13 +253,12 @@ class TableWriter {
   const Context& context_;
   RowPlaced on_rows_;
   WriteBudget budget_;
-  RowKeys partition_keys_;
+  std::optional<PartitionFinder> finder_;
   RowKeys sort_keys_;
   std::unique_ptr<FileFactory> factory_;
   std::optional<SpillFile> spill_;
 
   std::vector<Partition> partitions_;
-  std::unordered_map<std::string, size_t> partition_of_key_;
   size_t open_count_ = 0;
 
   std::vector<BatchPtr> buffer_;

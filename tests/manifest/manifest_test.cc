@@ -1,6 +1,7 @@
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_reader.h"
 #include "manifest/manifest_writer.h"
+#include "manifest/packed_entries.h"
 #include "metadata/metadata_json.h"
 #include "support.h"
 
@@ -49,6 +50,35 @@ class ManifestTest : public testing::TestWithParam<int> {
 };
 
 INSTANTIATE_TEST_SUITE_P(FormatVersions, ManifestTest, testing::Values(1, 2, 3));
+
+TEST_P(ManifestTest, PackedEntriesAreTheSameButForOtherColumnsMetrics) {
+  Dice dice(GetParam());
+  std::vector<ManifestEntry> entries;
+  for (int i = 0; i < 200; ++i) {
+    ManifestEntry& entry =
+        entries.emplace_back(Entry(static_cast<EntryStatus>(dice.Below(3)), dice.Below(300)));
+    if (dice.Below(3) == 0) entry.file.key_metadata = std::string(dice.Below(3), 'k');
+    if (dice.Below(3) == 0) entry.file.sort_order_id = dice.Below(2);
+    if (dice.Below(3) == 0) entry.file.split_offsets.clear();
+    if (dice.Below(3) == 0) entry.file.metrics.clear();
+  }
+  const ManifestFile manifest = Write(entries);
+  for (const std::vector<int>& columns : std::vector<std::vector<int>>{{}, {1}, {2, 3}, {1, 3}}) {
+    EntryPacker packer(columns);
+    std::vector<ManifestEntry> expected;
+    Must(ReadManifest(ledger_.storage(), manifest, table_, [&](const EntryView& view) {
+      packer.Add(view);
+      expected.push_back(Must(view.Materialize(columns)));
+      return Status();
+    }));
+    std::vector<ManifestEntry> unpacked;
+    Must(VisitPacked(std::move(packer).Finish().value_or(""), [&](const EntryView& view) {
+      unpacked.push_back(Must(view.Materialize()));
+      return Status();
+    }));
+    EXPECT_TRUE(unpacked == expected);
+  }
+}
 
 TEST_P(ManifestTest, EntriesReadBackAndOnlyAddedOnesInherit) {
   std::vector<ManifestEntry> entries = {Entry(EntryStatus::kAdded, 1), Entry(EntryStatus::kExisting, 2),

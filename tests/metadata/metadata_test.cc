@@ -58,6 +58,26 @@ TEST(Metadata, ReadsFormatOneAsItBeganAndKeepsUnknownKeys) {
               testing::AllOf(HasSubstr(R"("theirs":[1])"), HasSubstr(R"("ours":{"a":[{"b":1}]})")));
 }
 
+TEST(Metadata, HistoryIsFoundHoweverItIsSpelt) {
+  const auto table_with = [](const std::string& history) {
+    return ParseTableMetadata(R"({"format-version":1,"location":"/t","last-updated-ms":5,"last-column-id":0,
+      "schema":{"type":"struct","fields":[]},"partition-spec":[],"other":{"snapshots":[1]},)" +
+                              history + "}");
+  };
+  const std::string plain = R"({"snapshot-id":3,"timestamp-ms":4,"manifests":["],{"]})";
+  const std::string escaped = R"({"snapshot-id":5,"timestamp-ms":6,"manifests":["\"],\\","\u00e9"]})";
+  for (const std::string key : {R"("snapshots")", R"("snapsh\u006fts")"}) {
+    const TableMetadata table = Must(table_with(std::format("{} :\n[ {} ,\n{} ]", key, plain, escaped)));
+    ASSERT_EQ(table.snapshots.size(), 2);
+    EXPECT_EQ(table.snapshots[0]->json, plain);
+    EXPECT_THAT(Must(DetailsOf(*table.snapshots[1])).manifests, ElementsAre("\"],\\", "é"));
+    EXPECT_THAT(std::string(table.snapshots[1]->json), HasSubstr("é"));
+  }
+  EXPECT_THAT(Must(table_with(R"("snapshots":[ ])")).snapshots, IsEmpty());
+  for (const std::string& items : {plain + ",]", "," + plain + "]", plain + plain + "]", plain + "}", plain})
+    EXPECT_THAT(MessageOf(table_with(R"("snapshots":[)" + items)), HasSubstr("malformed JSON")) << items;
+}
+
 TEST(Metadata, DamageAndNewerVersionsAreRefused) {
   const std::string text = SerializeTableMetadata(WithSnapshot(NewMetadata(), 7, 2000));
   for (size_t length = 0; length < text.size(); length += 13)
