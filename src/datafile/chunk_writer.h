@@ -16,9 +16,9 @@ class ChunkWriter {
 
   // Takes its column from plain rows. Returns how many NaNs it wrote.
   virtual Result<int64_t> Write(const arrow::RecordBatch& batch) = 0;
-  // Compresses what it can, and frees what that leaves unused.
-  virtual Status Rest() { return {}; }
-  // Writes the chunk to the file, and returns its size before compression.
+  // After the last rows: does what can be done beside other chunks.
+  virtual Status Finish() { return {}; }
+  // After that: writes the chunk to the file, and returns its size before compression.
   virtual Result<int64_t> Close() = 0;
 
   // Estimates: of the chunk if it were closed now, and of the memory that it takes.

@@ -15,8 +15,6 @@ class FileWriter {
 
   // Adds plain rows, encoding them on up to `threads` threads.
   virtual Status Write(const arrow::RecordBatch& batch, int threads) = 0;
-  // Gives back what memory it can without ending the row group, for a file that others take turns with.
-  virtual Status Rest() { return {}; }
   // Ends the open row group early.
   virtual Status FreeMemory() = 0;
   // The file's format, size, rows, split offsets, seal and whole metrics.

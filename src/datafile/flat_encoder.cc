@@ -159,14 +159,9 @@ class FlatChunkWriter final : public ChunkWriter {
     return nans;
   }
 
-  Status Rest() override {
-    TRY(EndPage());
-    std::ignore = std::exchange(open_, {});
-    return {};
-  }
+  Status Finish() override { return dictionary_ ? EndDictionary() : EndPage(); }
 
   Result<int64_t> Close() override {
-    TRY(dictionary_ ? EndDictionary() : EndPage());
     if (const parquet::EncodedStatistics statistics = StatisticsOf(chunk_); statistics.is_set())
       metadata_.SetStatistics(statistics);
     return pages_.Close();

@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "base/compression.h"
 #include "base/text.h"
 #include "columns/cells.h"
+#include "datafile/packed_runs.h"
 #include "datafile/plain_cells.h"
 #include "metadata/properties.h"
 #include "schema/variant.h"
@@ -109,8 +111,20 @@ parquet::Compression::type CodecNamed(const std::string& name) {
   return name == "lz4" ? parquet::Compression::LZ4_HADOOP : parquet::Compression::UNCOMPRESSED;
 }
 
-// Java's test, which it makes on a column's first page: the dictionary and its indices must be smaller
-// than the values. Arrow's writer would fill the whole dictionary before it gave up.
+// Keys that rise in steps repeat enough for a dictionary, but compress far better than their indices do.
+bool CompressesBetterPlain(std::span<const std::string_view> cells, size_t width,
+                           std::span<const uint32_t> indices, unsigned bits) {
+  std::string plain;
+  for (const std::string_view cell : cells) plain += cell.substr(0, width);
+  std::string packed;
+  AppendPackedRuns(packed, indices, bits);
+  const auto compressed = [](std::string_view bytes) {
+    return Compress(Codec::kZstd, bytes, 1).value_or("").size();
+  };
+  return 2 * compressed(plain) < compressed(packed);
+}
+
+// Begins with Java's test: the dictionary and its indices must be smaller than the values.
 bool IsWorthDictionary(const arrow::Array& column, const parquet::ColumnDescriptor& stored) {
   const bool is_text = stored.physical_type() == parquet::Type::BYTE_ARRAY;
   const int64_t width = column.type()->byte_width();
@@ -132,7 +146,9 @@ bool IsWorthDictionary(const arrow::Array& column, const parquet::ColumnDescript
     for (const std::string_view cell : some) bytes += is_text ? sizeof(uint32_t) + cell.size() : stored_width;
     return bytes;
   };
-  return plain_bytes(distinct) + (cells.size() * std::bit_width(distinct.size()) / 8) <= plain_bytes(cells);
+  const unsigned bits = std::bit_width(distinct.size());
+  if (plain_bytes(distinct) + (cells.size() * bits / 8) > plain_bytes(cells)) return false;
+  return is_text || bits <= 8 || !CompressesBetterPlain(cells, stored_width, indices, bits);
 }
 
 Status ConfigureCompression(parquet::WriterProperties::Builder& builder, const Properties& properties) {

@@ -140,15 +140,10 @@ Status ParquetWriter::ForEachChunk(int64_t rows, const std::function<Status(size
                      });
 }
 
-Status ParquetWriter::Rest() {
-  return Guarded(
-      [&] { return ForEachChunk(row_group_rows_, [&](size_t leaf) { return chunks_[leaf]->Rest(); }); });
-}
-
 Status ParquetWriter::FreeMemory() {
   if (row_group_ == nullptr) return {};
-  TRY(Rest());
   return Guarded([&]() -> Status {
+    TRY(ForEachChunk(row_group_rows_, [&](size_t leaf) { return chunks_[leaf]->Finish(); }));
     int64_t plain_bytes = 0;
     for (std::unique_ptr<ChunkWriter>& chunk : std::exchange(chunks_, {}))
       plain_bytes += TRY(std::exchange(chunk, nullptr)->Close());

@@ -15,7 +15,6 @@ class ParquetWriter final : public FileWriter {
                                                   std::shared_ptr<const ParquetLayout> layout);
 
   Status Write(const arrow::RecordBatch& batch, int threads) override;
-  Status Rest() override;
   Status FreeMemory() override;
   Result<DataFile> Close() override;
   int64_t memory() const override;

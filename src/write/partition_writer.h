@@ -45,7 +45,6 @@ class PartitionWriter {
 
   // A row group is ended early rather than take more than `memory_limit`.
   Status Write(const arrow::RecordBatch& batch, int threads, int64_t memory_limit);
-  Status Rest() { return file_ ? file_->Rest() : Status(); }
   Status FreeMemory() { return file_ ? file_->FreeMemory() : Status(); }
   int64_t memory() const { return file_ ? file_->memory() : 0; }
   Result<std::vector<DataFile>> Finish();

@@ -146,7 +146,6 @@ class TableWriter {
       const bool may_keep =
           std::cmp_less_equal(active.size(), budget_.threads) && open_count_ == active.size();
       if (may_keep) return {};
-      TRY(partition.writer->Rest());
       const bool fits =
           partition.writer->memory() < budget_.open_files / 2 / static_cast<int64_t>(open_count_);
       return fits ? Status() : partition.writer->FreeMemory();
@@ -167,15 +166,9 @@ class TableWriter {
   Status ChooseOutlet(Partition& partition) {
     constexpr size_t kMostOpenFiles = 128;
     constexpr int64_t kLeastShare = 8;
-    // Each flush ends a page, and perhaps a row group, and neither should be tiny.
-    constexpr size_t kLeastPageRows = 4096;
-    constexpr int64_t kLeastRowGroupBytes = 8 << 20;
     if (partition.writer) return {};
-    const bool is_large = std::ssize(partition.rows) * kLeastShare >= buffered_rows_;
-    const bool has_room = partition.rows.size() >= kLeastPageRows &&
-                          std::cmp_less(open_count_, budget_.open_files / 2 / kLeastRowGroupBytes);
     if (sort_keys_.empty() && partition.runs.empty() && open_count_ < kMostOpenFiles &&
-        (is_large || has_room)) {
+        std::ssize(partition.rows) * kLeastShare >= buffered_rows_) {
       partition.writer = std::make_unique<PartitionWriter>(*factory_, partition.values);
       ++open_count_;
     } else if (!spill_) {

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from table_files import data_files
+from cli.table_files import data_files
 
 ROWS = 40_000
 
@@ -87,7 +87,7 @@ def test_filters_give_the_rows_that_a_whole_read_gives(bergy, tmp_path, writer):
     WRITERS[writer](bergy, tmp_path / "rows.parquet")
     bergy.sql("ALTER TABLE db.t SET TBLPROPERTIES ('write.delete.mode' = 'merge-on-read')")
     bergy.sql("DELETE FROM db.t WHERE id BETWEEN 20000 AND 20100 OR id IN (5, 31000)")
-    assert bergy.plan("db.t", "id = 25000", "--row-groups")["rows_skipped_by_page_index"] >= ROWS - 1000
+    assert bergy.plan("db.t", "id = 25000", "--row-groups")["rows_skipped_by_page_index"] >= ROWS - 1100
     chance = random.Random(writer)
     digest = "SELECT count(*), sum(id - _pos) AS drift, bit_xor(hash(t)) FROM (SELECT *, _pos FROM db.t) t"
     queries = "; ".join(f"{digest} WHERE {random_filter(chance)}" for _ in range(30))

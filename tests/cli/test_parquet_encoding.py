@@ -8,7 +8,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from table_files import data_files
+from cli.table_files import data_files
 
 FLOATS = [0.0, -0.0, math.nan, math.inf, -math.inf, 1.5]
 MAKERS = {
@@ -80,3 +80,10 @@ def test_scattered_partitions_keep_their_rows_in_order(bergy, tmp_path):
     files = [pq.ParquetFile(path).read().to_pydict() for path in data_files(bergy)]
     assert sorted(file["id"] for file in files) == [list(ids[first::20]) for first in range(20)]
     bergy.run("verify", "db.t")
+
+
+def test_a_dictionary_is_only_for_columns_that_gain_by_it(bergy):
+    columns = "id AS unique_id, id // 4 AS rising, (hash(id) % 1000)::BIGINT AS few, 'w' || id % 9 AS word"
+    bergy.sql(f"CREATE TABLE db.t AS SELECT {columns} FROM range(50000) ORDER BY id")
+    group = pq.read_metadata(*data_files(bergy)).row_group(0)
+    assert [group.column(i).has_dictionary_page for i in range(4)] == [False, False, True, True]
