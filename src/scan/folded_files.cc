@@ -25,6 +25,8 @@ std::optional<FoldedFiles::Extremes> FoldedFiles::ExtremesIn(const DataFile& fil
   const TypeId type = column.type.id;
   // SQL sees the last as local times, whose order is another one when the clocks go back.
   if (IsNested(type) || type >= TypeId::kUnknown || type == TypeId::kTimestampTzNs) return std::nullopt;
+  // Their bounds leave out the rows that inherit a value from the file.
+  if (column.id == kRowIdColumnId || column.id == kLastUpdatedColumnId) return std::nullopt;
   const auto metrics = std::ranges::find(file.metrics, column.id, &ColumnMetrics::field_id);
   // ORC's bounds of times are rounded to milliseconds.
   if (metrics != file.metrics.end() && EqualsIgnoreCase(file.format, "parquet")) {

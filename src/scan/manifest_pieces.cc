@@ -117,10 +117,11 @@ void ManifestPieces::KeepChunk(Reading& reading, size_t number, std::optional<st
   reading.chunks.resize(std::max(reading.chunks.size(), number + 1));
   reading.chunks[number] = *std::move(packed);
   const bool is_whole = ++reading.chunks_packed == reading.chunk_count;
+  // What is not whole yet is held beside the cache, so it may be only a part of that size.
   const bool fits = is_whole
                         ? spec_.manifest_cache->Keep(ManifestKey(reading.reader.manifest(), *spec_.table),
                                                      {reading.field_ids, std::move(reading.chunks)}, plan_)
-                        : reading.bytes <= spec_.manifest_cache->capacity();
+                        : reading.bytes <= spec_.manifest_cache->capacity() / 4;
   if (!fits) fills_cache_ = false;
 }
 

@@ -153,8 +153,7 @@ Result<std::optional<CountedRows>> PushFiltersDown(Engine& engine, const std::st
     if (uses[i].size() > 1 || !CanFoldFiles(sources[i], use)) continue;
     sources[i].use = std::ranges::contains(*use.extremes, Extreme::kCountOfRows) ? RowUse::kExtremesAndCount
                                                                                  : RowUse::kExtremes;
-    if (use.reader != plan["children"].items.data()) continue;
-    if (auto columns = CountsInResult(plan, *use.extremes)) counted = {i, *std::move(columns)};
+    if (auto columns = CountsInResult(plan, *use.reader, *use.extremes)) counted = {i, *std::move(columns)};
   }
   return counted;
 }

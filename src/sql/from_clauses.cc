@@ -64,6 +64,8 @@ class ScopeFinder {
       const bool is_star = query_[at - 1].IsAnyOf({"SELECT", "DISTINCT", "ALL", ",", "."}) ||
                            query_[at + 1].IsAnyOf({"FROM", ","});
       if (frame.clause == Frame::Clause::kSelectList && is_star) frame.scope.stars.push_back(at);
+    } else if (expects_table && token.kind == Token::Kind::kString) {
+      frame.scope.tables.push_back(at);
     } else if (!query_[at - 1].Is(".") && !VisitKeyword(at, frame) && token.is_name()) {
       VisitName(at, frame, expects_table);
     }

@@ -7,7 +7,7 @@ namespace bergy {
 
 // One SELECT, without those nested in it.
 struct SelectScope {
-  std::vector<size_t> tables;  // Where each name starts that is not a CTE's. Table functions count.
+  std::vector<size_t> tables;  // Where each name starts that is not a CTE's. Table functions and files count.
   std::vector<size_t> stars;   // Each * of the select list.
   bool has_natural_join = false;
   bool has_select = false;

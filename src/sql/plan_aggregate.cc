@@ -33,8 +33,12 @@ std::optional<std::vector<Extreme>> ExtremesOf(const Json& node, const PlanColum
   return outputs;
 }
 
-std::optional<std::vector<int>> CountsInResult(const Json& root, std::span<const Extreme> outputs) {
-  if (root["type"].text != "LOGICAL_PROJECTION") return std::nullopt;
+std::optional<std::vector<int>> CountsInResult(const Json& root, const Json& aggregate,
+                                               std::span<const Extreme> outputs) {
+  const std::vector<Json>& children = root["children"].items;
+  if (children.size() != 1) return std::nullopt;
+  if (root["type"].text == "LOGICAL_LIMIT") return CountsInResult(children[0], aggregate, outputs);
+  if (root["type"].text != "LOGICAL_PROJECTION" || children.data() != &aggregate) return std::nullopt;
   const std::vector<Json>& columns = root["expressions"].items;
   std::vector<int> counts;
   for (int i = 0; i < std::ssize(columns); ++i) {

@@ -11,9 +11,9 @@ enum class Extreme : uint8_t { kLeastOrGreatest, kCountOfRows };
 // and `count(*)`.
 std::optional<std::vector<Extreme>> ExtremesOf(const Json& node, const PlanColumns& inputs);
 
-// Which columns of a query's result are counts, if the result is just the `outputs` of the node below its
-// root.
-std::optional<std::vector<int>> CountsInResult(const Json& root, std::span<const Extreme> outputs);
+// Which columns of a query's result are counts, if the result is just the `outputs` of that node of its plan.
+std::optional<std::vector<int>> CountsInResult(const Json& root, const Json& aggregate,
+                                               std::span<const Extreme> outputs);
 
 // Whether the filter judges each column by itself, so that it also keeps a row put together from rows that
 // it keeps.

@@ -1,6 +1,7 @@
 #include "sql/query.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 #include "columns/cells.h"
@@ -48,6 +49,7 @@ class QueryBinder {
   }
 
   Status BindTable(size_t at, std::vector<Offered>& offered) {
+    if (query_[at].kind == Token::Kind::kString) return RefusePipes(at, at + 1);
     TokenCursor cursor(query_.tokens());
     cursor.Rewind(at);
     std::optional<Error> unknown;
@@ -55,7 +57,7 @@ class QueryBinder {
     if (unknown && !TRY(BindView(at, cursor.position())) && !unknown_) unknown_ = unknown;
     if (!table) {
       if (query_[at].Is("range") && query_[at + 1].Is("(")) NameRangeColumn(query_.CloserOf(at + 1));
-      return {};
+      return query_[at + 1].Is("(") ? RefusePipes(at, query_.CloserOf(at + 1)) : Status();
     }
     const std::optional<std::string> alias = AliasAt(query_, cursor.position());
     std::vector<Field>& columns = table->source.spec.columns;
@@ -69,6 +71,17 @@ class QueryBinder {
         at, cursor.position(), table->name,
         std::format("(SELECT * EXCLUDE ({}) FROM {}({}))", kRowColumn, kScanFunction, sources.size()));
     sources.push_back(std::move(table->source));
+    return {};
+  }
+
+  // A query is planned more than once, and each time opens its files, so a pipe would be read as empty.
+  Status RefusePipes(size_t begin, size_t end) const {
+    for (const Token& token : query_.tokens().subspan(begin, end - begin)) {
+      std::error_code ignored;
+      if (token.kind == Token::Kind::kString && std::filesystem::is_fifo(token.value(), ignored))
+        return Unsupported("{} is a pipe, which SQL cannot read; save it to a file, or use bergy load",
+                           token.value());
+    }
     return {};
   }
 

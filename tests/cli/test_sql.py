@@ -161,3 +161,9 @@ def test_all_sixteen_metadata_tables(bergy):
 def test_mistakes_are_named_and_change_nothing(bergy, statement, message):
     bergy.sql("CREATE TABLE db.t (id INT NOT NULL, amount DECIMAL(4,2)) PARTITION BY (bucket(3, id))")
     assert message in bergy.refuses_sql(statement)
+
+
+@pytest.mark.parametrize("source", ["read_csv('/dev/stdin')", "read_json(['/dev/stdin'])", "'/dev/stdin'"])
+def test_a_pipe_is_refused_and_not_read_as_empty(bergy, source):
+    message = bergy.refuses_sql(f"SELECT count(*) FROM {source}", input="a\n1\n")
+    assert "/dev/stdin is a pipe" in message

@@ -32,11 +32,21 @@ TEST_F(ExtremesTest, NeedNoDataFileWhereBoundsAreExact) {
     EXPECT_THAT(Answer(query, true), ElementsAre("failed"));
 }
 
+TEST_F(ExtremesTest, OfLineageTakeInRowsThatInheritIt) {
+  Sql("CREATE TABLE db.t TBLPROPERTIES ('format-version' = '3') AS SELECT id, 0 AS v FROM range(4)");
+  Sql("MERGE INTO db.t t USING (SELECT id, 1 AS v FROM range(3, 6)) s ON t.id = s.id "
+      "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *");
+  EXPECT_THAT(Sql("SELECT max(_last_updated_sequence_number) AS n FROM db.t"), ElementsAre(R"({"n":2})"));
+  const std::string query = "SELECT max(_row_id) FROM db.t";
+  EXPECT_EQ(Answer(query, true), Answer(query, false));
+}
+
 TEST_F(ExtremesTest, AreThoseOfTheRows) {
   const std::vector<std::string> shapes = {
       "SELECT count(*), min({1}), max({2}) FROM {0}",
       "SELECT min({1}), count(*), max({1}), count(*) FROM {0} WHERE {3}",
       "SELECT count(*) FROM {0} WHERE {3}",
+      "SELECT count(*), max(id) FROM {0} LIMIT 100",
       "SELECT count(*) FROM {0} WHERE ({3}) AND id % 2 = 0",
       "SELECT count(*) * 2, max({2}) FROM {0} WHERE {3}",
       "SELECT min({1}), count({1}), count(NULL) FROM {0} WHERE {3}",
