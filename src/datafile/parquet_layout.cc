@@ -162,8 +162,8 @@ Status ConfigureCompression(parquet::WriterProperties::Builder& builder, const P
                 *level > arrow::util::Codec::MaximumCompressionLevel(codec).ValueOr(0))) {
     return Invalid("property write.parquet.compression-level: {} has no level {}", name, *level);
   }
-  // Java's defaults, where Arrow's differ.
-  if (codec == parquet::Compression::ZSTD) builder.compression_level(3);
+  // PyIceberg's level for zstd, and Java's for gzip, where Arrow's is the slowest.
+  if (codec == parquet::Compression::ZSTD) builder.compression_level(1);
   if (codec == parquet::Compression::GZIP) builder.compression_level(6);
   if (level) builder.compression_level(*level);
   return {};

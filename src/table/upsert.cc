@@ -36,12 +36,11 @@ Status ForEachRowKey(const RowKeys::OfBatch& keys, int64_t rows, const Visit& vi
 // Goes over the new rows twice, with the table's scan between, so they are set aside on disk.
 class Upserter {
  public:
-  Upserter(RowChange& change, const std::vector<int>& ids, KeyColumns columns, RowKeys in_rows,
-           Descriptor scratch)
+  Upserter(RowChange& change, const std::vector<int>& ids, KeyColumns columns, RowKeys in_rows)
       : change_(change),
         in_rows_(std::move(in_rows)),
         keys_(std::make_shared<NewKeys>(std::move(columns), change.scan().context)),
-        spill_(std::move(scratch), PlainArrowSchema(change.scan().version.schema->fields)) {
+        spill_(change.scan().context.spill_folder, PlainArrowSchema(change.scan().version.schema->fields)) {
     for (const int id : ids)
       bounds_.emplace_back(*FindField(change.scan().version.schema->fields, id)->field,
                            change.scan().table->spec());
@@ -114,7 +113,7 @@ class Upserter {
   std::shared_ptr<NewKeys> keys_;
   KeyTable row_ids_{keys_->space};
   std::vector<KeyBounds> bounds_;
-  SpillFile spill_;
+  Spill spill_;
   int64_t rows_seen_ = 0;
 };
 
@@ -143,9 +142,7 @@ Result<Changed> UpsertPlain(Transaction& transaction, BatchStream rows, const st
   std::vector<SortField> parts;
   for (const int id : ids) parts.push_back({id});
   RowKeys in_rows = TRY(RowKeys::Make(parts, schema));
-  Descriptor scratch = TRY(Descriptor::Temporary(change->scan().context.spill_folder));
-  return Upserter(*change, ids, std::move(columns), std::move(in_rows), std::move(scratch))
-      .Run(std::move(rows));
+  return Upserter(*change, ids, std::move(columns), std::move(in_rows)).Run(std::move(rows));
 }
 
 }  // namespace bergy

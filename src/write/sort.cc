@@ -148,7 +148,7 @@ BatchStream MergeSorted(std::vector<BatchStream> inputs, const RowKeys& keys) {
 Result<BatchStream> SortedRows(BatchStream input, const RowKeys& keys, const Context& context) {
   constexpr int64_t kBytesToSortRow = 64;
   constexpr int64_t kBatchBytes = 64 << 10;
-  std::shared_ptr<SpillFile> spill;
+  std::shared_ptr<Spill> spill;
   std::vector<BatchStream> runs;
   std::vector<BatchPtr> buffer;
   int64_t bytes = 0;
@@ -157,9 +157,7 @@ Result<BatchStream> SortedRows(BatchStream input, const RowKeys& keys, const Con
     bytes += BytesOf(*batch) + (kBytesToSortRow * batch->num_rows());
     buffer.push_back(std::move(batch));
     if (bytes < context.WorkingMemory() / 4) continue;
-    if (!spill)
-      spill =
-          std::make_shared<SpillFile>(TRY(Descriptor::Temporary(context.spill_folder)), buffer[0]->schema());
+    if (!spill) spill = std::make_shared<Spill>(context.spill_folder, buffer[0]->schema());
     runs.push_back(
         spill->Read(TRY(spill->Write(TRY(SortedInMemory(std::exchange(buffer, {}), keys, kBatchBytes))))));
     bytes = 0;

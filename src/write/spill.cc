@@ -6,12 +6,13 @@
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace bergy {
 namespace {
 
-constexpr int64_t kLinkBytes = sizeof(SpilledRun);
+constexpr int64_t kLinkBytes = sizeof(SpilledRun::Place);
 
 // In Arrow's own format, with room for a link after it.
 Result<BufferPtr> Serialized(const arrow::RecordBatch& batch) {
@@ -30,31 +31,41 @@ Result<BufferPtr> Serialized(const arrow::RecordBatch& batch) {
 
 }  // namespace
 
-Result<SpilledRun> SpillFile::Write(BatchStream batches) {
-  SpilledRun first;
-  SpilledRun previous;
-  while (const BatchPtr batch = TRY(batches())) {
-    const BufferPtr bytes = TRY(Serialized(*batch));
-    const SpilledRun here{size_.fetch_add(bytes->size()), bytes->size()};
-    TRY(file_.WriteAt(here.offset, std::string_view(*bytes)));
-    if (previous.length == 0) {
-      first = here;
-    } else {
-      TRY(file_.WriteAt(previous.offset + previous.length - kLinkBytes,
-                        {reinterpret_cast<const char*>(&here), sizeof here}));
-    }
-    previous = here;
-  }
-  return first;
+Result<Spill::File*> Spill::TakeFile() {
+  const std::scoped_lock lock(mutex_);
+  const auto idle = std::ranges::find(files_, false, &File::is_busy);
+  File& file = idle != files_.end() ? *idle : files_.emplace_back(TRY(Descriptor::Temporary(folder_)));
+  file.is_busy = true;
+  return &file;
 }
 
-BatchStream SpillFile::Read(SpilledRun run) const {
-  return [this, run]() mutable -> Result<BatchPtr> {
-    if (run.length == 0) return nullptr;
-    const BufferPtr bytes = Allocate(run.length);
-    const std::span<char> span(bytes->mutable_data_as<char>(), run.length);
-    TRY(file_.ReadAt(run.offset, span));
-    std::memcpy(&run, span.last(kLinkBytes).data(), kLinkBytes);
+Result<SpilledRun> Spill::Write(BatchStream batches) {
+  File& file = *TRY(TakeFile());
+  SpilledRun run{&file.descriptor};
+  while (const BatchPtr batch = TRY(batches())) {
+    const BufferPtr bytes = TRY(Serialized(*batch));
+    const SpilledRun::Place here{file.size, bytes->size()};
+    TRY(file.descriptor.WriteAt(here.offset, std::string_view(*bytes)));
+    file.size += here.length;
+    if (run.first.length == 0) {
+      run.first = here;
+    } else {
+      TRY(file.descriptor.WriteAt(here.offset - kLinkBytes,
+                                  {reinterpret_cast<const char*>(&here), sizeof here}));
+    }
+  }
+  const std::scoped_lock lock(mutex_);
+  file.is_busy = false;
+  return run;
+}
+
+BatchStream Spill::Read(SpilledRun run) const {
+  return [this, file = run.file, next = run.first]() mutable -> Result<BatchPtr> {
+    if (next.length == 0) return nullptr;
+    const BufferPtr bytes = Allocate(next.length);
+    const std::span<char> span(bytes->mutable_data_as<char>(), next.length);
+    TRY(file->ReadAt(next.offset, span));
+    std::memcpy(&next, span.last(kLinkBytes).data(), kLinkBytes);
     arrow::io::BufferReader in(bytes);
     auto options = arrow::ipc::IpcReadOptions::Defaults();
     options.max_recursion_depth = 1000;

@@ -1,7 +1,8 @@
 // Rows set aside on disk while a write is short of memory.
 #pragma once
 
-#include <atomic>
+#include <deque>
+#include <mutex>
 
 #include "columns/batches.h"
 #include "storage/descriptor.h"
@@ -11,24 +12,40 @@ namespace bergy {
 // Where one stream's batches went: each is followed by the place of the next, so that however many
 // there are, only this is kept in memory.
 struct SpilledRun {
-  int64_t offset = 0;
-  int64_t length = 0;  // Of the first batch; 0 if there is none.
+  struct Place {
+    int64_t offset = 0;
+    int64_t length = 0;  // 0 if there is no batch.
+  };
+
+  const Descriptor* file = nullptr;
+  Place first;
 };
 
-// A temporary file with no name. Safe to use from several threads at once.
-class SpillFile {
+// Temporary files with no names. Safe to use from several threads at once.
+class Spill {
  public:
-  SpillFile(Descriptor file, std::shared_ptr<arrow::Schema> schema)
-      : file_(std::move(file)), schema_(std::move(schema)) {}
+  // An empty folder means the system's.
+  Spill(std::string folder, std::shared_ptr<arrow::Schema> schema)
+      : folder_(std::move(folder)), schema_(std::move(schema)) {}
 
   Result<SpilledRun> Write(BatchStream batches);
-  // The stream must not outlive the file.
+  // The stream must not outlive this.
   BatchStream Read(SpilledRun run) const;
 
  private:
-  Descriptor file_;
+  struct File {
+    Descriptor descriptor;
+    int64_t size = 0;
+    bool is_busy = false;
+  };
+
+  // The kernel lets one thread at a time write to a file, so each takes its own.
+  Result<File*> TakeFile();
+
+  std::string folder_;
   std::shared_ptr<arrow::Schema> schema_;
-  std::atomic<int64_t> size_ = 0;
+  std::mutex mutex_;
+  std::deque<File> files_;
 };
 
 }  // namespace bergy

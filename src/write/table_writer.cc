@@ -133,7 +133,7 @@ class TableWriter {
     for (Partition& partition : partitions_) {
       if (partition.rows.empty()) continue;
       active.push_back(&partition);
-      TRY(ChooseOutlet(partition));
+      ChooseOutlet(partition);
     }
     TRY(ForEach(active.size(), budget_.threads, [&](size_t index, int threads) -> Status {
       Partition& partition = *active[index];
@@ -163,18 +163,17 @@ class TableWriter {
   }
 
   // Gives the partition a file to write to now, or makes sure that there is one to spill to.
-  Status ChooseOutlet(Partition& partition) {
+  void ChooseOutlet(Partition& partition) {
     constexpr size_t kMostOpenFiles = 128;
     constexpr int64_t kLeastShare = 8;
-    if (partition.writer) return {};
+    if (partition.writer) return;
     if (sort_keys_.empty() && partition.runs.empty() && open_count_ < kMostOpenFiles &&
         std::ssize(partition.rows) * kLeastShare >= buffered_rows_) {
       partition.writer = std::make_unique<PartitionWriter>(*factory_, partition.values);
       ++open_count_;
     } else if (!spill_) {
-      spill_.emplace(TRY(Descriptor::Temporary(context_.spill_folder)), buffer_[0]->schema());
+      spill_.emplace(context_.spill_folder, buffer_[0]->schema());
     }
-    return {};
   }
 
   size_t RowsIn(int64_t bytes) const {
@@ -249,7 +248,7 @@ class TableWriter {
   std::optional<PartitionFinder> finder_;
   RowKeys sort_keys_;
   std::unique_ptr<FileFactory> factory_;
-  std::optional<SpillFile> spill_;
+  std::optional<Spill> spill_;
 
   std::vector<Partition> partitions_;
   size_t open_count_ = 0;
