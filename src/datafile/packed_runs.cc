@@ -51,7 +51,10 @@ void AppendPackedRuns(std::string& out, std::span<const uint32_t> values, unsign
       while (at < values.size() && values[at] == group[0]) ++at;
       AppendRun(out, group[0], at - start, bits);
       unwritten = at;
-    } else if ((at += group.size()) - unwritten == kGroup * kMostGroups) {
+      continue;
+    }
+    at += group.size();
+    if (at - unwritten == kGroup * kMostGroups) {
       AppendPacked(out, values.subspan(unwritten, at - unwritten), bits);
       unwritten = at;
     }

@@ -128,7 +128,8 @@ class PageSource final : public parquet::PageReader {
   Status CountValues(const PageHeader& header) {
     values_left_ -= header.values;
     if (pages_.page_rows.empty()) return {};
-    if (next_page_ < pages_.page_rows.size() && pages_.page_rows[next_page_++] == header.values) return {};
+    const size_t page = next_page_++;
+    if (page < pages_.page_rows.size() && pages_.page_rows[page] == header.values) return {};
     return Corrupt("the page index has another count of its rows");
   }
 

@@ -11,13 +11,14 @@ template <typename Metric, typename Member>
 bool CollectMetrics(const EncodedArray& map, Member member, const std::optional<std::vector<int>>& wanted,
                     std::vector<ColumnMetrics>& metrics) {
   size_t left = wanted ? wanted->size() : SIZE_MAX;
-  return left == 0 || VisitMetrics<Metric>(map, [&](int id, Metric value) {
-           if (wanted && !std::ranges::contains(*wanted, id)) return false;
-           auto column = std::ranges::lower_bound(metrics, id, {}, &ColumnMetrics::field_id);
-           if (column == metrics.end() || column->field_id != id) column = metrics.insert(column, {id});
-           (*column).*member = value;
-           return --left == 0;
-         });
+  if (left == 0) return true;
+  return VisitMetrics<Metric>(map, [&](int id, Metric value) {
+    if (wanted && !std::ranges::contains(*wanted, id)) return false;
+    auto column = std::ranges::lower_bound(metrics, id, {}, &ColumnMetrics::field_id);
+    if (column == metrics.end() || column->field_id != id) column = metrics.insert(column, {id});
+    (*column).*member = value;
+    return --left == 0;
+  });
 }
 
 std::optional<Value> BoundFrom(const std::optional<std::string_view>& bytes, const Type& type) {

@@ -1,7 +1,6 @@
 #include "manifest/packed_entries.h"
 
 #include <algorithm>
-#include <cstring>
 #include <tuple>
 
 #include "manifest/avro_file.h"
@@ -48,7 +47,7 @@ void Unpack(AvroDecoder& in, T& last) {
   if constexpr (Integer64<T>) {
     last = static_cast<T>(in.Long());
   } else {
-    std::memcpy(&last, in.Fixed(sizeof last).data(), sizeof last);
+    in.Fixed(sizeof last).copy(reinterpret_cast<char*>(&last), sizeof last);
   }
 }
 

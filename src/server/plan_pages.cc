@@ -20,7 +20,7 @@ class PageBuilder {
 
   bool is_full() const { return next_.has_value(); }
 
-  void Add(ScanTask task) {
+  void Add(const ScanTask& task) {
     constexpr size_t kPageBytes = 2 << 20;
     if (task.manifest != at_.part) at_ = {task.manifest};
     const PlanCursor here = std::exchange(at_, {at_.part, at_.files + 1});
@@ -73,9 +73,9 @@ class PageBuilder {
 Status AddPlanned(const ScanSpec& spec, PageBuilder& page) {
   const std::unique_ptr<Planner> planner = TRY(Planner::Open(spec));
   while (!page.is_full()) {
-    std::vector<ScanTask> tasks = TRY(planner->NextTasks());
+    const std::vector<ScanTask> tasks = TRY(planner->NextTasks());
     if (tasks.empty()) break;
-    for (ScanTask& task : tasks) page.Add(std::move(task));
+    for (const ScanTask& task : tasks) page.Add(task);
   }
   return {};
 }
