@@ -75,8 +75,14 @@ void KeyTable::Grow() {
   }
 }
 
+bool KeyTable::FitsInMemory() {
+  const int64_t wanted = 2 * (memory() - space_.filling_bytes_);  // With room to grow.
+  if (wanted > borrowed_ && space_.Keep(wanted - borrowed_)) borrowed_ = wanted;
+  return wanted <= borrowed_;
+}
+
 Status KeyTable::Raise(std::string_view key, int64_t number) {
-  if (memory() > space_.filling_bytes_) TRY(Spill());
+  if (!FitsInMemory()) TRY(Spill());
   if (2 * count_ >= slots_.size()) Grow();
   const uint64_t hash = Checksum(key);
   uint64_t& slot = slots_[SlotOf(key, hash)];
@@ -95,12 +101,14 @@ Status KeyTable::Raise(std::string_view key, int64_t number) {
 }
 
 Status KeyTable::Finish() {
+  Repay();
   return count_ == 0 || (runs_.empty() && space_.Keep(memory())) ? Status() : Spill();
 }
 
 Status KeyTable::Spill() {
   constexpr size_t kEntriesPerBucket = 64;
   constexpr size_t kEntriesPerFilterWord = 5;
+  Repay();
   Run& run = runs_.emplace_back();
   const size_t words = (count_ / kEntriesPerFilterWord) + 1;
   if (space_.Keep(static_cast<int64_t>(words * sizeof(uint64_t)))) run.filter.resize(words);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <utility>
 #include "base/context.h"
 #include "storage/descriptor.h"
 
@@ -56,6 +57,9 @@ class KeyTable {
   int64_t memory() const {
     return static_cast<int64_t>(entries_.capacity() + (slots_.size() * sizeof slots_[0]));
   }
+  // Past its own share, a table borrows what finished ones have left, since disk is several times slower.
+  bool FitsInMemory();
+  void Repay() { space_.bytes_left_ += std::exchange(borrowed_, 0); }
   Status Spill();
   Result<int64_t> Find(std::string_view key, uint64_t hash) const;
   Result<int64_t> FindIn(const Run& run, std::string_view key, uint64_t hash) const;
@@ -64,6 +68,7 @@ class KeyTable {
   std::string entries_;          // Each is its number, its key's length, and its key.
   std::vector<uint64_t> slots_;  // Some bits of the hash above the entry's offset plus one; 0 if empty.
   size_t count_ = 0;
+  int64_t borrowed_ = 0;
   std::vector<Run> runs_;
 };
 
