@@ -36,7 +36,9 @@ def plan_one_manifest(setup: Setup) -> Result:
 def plan_again(case: str, setup: Setup) -> Result:
     """The second plan in one process, beside the peer's warm run of `case`."""
     folder = setup.peers.folder("plan")
-    ours = python_cases.time_package("bergy", f"{case}.again", lambda: folder, setup.runs)
+    ours = python_cases.best(
+        [python_cases.time_once("bergy", f"{case}.again", folder) for _ in range(setup.runs)]
+    )
     peer = setup.time_peer(case, "Java", folder)
     run, expected = Run(ours.seconds, ours.peak_mb, ""), peer.answer if peer else []
     return Result(Goal("Java", 40), run, ours.answer, expected, peer, int(ours.answer[0]))

@@ -10,15 +10,18 @@ from bench.report import Goal, Result, Timing
 from bench.workloads import Answer, answer
 
 PYTHON = ROOT / "build/installed/bin/python"
+# On a virtual machine the cost of a gigabyte of fresh memory varies enough to double the time of a scan.
+MORE_SCANS = 4
 
 
-def time_package(package: str, case: str, fresh_folder: Callable[[], Path], runs: int) -> Timing:
-    """Each run is a new process. The fastest counts, with the highest peak of memory."""
-    timings = []
-    for _ in range(runs):
-        run = measure([PYTHON, "-m", "bench.python_work", package, case, fresh_folder()])
-        report = json.loads(run.output)
-        timings.append(Timing(package, report["seconds"], run.peak_mb, answer(report["result"])))
+def time_once(package: str, case: str, folder: Path) -> Timing:
+    run = measure([PYTHON, "-m", "bench.python_work", package, case, folder])
+    report = json.loads(run.output)
+    return Timing(package, report["seconds"], run.peak_mb, answer(report["result"]))
+
+
+def best(timings: list[Timing]) -> Timing:
+    """The fastest, with the highest peak of memory."""
     fastest = min(timings, key=lambda timing: timing.seconds)
     return replace(fastest, peak_mb=max(timing.peak_mb for timing in timings))
 
@@ -26,9 +29,12 @@ def time_package(package: str, case: str, fresh_folder: Callable[[], Path], runs
 def compare(
     case: str, speedup: int, fresh_folder: Callable[[], Path], expected: Answer | None, runs: int
 ) -> Result:
-    """With no answer to expect, the two are held to each other."""
-    ours = time_package("bergy", case, fresh_folder, runs)
-    # These two take PyIceberg minutes.
-    theirs = time_package("PyIceberg", case, fresh_folder, 1 if case in ("plan", "append") else runs)
+    """The two take turns, to meet the same machine. With no answer to expect, they are held to each other."""
+    own, peer = [], []
+    for turn in range(runs * MORE_SCANS if case == "scan" else runs):
+        own.append(time_once("bergy", case, fresh_folder()))
+        if turn == 0 or case not in ("plan", "append"):  # These take PyIceberg minutes.
+            peer.append(time_once("PyIceberg", case, fresh_folder()))
+    ours, theirs = best(own), best(peer)
     run = Run(ours.seconds, ours.peak_mb, "")
     return Result(Goal("PyIceberg", speedup), run, ours.answer, expected or theirs.answer, theirs)
