@@ -197,7 +197,8 @@ std::pair<std::string, std::string> SchemeAndHost(const std::string& url) {
 }
 
 arrow::Result<FileSystemPtr> ConnectToGcs(const Properties& settings, const std::string& /*account*/) {
-  constexpr double kPatienceSeconds = 8;
+  // The SDK checks this between pauses. Three of them take 7 to 14 s, and a fourth would add up to 16 s.
+  constexpr double kPatienceSeconds = 6;
   const std::string token = FirstOf(settings, {"gcs.oauth2.token"});
   arrow::fs::GcsOptions options = Lower(FirstOf(settings, {"gcs.no-auth"})) == "true"
                                       ? arrow::fs::GcsOptions::Anonymous()
