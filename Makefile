@@ -8,6 +8,8 @@ BERGY_PACKAGES ?= build
 BERGY_COMPRESSION ?= 6
 PACK_OPTIONS = --into "$(BERGY_PACKAGES)" --compression $(BERGY_COMPRESSION)
 SANITIZED_PYTHON_TESTS := $(patsubst %,tests/python/test_%.py,catalog reading writing sql upkeep)
+# The sanitized extension is not bundled, so Python must not load the system's older copies of these first.
+SANITIZED_PRELOADS := $(addprefix $(ENVS)/toolchain/lib/,libasan.so libstdc++.so.6 libcrypto.so.3 libssl.so.3)
 
 export BERGY_CACHE
 export CCACHE_DIR ?= $(BERGY_CACHE)/ccache
@@ -65,7 +67,7 @@ sanitize: toolchain python pythons
 	@$(PYTHON) tools/toolchain.py tests/python/requirements.txt $(ENVS)/neighbours
 	rm -rf build/sanitize/site && mkdir -p build/sanitize/site/bergy
 	cp python/bergy/*.py build/sanitize/python/* build/sanitize/site/bergy
-	ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$(ENVS)/toolchain/lib/libasan.so $(ENVS)/toolchain/lib/libstdc++.so.6" \
+	ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$(SANITIZED_PRELOADS)" \
 	  PYTHONPATH=build/sanitize/site $(ENVS)/neighbours/bin/python -m pytest -q $(SANITIZED_PYTHON_TESTS)
 
 bench: installed
