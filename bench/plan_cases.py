@@ -5,7 +5,7 @@ from functools import partial
 
 from bench import plan_copies, plan_table, python_cases, workloads
 from bench.peers import made_once
-from bench.process import MB, Run, bergy, best_of
+from bench.process import MB, bergy, best_of, fastest
 from bench.report import Goal, Result, Verdict, grows_within
 from bench.running import Setup, first_row, run_plan
 from bench.workloads import answer
@@ -36,12 +36,10 @@ def plan_one_manifest(setup: Setup) -> Result:
 def plan_again(case: str, setup: Setup) -> Result:
     """The second plan in one process, beside the peer's warm run of `case`."""
     folder = setup.peers.folder("plan")
-    ours = python_cases.best(
-        [python_cases.time_once("bergy", f"{case}.again", folder) for _ in range(setup.runs)]
-    )
+    run = fastest([python_cases.time_once("bergy", f"{case}.again", folder) for _ in range(setup.runs)])
     peer = setup.time_peer(case, "Java", folder)
-    run, expected = Run(ours.seconds, ours.peak_mb, ""), peer.answer if peer else []
-    return Result(Goal("Java", 40), run, ours.answer, expected, peer, int(ours.answer[0]))
+    planned, expected = python_cases.answer_of(run), peer.answer if peer else []
+    return Result(Goal("Java", 40), run, planned, expected, peer, int(planned[0]))
 
 
 def plan_ten_million(setup: Setup) -> Result:

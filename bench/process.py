@@ -46,15 +46,20 @@ def measure_together(commands: Sequence[Command]) -> Run:
     return Run(seconds, max(run.peak_mb for run in done), "".join(run.output for run in done))
 
 
+def fastest(runs: list[Run]) -> Run:
+    """With the highest peak memory of any."""
+    return replace(min(runs, key=lambda run: run.seconds), peak_mb=max(run.peak_mb for run in runs))
+
+
 def best_of(
     runs: int, *commands: Command, prepare: Callable[[], object] = lambda: None, timeout: int = 0
 ) -> Run:
-    """The fastest run, with the highest peak memory of any. Several commands run side by side."""
+    """Several commands run side by side."""
     done = []
     for _ in range(runs):
         prepare()
         done.append(measure(commands[0], timeout) if len(commands) == 1 else measure_together(commands))
-    return replace(min(done, key=lambda run: run.seconds), peak_mb=max(run.peak_mb for run in done))
+    return fastest(done)
 
 
 def bergy(warehouse: Path, *arguments: str | Path) -> Command:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from bench.process import ROOT, Run, measure
+from bench.process import ROOT, Run, fastest, measure
 from bench.report import Goal, Result, Timing
 from bench.workloads import Answer, answer
 
@@ -14,16 +14,14 @@ PYTHON = ROOT / "build/installed/bin/python"
 MORE_SCANS = 4
 
 
-def time_once(package: str, case: str, folder: Path) -> Timing:
+def time_once(package: str, case: str, folder: Path) -> Run:
+    """Its seconds are those of the work alone, as the program reports them."""
     run = measure([PYTHON, "-m", "bench.python_work", package, case, folder])
-    report = json.loads(run.output)
-    return Timing(package, report["seconds"], run.peak_mb, answer(report["result"]))
+    return replace(run, seconds=json.loads(run.output)["seconds"])
 
 
-def best(timings: list[Timing]) -> Timing:
-    """The fastest, with the highest peak of memory."""
-    fastest = min(timings, key=lambda timing: timing.seconds)
-    return replace(fastest, peak_mb=max(timing.peak_mb for timing in timings))
+def answer_of(run: Run) -> Answer:
+    return answer(json.loads(run.output)["result"])
 
 
 def compare(
@@ -35,6 +33,6 @@ def compare(
         own.append(time_once("bergy", case, fresh_folder()))
         if turn == 0 or case not in ("plan", "append"):  # These take PyIceberg minutes.
             peer.append(time_once("PyIceberg", case, fresh_folder()))
-    ours, theirs = best(own), best(peer)
-    run = Run(ours.seconds, ours.peak_mb, "")
-    return Result(Goal("PyIceberg", speedup), run, ours.answer, expected or theirs.answer, theirs)
+    ours, theirs = fastest(own), fastest(peer)
+    timing = Timing("PyIceberg", theirs.seconds, theirs.peak_mb, answer_of(theirs))
+    return Result(Goal("PyIceberg", speedup), ours, answer_of(ours), expected or timing.answer, timing)
