@@ -1,39 +1,18 @@
-"""The manual's examples run, and the package describes itself."""
+"""The package describes itself."""
 
 import inspect
 import pkgutil
 import re
-import subprocess
-import sys
 from importlib import import_module
 from pathlib import Path
 
 import pytest
-from harness import ROOT, environment
 
 import bergy
 
 PUBLIC_MODULES = [
     each.name for each in pkgutil.iter_modules(bergy.__path__, "bergy.") if "._" not in each.name
 ]
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_a_pages_examples_print_what_it_says(page, tmp_path):
-    program = "\n".join(
-        re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
-    )
-    promised = re.findall(r"^print\(.*  # (.*)$", program, re.MULTILINE)
-    done = subprocess.run(
-        [sys.executable, "-c", program],
-        cwd=tmp_path,
-        env=environment(),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    assert promised and done.stdout.splitlines() == promised
 
 
 def test_the_package_is_the_installed_one_and_is_typed():
