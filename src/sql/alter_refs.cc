@@ -1,6 +1,6 @@
 #include "sql/alter_refs.h"
 
-#include "sql/query.h"
+#include "sql/evaluate.h"
 
 namespace bergy {
 namespace {

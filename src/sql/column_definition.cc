@@ -1,7 +1,7 @@
 #include "sql/column_definition.h"
 
 #include "schema/schema_json.h"
-#include "sql/query.h"
+#include "sql/evaluate.h"
 #include "sql/sql_types.h"
 
 namespace bergy {

@@ -1,4 +1,5 @@
-// The single expressions within statements: versions, defaults and procedures' arguments.
+#include "sql/evaluate.h"
+
 #include "base/text.h"
 #include "columns/cells.h"
 #include "columns/conform.h"

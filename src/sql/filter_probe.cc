@@ -9,13 +9,11 @@ namespace {
 // With others on, some plans cannot be serialized.
 constexpr std::string_view kDisableOptimizers =
     "SET disabled_optimizers = "
-    "'empty_result_pullup,regex_range,in_clause,join_order,deliminator,unnest_rewriter,"
-    "unused_columns,statistics_propagation,common_subexpressions,common_aggregate,column_lifetime,limit_"
-    "pushdown,"
+    "'empty_result_pullup,regex_range,in_clause,join_order,deliminator,unnest_rewriter,unused_columns,"
+    "statistics_propagation,common_subexpressions,common_aggregate,column_lifetime,limit_pushdown,"
     "row_group_pruner,top_n,top_n_window_elimination,build_side_probe_side,compressed_materialization,"
-    "duplicate_groups,reorder_filter,sampling_pushdown,join_filter_pushdown,extension,materialized_cte,sum_"
-    "rewriter,"
-    "late_materialization,common_subplan,join_elimination,window_self_join'";
+    "duplicate_groups,reorder_filter,sampling_pushdown,join_filter_pushdown,extension,materialized_cte,"
+    "sum_rewriter,late_materialization,common_subplan,join_elimination,window_self_join'";
 
 // A scan with the projections and filters that sit directly on it.
 struct ScanChain {

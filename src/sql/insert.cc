@@ -1,6 +1,7 @@
 #include <arrow/record_batch.h>
 #include "base/text.h"
 #include "schema/schema_json.h"
+#include "sql/evaluate.h"
 #include "sql/query.h"
 #include "sql/row_query.h"
 #include "sql/statements.h"

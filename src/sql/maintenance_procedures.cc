@@ -3,7 +3,7 @@
 #include "bergy/copy.h"
 #include "bergy/maintenance.h"
 #include "sql/procedures.h"
-#include "sql/query.h"
+#include "sql/evaluate.h"
 
 namespace bergy {
 namespace {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "sql/vectors.h"
 
 namespace bergy {
 namespace {
@@ -55,7 +56,7 @@ std::optional<Literal> LiteralOf(const Json& expression) {
   const std::optional<Int128> number = WideInteger(value);
   if (!number || type.id == TypeId::kUnknown || type.id == TypeId::kString) return std::nullopt;
   if (type.id == TypeId::kUuid)
-    return Literal{DecimalToBytes(static_cast<Int128>(*number ^ (Uint128{1} << 127U)), 16), type};
+    return Literal{DecimalToBytes(static_cast<Int128>(*number ^ kUuidSignBit), 16), type};
   return Literal{type.id == TypeId::kDecimal ? Value(*number) : Value(static_cast<int64_t>(*number)), type};
 }
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "columns/cells.h"
 #include "sql/procedures.h"
-#include "sql/query.h"
+#include "sql/evaluate.h"
 #include "sql/statements.h"
 
 namespace bergy {

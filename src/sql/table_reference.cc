@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "maintain/job.h"
 #include "metadata/properties.h"
-#include "sql/query.h"
+#include "sql/evaluate.h"
 #include "table/changes.h"
 
 namespace bergy {
@@ -12,16 +13,14 @@ namespace {
 
 using OptionalVersion = Result<std::optional<TableVersion>>;
 
-const TableMetadata& MetadataBehind(const Table& table) { return *table.state().loaded.metadata; }
-
 Result<TableVersion> VersionFromName(Session& session, const Table& table,
                                      std::span<const Token> expression) {
-  return VersionByName(MetadataBehind(table), TRY(EvaluateText(session, expression)));
+  return VersionByName(MetadataIn(table), TRY(EvaluateText(session, expression)));
 }
 
 Result<TableVersion> VersionFromTime(Session& session, const Table& table,
                                      std::span<const Token> expression) {
-  return VersionAtTime(MetadataBehind(table), TRY(EvaluateMillis(session, expression)), TRY(ZoneOf(session)));
+  return VersionAtTime(MetadataIn(table), TRY(EvaluateMillis(session, expression)), TRY(ZoneOf(session)));
 }
 
 // db.t.branch_audit, db.t.tag_v1, db.t.snapshot_id_123, db.t.at_timestamp_1705312800000.
@@ -131,7 +130,7 @@ Result<Named> ResolveName(Session& session, std::span<const std::string> parts) 
     named.metadata_table = Lower(parts.back());
     return named;
   }
-  named.version = TRY(At(named.table.name(), VersionFromSuffix(MetadataBehind(named.table), parts.back())));
+  named.version = TRY(At(named.table.name(), VersionFromSuffix(MetadataIn(named.table), parts.back())));
   if (named.version) return named;
   return NotFound("{} has no metadata table {}{}", named.table.name(), parts.back(),
                   Suggestion(parts.back(), MetadataTableNames()));
@@ -162,7 +161,7 @@ Result<std::optional<TableReference>> ParseTableReference(Session& session, Toke
   if (travelled && named.version) return Invalid("{} is given two versions to read", DottedName(parts));
 
   ScanSource source{table.name(), QueryScan(table, travelled.value_or(named.version.value_or(
-                                                       HeadForSession(session, MetadataBehind(table)))))};
+                                                       HeadForSession(session, MetadataIn(table)))))};
   source.spec.raw = true;
   if (!named.metadata_table.empty()) {
     source.label += "." + named.metadata_table;

@@ -30,9 +30,6 @@ constexpr auto kTypeCodes = std::to_array<std::pair<TypeId, TypeCode>>({
     {TypeId::kBinary, TypeCode::kBlob},
 });
 
-// DuckDB keeps a uuid as a signed number that sorts as its bytes do.
-constexpr Uint128 kUuidSignBit = Uint128{1} << 127U;
-
 int DuckDecimalBytes(int precision) {
   if (precision > 18) return 16;
   if (precision > 9) return 8;

@@ -9,6 +9,9 @@
 
 namespace bergy {
 
+// DuckDB keeps a uuid as a signed number that sorts as its bytes do.
+inline constexpr Uint128 kUuidSignBit = Uint128{1} << 127U;
+
 duck::Owned<duck::LogicalType> LogicalTypeOf(const Type& type);
 // Of a flat type that Iceberg has; else unknown.
 Type FlatTypeOf(duck::LogicalType* type);

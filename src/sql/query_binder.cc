@@ -1,0 +1,193 @@
+#include "sql/query_binder.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "sql/dialect.h"
+#include "sql/from_clauses.h"
+#include "sql/table_reference.h"
+#include "sql/view_text.h"
+
+namespace bergy {
+namespace {
+
+class QueryBinder {
+ public:
+  QueryBinder(Session& session, std::span<const Token> tokens) : session_(session), query_(tokens) {}
+
+  Result<BoundQuery> Bind() && {
+    std::vector<SelectScope> scopes = FindSelectScopes(query_);
+    // Outer scopes first: one may hold, in its time travel, a query that is then no part of this one.
+    std::ranges::sort(scopes, {}, [](const SelectScope& scope) { return scope.tables[0]; });
+    for (const SelectScope& scope : scopes) TRY(BindScope(scope));
+    for (const std::vector<std::string>& name : unaliased_) DropNamespaceFromColumns(name);
+    TRY(BridgeDialect(query_));
+    return BoundQuery{query_.Text(), std::move(unknown_), has_views_};
+  }
+
+ private:
+  // A hidden column that a table in a scope was made to offer.
+  struct Offered {
+    std::string alias;
+    std::string column;
+  };
+
+  Status BindScope(const SelectScope& scope) {
+    std::vector<Offered> offered;
+    for (const size_t at : scope.tables) {
+      if (!query_.IsReplaced(at)) TRY(BindTable(at, offered));
+    }
+    if (scope.has_natural_join && !offered.empty())
+      return Unsupported("{} cannot be used beside a NATURAL JOIN; use USING", offered[0].column);
+    for (const size_t star : scope.stars) KeepOutOfStar(star, offered);
+    if (scope.bare_from && !offered.empty())
+      query_.Replace(*scope.bare_from,
+                     std::format("SELECT * EXCLUDE ({}) FROM", Join(NamesOf(offered), ", ")));
+    return {};
+  }
+
+  Status BindTable(size_t at, std::vector<Offered>& offered) {
+    if (query_[at].kind == Token::Kind::kString) return RefusePipes(at, at + 1);
+    TokenCursor cursor(query_.tokens());
+    cursor.Rewind(at);
+    std::optional<Error> unknown;
+    std::optional<TableReference> table = TRY(ParseTableReference(session_, cursor, unknown));
+    if (unknown && !TRY(BindView(at, cursor.position())) && !unknown_) unknown_ = unknown;
+    if (!table) {
+      if (query_[at].Is("range") && query_[at + 1].Is("(")) NameRangeColumn(query_.CloserOf(at + 1));
+      return query_[at + 1].Is("(") ? RefusePipes(at, query_.CloserOf(at + 1)) : Status();
+    }
+    const std::optional<std::string> alias = AliasAt(query_, cursor.position());
+    std::vector<Field>& columns = table->source.spec.columns;
+    for (const Field& column : HiddenColumns(*table->source.spec.table)) {
+      if (table->source.metadata_table || !Names(column) || FindByName(columns, column.name)) continue;
+      columns.push_back(column);
+      offered.push_back({alias.value_or(table->name.back()), column.name});
+    }
+    std::deque<ScanSource>& sources = TRY(EngineOf(session_))->scans().sources;
+    PutSubquery(
+        at, cursor.position(), table->name,
+        std::format("(SELECT * EXCLUDE ({}) FROM {}({}))", kRowColumn, kScanFunction, sources.size()));
+    sources.push_back(std::move(table->source));
+    return {};
+  }
+
+  // A query is planned more than once, and each time opens its files, so a pipe would be read as empty.
+  Status RefusePipes(size_t begin, size_t end) const {
+    for (const Token& token : query_.tokens().subspan(begin, end - begin)) {
+      std::error_code ignored;
+      if (token.kind == Token::Kind::kString && std::filesystem::is_fifo(token.value(), ignored))
+        return Unsupported("{} is a pipe, which SQL cannot read; save it to a file, or use bergy load",
+                           token.value());
+    }
+    return {};
+  }
+
+  // False if the name is no view's.
+  Result<bool> BindView(size_t at, size_t end) {
+    const std::vector<std::string> parts = TRY(TokenCursor(query_.tokens().subspan(at, end - at)).Dotted(""));
+    const std::string name = FullTableName(session_, parts);
+    const Result<View> view = session_.warehouse.LoadView(name);
+    if (FailedWith(view, ErrorKind::kNotFound)) return false;
+    if (!view) return At("view " + name, view.transform([](const View&) { return false; }));
+    constexpr size_t kMostNestedViews = 64;
+    if (std::ranges::contains(session_.open_views, name) || session_.open_views.size() > kMostNestedViews)
+      return Invalid("view {} refers to itself", name);
+    const std::vector<Token> tokens = Tokenize(view->sql);
+    session_.open_views.push_back(name);
+    const std::string outer_namespace = std::exchange(session_.current_namespace, view->default_namespace);
+    const Result<BoundQuery> inner = At("view " + name, QueryBinder(session_, QueryOfView(tokens)).Bind());
+    session_.current_namespace = outer_namespace;
+    session_.open_views.pop_back();
+    TRY(At("view " + name, CheckReadable(*view, TRY(EngineOf(session_))->scans())));
+    if (!unknown_) unknown_ = TRY(inner).unknown;
+    has_views_ = true;
+    PutSubquery(at, end, parts, WithViewColumns(*view, TRY(inner).sql));
+    return true;
+  }
+
+  void PutSubquery(size_t at, size_t end, const std::vector<std::string>& name, std::string text) {
+    if (!AliasAt(query_, end)) {
+      text += " AS " + Quote(name.back(), '"');
+      unaliased_.push_back(name);
+    }
+    // These take a bare name, or else a whole query.
+    if (query_[at - 1].Is("TABLE")) query_.Replace(at - 1, "");
+    if (query_[at - 1].IsAnyOf({"TABLE", "SUMMARIZE", "DESCRIBE"})) text.insert(0, "FROM ");
+    query_.Replace(at, end, std::move(text));
+  }
+
+  bool Names(const Field& column) const {
+    return std::ranges::any_of(query_.tokens(), [&](const Token& token) {
+      return token.is_name() && token.text.contains('_') && EqualsIgnoreCase(token.value(), column.name);
+    });
+  }
+
+  // Spark calls it id.
+  void NameRangeColumn(size_t close) {
+    for (TokenCursor scan(query_.tokens()); !scan.AtEnd(); scan.Next()) {
+      // The query calls it as DuckDB does. RANGE also begins a window's frame.
+      if (scan.Sees("range") && !scan.Peek(1).IsAnyOf({"(", ".", "BETWEEN", "UNBOUNDED", "CURRENT"})) return;
+    }
+    if (close == query_.tokens().size()) return;
+    const size_t alias = close + (query_[close + 1].Is("AS") ? 2 : 1);
+    if (!AliasAt(query_, close + 1)) {
+      query_.Append(close, " AS range(id)");
+    } else if (query_[alias].is_name() && !query_[alias + 1].Is("(")) {
+      query_.Append(alias, "(id)");
+    }
+  }
+
+  // Those of one table, or of all.
+  static std::vector<std::string> NamesOf(const std::vector<Offered>& offered,
+                                          const std::string& table = "") {
+    std::vector<std::string> names;
+    for (const auto& [alias, column] : offered) {
+      if (table.empty() || EqualsIgnoreCase(table, alias)) names.push_back(Quote(alias, '"') + "." + column);
+    }
+    return names;
+  }
+
+  void KeepOutOfStar(size_t star, const std::vector<Offered>& offered) {
+    const std::vector<std::string> names =
+        NamesOf(offered, query_[star - 1].Is(".") ? query_[star - 2].value() : "");
+    if (names.empty()) return;
+    if (!query_[star + 1].Is("EXCLUDE")) {
+      query_.Append(star, " EXCLUDE (" + Join(names, ", ") + ")");
+    } else if (query_[star + 2].Is("(")) {
+      query_.Append(star + 2, Join(names, ", ") + ", ");
+    } else if (query_[star + 2].is_name()) {
+      query_.Append(star + 1, " (" + Join(names, ", ") + ", ");
+      query_.Append(star + 2, ")");
+    }
+  }
+
+  // db.events.id becomes events.id, since DuckDB knows the table only by that alias.
+  void DropNamespaceFromColumns(const std::vector<std::string>& name) {
+    for (size_t at = 0; name.size() > 1 && at < query_.tokens().size(); ++at) {
+      bool matches = !query_.IsReplaced(at) && !query_[at - 1].Is(".");
+      for (size_t i = 0; matches && i < name.size(); ++i) {
+        const Token& part = query_[at + (2 * i)];
+        matches =
+            part.is_name() && EqualsIgnoreCase(part.value(), name[i]) && query_[at + (2 * i) + 1].Is(".");
+      }
+      if (matches) query_.Replace(at, at + (2 * (name.size() - 1)), "");
+    }
+  }
+
+  Session& session_;
+  Rewrite query_;
+
+  std::vector<std::vector<std::string>> unaliased_;
+  std::optional<Error> unknown_;
+  bool has_views_ = false;
+};
+
+}  // namespace
+
+Result<BoundQuery> BindNames(Session& session, std::span<const Token> tokens) {
+  return QueryBinder(session, tokens).Bind();
+}
+
+}  // namespace bergy
