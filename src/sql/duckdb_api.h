@@ -1,4 +1,5 @@
 // The part of DuckDB's stable C interface that bergy calls. conda-forge's libduckdb has no header.
+// These are as in duckdb.h of 1.5.1, which marks one for removal: duckdb_execute_prepared_streaming.
 #pragma once
 
 #include <cstdint>

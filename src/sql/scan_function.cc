@@ -1,5 +1,6 @@
 #include "sql/scan_function.h"
 
+#include <algorithm>
 #include <cstring>
 #include <ranges>
 #include <set>
@@ -35,6 +36,11 @@ Type WithVariantsAsParts(Type type) {
 
 Type EngineTypeOf(const Field& field) {
   return field.name.starts_with(kStoredPrefix) ? WithVariantsAsParts(field.type) : field.type;
+}
+
+bool HasEmptyStruct(const Type& type) {
+  return (type.id == TypeId::kStruct && type.fields.empty()) ||
+         std::ranges::any_of(type.fields, HasEmptyStruct, &Field::type);
 }
 
 template <typename State>
@@ -80,20 +86,32 @@ void BindScan(duck::BindInfo* info) {
   });
 }
 
-Status OpenFolded(ScanSource& source, ScanSpec spec, SharedScan& shared) {
+// A plan may read one source in several places, which DuckDB opens on any of its threads.
+void Remember(ScanSources& all, ScanSource& source, std::shared_ptr<TableScan> scan,
+              std::shared_ptr<FoldedFiles> folded) {
+  const std::scoped_lock lock(all.mutex);
+  source.last_scan.swap(scan);
+  source.folded.swap(folded);
+}
+
+Status OpenFolded(ScanSources& all, ScanSource& source, ScanSpec spec, SharedScan& shared) {
   spec.metrics_of.emplace(std::from_range, std::views::transform(spec.columns, &Field::id));
-  source.folded = std::make_shared<FoldedFiles>(spec, source.use == RowUse::kExtremesAndCount);
-  source.last_scan = TRY(TableScan::Open(
-      std::move(spec),
-      {.skips = [folded = source.folded](const ScanTask& task) { return folded->Add(task); }}));
-  shared.next_split = [scan = source.last_scan, folded = source.folded]() -> Result<BatchStream> {
+  const auto folded = std::make_shared<FoldedFiles>(spec, source.use == RowUse::kExtremesAndCount);
+  const std::shared_ptr<TableScan> scan = TRY(
+      TableScan::Open(std::move(spec), {.skips = [folded](const ScanTask& task) { return folded->Add(task); }}));
+  shared.next_split = [scan, folded]() -> Result<BatchStream> {
     BatchStream split = TRY(scan->NextSplit());
     return split ? std::move(split) : folded->TakeStandIns();
   };
+  Remember(all, source, scan, folded);
   return {};
 }
 
-Status OpenSource(ScanSource& source, const std::vector<size_t>& columns, SharedScan& shared) {
+Status OpenSource(ScanSources& all, ScanSource& source, const std::vector<size_t>& columns, SharedScan& shared) {
+  for (const Field& column : shared.columns) {
+    if (HasEmptyStruct(column.type))
+      return Unsupported("column {} holds a struct without members, which SQL cannot read; leave it out, or use bergy scan", column.name);
+  }
   if (source.metadata_table) {
     shared.next_split = [only = std::make_shared<BatchStream>(TRY(source.metadata_table->read(columns)))] {
       return std::exchange(*only, nullptr);
@@ -101,16 +119,17 @@ Status OpenSource(ScanSource& source, const std::vector<size_t>& columns, Shared
     return {};
   }
   ScanSpec spec = source.spec;
-  spec.columns.clear();
-  for (const size_t column : columns) spec.columns.push_back(source.spec.columns[column]);
-  if (source.use != RowUse::kEachRow) return OpenFolded(source, std::move(spec), shared);
-  source.last_scan = TRY(TableScan::Open(std::move(spec), source.files));
-  shared.next_split = [scan = source.last_scan] { return scan->NextSplit(); };
+  spec.columns = shared.columns;
+  if (source.use != RowUse::kEachRow) return OpenFolded(all, source, std::move(spec), shared);
+  const std::shared_ptr<TableScan> scan = TRY(TableScan::Open(std::move(spec), source.files));
+  shared.next_split = [scan] { return scan->NextSplit(); };
+  Remember(all, source, scan, nullptr);
   return {};
 }
 
 void InitScan(duck::InitInfo* info) {
-  Reporting(duck::duckdb_init_get_extra_info(info), info, duck::duckdb_init_set_error, [&]() -> Status {
+  auto& all = *static_cast<ScanSources*>(duck::duckdb_init_get_extra_info(info));
+  Reporting(&all, info, duck::duckdb_init_set_error, [&]() -> Status {
     ScanSource& source = *static_cast<ScanSource*>(duck::duckdb_init_get_bind_data(info));
     auto shared = std::make_unique<SharedScan>();
     std::vector<size_t> columns;
@@ -122,9 +141,9 @@ void InitScan(duck::InitInfo* info) {
       if (is_real) columns.push_back(column);
     }
     for (const size_t column : columns) shared->columns.push_back(source.spec.columns[column]);
-    shared->forms.emplace(static_cast<ScanSources*>(duck::duckdb_init_get_extra_info(info))->zone,
+    shared->forms.emplace(all.zone,
                           source.is_stored_again, source.spec.context);
-    TRY(At(source.label, OpenSource(source, columns, *shared)));
+    TRY(At(source.label, OpenSource(all, source, columns, *shared)));
     duck::duckdb_init_set_max_threads(info, source.metadata_table ? 1 : source.spec.context.threads);
     duck::duckdb_init_set_init_data(info, shared.release(), DeleteState<SharedScan>);
     return {};

@@ -41,8 +41,8 @@ struct ScanSources {
   std::deque<ScanSource> sources;
   TimeZone zone;
 
+  std::mutex mutex;  // For what DuckDB's threads write: the error, and a source's last scan.
   // DuckDB passes on only an error's text, so the first is kept whole here.
-  std::mutex mutex;
   std::optional<Error> error;
 };
 

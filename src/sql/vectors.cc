@@ -126,6 +126,8 @@ duck::Owned<duck::LogicalType> LogicalTypeOf(const Type& type) {
     case TypeId::kDecimal:
       return Own(duck::duckdb_create_decimal_type(std::max(type.precision, type.scale), type.scale));
     case TypeId::kStruct:
+      // DuckDB has no empty struct. It would drop the column, and those after it would take its place.
+      if (children.empty()) return LogicalTypeOf({TypeId::kBoolean});
       return Own(duck::duckdb_create_struct_type(children.data(), names.data(), children.size()));
     case TypeId::kUnknown: return LogicalTypeOf({TypeId::kInt});
     case TypeId::kVariant: {

@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 import pytest
+from cli.table_files import changing_metadata
 
 
 @pytest.mark.parametrize(
@@ -167,3 +168,11 @@ def test_mistakes_are_named_and_change_nothing(bergy, statement, message):
 def test_a_pipe_is_refused_and_not_read_as_empty(bergy, source):
     message = bergy.refuses_sql(f"SELECT count(*) FROM {source}", input="a\n1\n")
     assert "/dev/stdin is a pipe" in message
+
+
+def test_a_struct_without_members_spoils_no_other_column(bergy):
+    bergy.sql("CREATE TABLE db.t AS SELECT {x: 1} AS s, 5 AS n, 'five' AS word")
+    with changing_metadata(bergy) as metadata:
+        metadata["schemas"][0]["fields"][0]["type"]["fields"] = []
+    assert bergy.sql("SELECT n, word FROM db.t") == [{"n": 5, "word": "five"}]
+    assert "column s holds a struct without members" in bergy.refuses_sql("FROM db.t")
