@@ -152,7 +152,12 @@ Status BridgeTransform(Rewrite& query, const Call& call) {
                 std::format("{}({}('{}', {}", name == "truncate" ? "cast_to_type" : "CAST",
                             kTransformFunction, name, has_width ? "" : "0, "));
   if (name == "truncate") {
-    query.Append(call.close, ", " + query.Text(query.IndexOf(call.arguments[1][0]), call.close) + ")");
+    // The value is written twice, the second time for its type, so each level of nesting doubles the text.
+    constexpr size_t kLongestNested = 32 << 10;
+    const std::string value = query.Text(query.IndexOf(call.arguments[1][0]), call.close);
+    if (value.size() > kLongestNested && value.contains(kTransformFunction))
+      return Invalid("system.truncate is nested too deeply");
+    query.Append(call.close, ", " + value + ")");
   } else {
     query.Append(call.close, name == "day" ? " AS DATE)" : " AS INTEGER)");
   }
@@ -168,7 +173,7 @@ Status BridgeCall(Rewrite& query, size_t at) {
       name.IsAnyOf({"CAST", "TRY_CAST", "named_struct", "map", "to_date", "nvl", "array", "struct",
                     "current_timestamp", "current_date", "parse_json", "variant_get", "try_variant_get"});
   if (!is_transform && (!is_bridged || query[at - 1].IsAnyOf({".", "::", "AS"}))) return {};
-  const Call call{at, close, SplitAtCommas(query.tokens().subspan(at + 2, close - at - 2))};
+  const Call call{at, close, query.ArgumentsIn(at + 1)};
   if (std::ranges::any_of(call.arguments, &std::span<const Token>::empty)) return {};
   if (is_transform) return BridgeTransform(query, call);
   if (name.IsAnyOf({"CAST", "TRY_CAST"})) return BridgeCast(query, call);

@@ -52,7 +52,13 @@ Result<std::span<const Token>> ParseSimpleExpression(TokenCursor& cursor) {
 
 Result<Datum> EvaluateDatum(Session& session, std::span<const Token> expression, const Field& column) {
   const std::string query = std::format("SELECT ({})", SourceOf(expression));
-  const ReaderPtr rows = TRY(RunQuery(session, Tokenize(query))).rows;
+  constexpr int kMostNestedExpressions = 16;
+  if (session.open_expressions == kMostNestedExpressions)
+    return Invalid("versions and arguments of tables nest deeper than {} levels", kMostNestedExpressions);
+  ++session.open_expressions;
+  const Result<QueryRows> result = RunQuery(session, Tokenize(query));
+  --session.open_expressions;
+  const ReaderPtr rows = TRY(result).rows;
   const BatchPtr batch = TRY(FromArrow(rows->Next()));
   if (!batch || batch->num_rows() != 1 || batch->num_columns() != 1)
     return Invalid("{} is not one value", Excerpt(SourceOf(expression)));

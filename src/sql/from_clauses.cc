@@ -1,6 +1,6 @@
 #include "sql/from_clauses.h"
 
-#include <algorithm>
+#include <set>
 
 #include "base/text.h"
 
@@ -36,13 +36,12 @@ class ScopeFinder {
     frames_.push_back({.end = query_.tokens().size()});
     for (size_t at = 0; at < query_.tokens().size(); ++at) {
       if (at == frames_.back().end) {
-        EndScope();
-        frames_.pop_back();
+        EndFrame();
       } else {
         Visit(at);
       }
     }
-    for (; !frames_.empty(); frames_.pop_back()) EndScope();
+    while (!frames_.empty()) EndFrame();
     return std::move(scopes_);
   }
 
@@ -108,18 +107,20 @@ class ScopeFinder {
     if (frame.clause == Frame::Clause::kWith && query_[at - 1].IsAnyOf({"WITH", "RECURSIVE", ","})) {
       Enter(frame, Frame::Clause::kWith);
       frame.cte_being_defined = name;
-      if (frame.is_recursive) frame.ctes.push_back(name);
+      if (frame.is_recursive) DefineCte(frame, name);
     }
     if (!expects_table) return;
-    const bool is_cte =
-        !query_[at + 1].IsAnyOf({".", "("}) && std::ranges::any_of(frames_, [&](const Frame& outer) {
-          return std::ranges::contains(outer.ctes, name);
-        });
+    const bool is_cte = !query_[at + 1].IsAnyOf({".", "("}) && ctes_in_sight_.contains(name);
     if (!is_cte) frame.scope.tables.push_back(at);
   }
 
-  static void Enter(Frame& frame, Frame::Clause clause) {
-    if (!frame.cte_being_defined.empty()) frame.ctes.push_back(std::exchange(frame.cte_being_defined, {}));
+  void DefineCte(Frame& frame, const std::string& name) {
+    frame.ctes.push_back(name);
+    ctes_in_sight_.insert(name);
+  }
+
+  void Enter(Frame& frame, Frame::Clause clause) {
+    if (!frame.cte_being_defined.empty()) DefineCte(frame, std::exchange(frame.cte_being_defined, {}));
     frame.clause = clause;
   }
 
@@ -129,8 +130,15 @@ class ScopeFinder {
     if (!scope.tables.empty()) scopes_.push_back(std::move(scope));
   }
 
+  void EndFrame() {
+    EndScope();
+    for (const std::string& name : frames_.back().ctes) ctes_in_sight_.erase(ctes_in_sight_.find(name));
+    frames_.pop_back();
+  }
+
   const Rewrite& query_;
   std::vector<Frame> frames_;
+  std::multiset<std::string> ctes_in_sight_;  // Of all the frames.
   std::vector<SelectScope> scopes_;
 };
 

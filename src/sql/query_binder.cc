@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/text.h"
 #include "sql/dialect.h"
@@ -14,14 +15,21 @@ namespace {
 
 class QueryBinder {
  public:
-  QueryBinder(Session& session, std::span<const Token> tokens) : session_(session), query_(tokens) {}
+  QueryBinder(Session& session, std::span<const Token> tokens) : session_(session), query_(tokens) {
+    for (size_t at = 0; at < tokens.size(); ++at) {
+      if (tokens[at].is_name()) names_.insert(Lower(tokens[at].value()));
+      // RANGE also begins a window's frame.
+      has_range_column_ |=
+          tokens[at].Is("range") && !query_[at + 1].IsAnyOf({"(", ".", "BETWEEN", "UNBOUNDED", "CURRENT"});
+    }
+  }
 
   Result<BoundQuery> Bind() && {
     std::vector<SelectScope> scopes = FindSelectScopes(query_);
     // Outer scopes first: one may hold, in its time travel, a query that is then no part of this one.
     std::ranges::sort(scopes, {}, [](const SelectScope& scope) { return scope.tables[0]; });
     for (const SelectScope& scope : scopes) TRY(BindScope(scope));
-    for (const std::vector<std::string>& name : unaliased_) DropNamespaceFromColumns(name);
+    DropNamespacesFromColumns();
     TRY(BridgeDialect(query_));
     return BoundQuery{query_.Text(), std::move(unknown_), has_views_};
   }
@@ -92,8 +100,9 @@ class QueryBinder {
     if (FailedWith(view, ErrorKind::kNotFound)) return false;
     if (!view) return At("view " + name, view.transform([](const View&) { return false; }));
     constexpr size_t kMostNestedViews = 64;
-    if (std::ranges::contains(session_.open_views, name) || session_.open_views.size() > kMostNestedViews)
-      return Invalid("view {} refers to itself", name);
+    if (std::ranges::contains(session_.open_views, name)) return Invalid("view {} refers to itself", name);
+    if (session_.open_views.size() > kMostNestedViews)
+      return Invalid("views nest deeper than {} levels at {}", kMostNestedViews, name);
     const std::vector<Token> tokens = Tokenize(view->sql);
     session_.open_views.push_back(name);
     const std::string outer_namespace = std::exchange(session_.current_namespace, view->default_namespace);
@@ -110,7 +119,7 @@ class QueryBinder {
   void PutSubquery(size_t at, size_t end, const std::vector<std::string>& name, std::string text) {
     if (!AliasAt(query_, end)) {
       text += " AS " + Quote(name.back(), '"');
-      unaliased_.push_back(name);
+      unaliased_.insert(Lower(DottedName(name)));
     }
     // These take a bare name, or else a whole query.
     if (query_[at - 1].Is("TABLE")) query_.Replace(at - 1, "");
@@ -118,19 +127,11 @@ class QueryBinder {
     query_.Replace(at, end, std::move(text));
   }
 
-  bool Names(const Field& column) const {
-    return std::ranges::any_of(query_.tokens(), [&](const Token& token) {
-      return token.is_name() && token.text.contains('_') && EqualsIgnoreCase(token.value(), column.name);
-    });
-  }
+  bool Names(const Field& column) const { return names_.contains(Lower(column.name)); }
 
-  // Spark calls it id.
+  // Spark calls it id, but the query may call it as DuckDB does.
   void NameRangeColumn(size_t close) {
-    for (TokenCursor scan(query_.tokens()); !scan.AtEnd(); scan.Next()) {
-      // The query calls it as DuckDB does. RANGE also begins a window's frame.
-      if (scan.Sees("range") && !scan.Peek(1).IsAnyOf({"(", ".", "BETWEEN", "UNBOUNDED", "CURRENT"})) return;
-    }
-    if (close == query_.tokens().size()) return;
+    if (has_range_column_ || close == query_.tokens().size()) return;
     const size_t alias = close + (query_[close + 1].Is("AS") ? 2 : 1);
     if (!AliasAt(query_, close + 1)) {
       query_.Append(close, " AS range(id)");
@@ -164,22 +165,25 @@ class QueryBinder {
   }
 
   // db.events.id becomes events.id, since DuckDB knows the table only by that alias.
-  void DropNamespaceFromColumns(const std::vector<std::string>& name) {
-    for (size_t at = 0; name.size() > 1 && at < query_.tokens().size(); ++at) {
-      bool matches = !query_.IsReplaced(at) && !query_[at - 1].Is(".");
-      for (size_t i = 0; matches && i < name.size(); ++i) {
-        const Token& part = query_[at + (2 * i)];
-        matches =
-            part.is_name() && EqualsIgnoreCase(part.value(), name[i]) && query_[at + (2 * i) + 1].Is(".");
+  void DropNamespacesFromColumns() {
+    for (size_t at = 0; at < query_.tokens().size(); ++at) {
+      if (query_.IsReplaced(at) || query_[at - 1].Is(".") || !query_[at + 3].Is(".")) continue;
+      std::string name;
+      for (size_t last = at; query_[last].is_name() && query_[last + 1].Is("."); last += 2) {
+        name += (last > at ? "." : "") + Lower(QuoteNameIfNeeded(query_[last].value()));
+        if (last == at || !unaliased_.contains(name)) continue;
+        query_.Replace(at, last, "");
+        break;
       }
-      if (matches) query_.Replace(at, at + (2 * (name.size() - 1)), "");
     }
   }
 
   Session& session_;
   Rewrite query_;
+  std::set<std::string> names_;  // All that it has, in lower case.
+  bool has_range_column_ = false;
 
-  std::vector<std::vector<std::string>> unaliased_;
+  std::set<std::string> unaliased_;  // Tables, as dotted names in lower case.
   std::optional<Error> unknown_;
   bool has_views_ = false;
 };

@@ -21,6 +21,22 @@ const Token& Rewrite::operator[](size_t index) const {
   return index < tokens_.size() ? tokens_[index] : kOutside;
 }
 
+std::vector<std::span<const Token>> Rewrite::ArgumentsIn(size_t open) const {
+  const size_t close = closers_[open];
+  std::vector<std::span<const Token>> arguments;
+  size_t first = open + 1;
+  for (size_t i = first; i < close; ++i) {
+    if (tokens_[i].IsAnyOf({"(", "[", "{"})) {
+      i = closers_[i];
+    } else if (tokens_[i].Is(",")) {
+      arguments.push_back(tokens_.subspan(first, i - first));
+      first = i + 1;
+    }
+  }
+  if (close > open + 1) arguments.push_back(tokens_.subspan(first, close - first));
+  return arguments;
+}
+
 void Rewrite::Replace(size_t first, size_t end, std::string text) {
   for (size_t i = first; i < end; ++i) {
     texts_[i] = "";

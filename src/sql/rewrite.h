@@ -16,6 +16,8 @@ class Rewrite {
   size_t IndexOf(const Token& token) const { return &token - tokens_.data(); }
   // The place of the bracket that closes the one at `open`, or the end.
   size_t CloserOf(size_t open) const { return closers_[open]; }
+  // What the commas part within those brackets, in a time that does not grow with what is nested there.
+  std::vector<std::span<const Token>> ArgumentsIn(size_t open) const;
 
   void Replace(size_t index, std::string text) { texts_[index] = std::move(text); }
   // From `first` up to, but not including, `end`.

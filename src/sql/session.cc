@@ -22,6 +22,8 @@ void ForgetStatement(Session& session) {
   if (session.engine) session.engine->EndStatement();
   session.engine_in_use = false;
   session.target.reset();
+  session.open_views.clear();
+  session.open_expressions = 0;
   if (session.open) return;
   session.tables.clear();
   if (session.engine) session.engine->DropTemporaryTables();

@@ -44,6 +44,7 @@ struct SqlSessionState {
   bool may_run_again = true;             // Not if the statement reads a pipe.
   std::optional<TableReference> target;  // What kTargetFunction stands for.
   std::vector<std::string> open_views;   // Those being expanded, outermost first.
+  int open_expressions = 0;  // Those being evaluated, as one version may be within another's.
 
   std::optional<OpenTransaction> open;
 };

@@ -33,14 +33,12 @@ std::string_view DifferenceAt(const Rewrite& query, size_t at, bool has_decimals
   const Token& token = query[at];
   const Token& next = query[at + 1];
   const bool is_call = next.Is("(") && query.CloserOf(at + 1) < query.tokens().size();
-  const size_t arguments =
-      is_call ? SplitAtCommas(query.tokens().subspan(at + 2, query.CloserOf(at + 1) - at - 2)).size() : 0;
   if (token.kind == Token::Kind::kQuotedName && token.text.starts_with('"'))
     return "text in double quotes, which is a string in Spark and a name here";
   if (token.kind == Token::Kind::kString && token.text.contains('\\'))
     return "a backslash in a string, which escapes in Spark and not here";
   if (token.Is("^")) return "^, which is exclusive or in Spark and a power here";
-  if (token.Is("log") && arguments == 1) return "log, whose base is e in Spark and 10 here";
+  if (token.Is("log") && is_call && query.ArgumentsIn(at + 1).size() == 1) return "log, whose base is e in Spark and 10 here";
   if (token.Is("concat") && is_call) return "concat, which is null if a part is in Spark and not here";
   if (token.Is("[") && next.kind != Token::Kind::kString &&
       (query[at - 1].is_name() || query[at - 1].IsAnyOf({")", "]"})))
@@ -64,7 +62,8 @@ std::string_view DifferenceAt(const Rewrite& query, size_t at, bool has_decimals
 }  // namespace
 
 std::span<const Token> QueryOfView(std::span<const Token> tokens) {
-  return !tokens.empty() && tokens.back().Is(";") ? QueryOfView(tokens.first(tokens.size() - 1)) : tokens;
+  while (!tokens.empty() && tokens.back().Is(";")) tokens = tokens.first(tokens.size() - 1);
+  return tokens;
 }
 
 std::string WithViewColumns(const View& view, const std::string& query) {

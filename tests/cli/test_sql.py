@@ -176,3 +176,16 @@ def test_a_struct_without_members_spoils_no_other_column(bergy):
         metadata["schemas"][0]["fields"][0]["type"]["fields"] = []
     assert bergy.sql("SELECT n, word FROM db.t") == [{"n": 5, "word": "five"}]
     assert "column s holds a struct without members" in bergy.refuses_sql("FROM db.t")
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing", "message"),
+    [
+        ("(SELECT 1 FROM db.t VERSION AS OF ", ")", "nest deeper than 16 levels"),
+        ("system.truncate(1, ", ")", "nested too deeply"),
+        ("CAST(", " AS INT)", "Parser Error"),
+    ],
+)
+def test_deep_nesting_is_refused(bergy, opening, closing, message):
+    bergy.sql("CREATE TABLE db.t (id INT)")
+    assert message in bergy.refuses("sql", input=f"SELECT {opening * 20_000}1{closing * 20_000}")
