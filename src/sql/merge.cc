@@ -11,10 +11,17 @@ namespace {
 
 using When = MergeClause::When;
 
-// The conditions that are joined by AND at the top; none if an OR could loosen them.
-std::vector<std::span<const Token>> Conjuncts(std::span<const Token> condition) {
+// Some of the conditions that are joined by AND at the top; none if an OR could loosen them.
+std::vector<std::span<const Token>> Conjuncts(std::span<const Token> condition, int depth = 0) {
+  constexpr int kMostDepth = 64;
+  if (depth > kMostDepth) return {};
   TokenCursor whole(condition);
-  if (const auto inner = whole.Parenthesized(); inner && whole.AtEnd()) return Conjuncts(*inner);
+  if (const auto inner = whole.Parenthesized(); inner && whole.AtEnd()) {
+    // A subquery's conditions are about its own rows.
+    const bool is_subquery = !inner->empty() && SeesQuery(TokenCursor(inner->first(1)));
+    if (is_subquery || TokenCursor(*inner).TakeUntil({"SELECT"}).size() < inner->size()) return {};
+    return Conjuncts(*inner, depth + 1);
+  }
   if (TokenCursor(condition).TakeUntil({"OR"}).size() < condition.size()) return {};
   std::vector<std::span<const Token>> parts;
   TokenCursor cursor(condition);
@@ -28,7 +35,7 @@ std::vector<std::span<const Token>> Conjuncts(std::span<const Token> condition) 
     }
     const std::span<const Token> part = cursor.Since(start);
     parts.append_range(!part.empty() && part.size() < condition.size() && part[0].Is("(")
-                           ? Conjuncts(part)
+                           ? Conjuncts(part, depth + 1)
                            : std::vector{part});
   }
   return parts;

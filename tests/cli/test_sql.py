@@ -189,3 +189,11 @@ def test_a_struct_without_members_spoils_no_other_column(bergy):
 def test_deep_nesting_is_refused(bergy, opening, closing, message):
     bergy.sql("CREATE TABLE db.t (id INT)")
     assert message in bergy.refuses("sql", input=f"SELECT {opening * 20_000}1{closing * 20_000}")
+
+
+def test_a_subquery_in_a_merges_condition_does_not_bound_the_target(bergy):
+    bergy.sql("""
+        CREATE TABLE db.t PARTITIONED BY (id) AS FROM range(3);
+        MERGE INTO db.t t USING (SELECT 1 AS id) s
+        ON (SELECT count(*) = 0 FROM range(1) r(x) WHERE x = 0 AND t.id = s.id) WHEN MATCHED THEN DELETE""")
+    assert bergy.column("FROM db.t") == [1]
