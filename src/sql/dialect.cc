@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/text.h"
-#include "schema/calendar.h"
 #include "schema/number_text.h"
 #include "sql/sql_types.h"
 #include "sql/transform_function.h"
@@ -203,22 +202,9 @@ void BridgeNumber(Rewrite& query, size_t at) {
   }
 }
 
-// DuckDB reads an offset only after seconds.
-void BridgeTimestampText(Rewrite& query, size_t at) {
-  const std::string text = query[at].value();
-  const std::optional<DateTimeText> parsed = ParseDateTime(text);
-  if (!parsed || !parsed->days || !parsed->offset_seconds) return;
-  const size_t minutes_end = text.find(':') + 3;
-  if (text[minutes_end] != ':')
-    query.Replace(at, Quote(text.substr(0, minutes_end) + ":00" + text.substr(minutes_end), '\''));
-}
-
 Status BridgeToken(Rewrite& query, size_t at) {
   const Token& token = query[at];
   if (token.kind == Token::Kind::kQuotedName) query.Replace(at, Quote(token.value(), '"'));
-  if (token.kind == Token::Kind::kString &&
-      query[at - 1].IsAnyOf({"TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMP_LTZ"}))
-    BridgeTimestampText(query, at);
   if (token.kind == Token::Kind::kNumber) BridgeNumber(query, at);
   if (token.kind == Token::Kind::kBytes) {
     if (!FromHex(token.value())) return Invalid("{} needs pairs of hexadecimal digits", Excerpt(token.text));

@@ -16,6 +16,16 @@ Type WithVariantsAsText(Type type) {
 
 }  // namespace
 
+Result<Value> OnSessionClock(const Value& instant, const TimeZone& zone, bool must_come_back) {
+  const Type zoned{TypeId::kTimestampTzNs};
+  const Type local{TypeId::kTimestampNs};
+  Value reading = TRY(ConvertValue(instant, zoned, local, {.zone = zone}));
+  if (must_come_back && TRY(ConvertValue(reading, local, zoned, {.zone = zone})) != instant)
+    return Invalid("the clocks of {} show {} twice, so it could not be stored again exactly; SET TIME ZONE 'UTC' first",
+        zone.name(), FormatValue(reading, local));
+  return reading;
+}
+
 Result<ArrayPtr> EngineForms::Convert(const ArrayPtr& array, const Field& field) const {
   if (!HasType(field.type, TypeId::kVariant) &&
       (zone_.name() == "UTC" || !HasType(field.type, TypeId::kTimestampTzNs)))
@@ -40,14 +50,7 @@ Status EngineForms::Convert(Datum& datum, const Field& field) const {
           field.name));
     datum = ToString(ToJson(variant));
   } else if (type.id == TypeId::kTimestampTzNs) {
-    const Type local{TypeId::kTimestampNs};
-    const Value reading = TRY(ConvertValue(datum.value, type, local, {.zone = zone_}));
-    if (is_stored_again_ && TRY(ConvertValue(reading, local, type, {.zone = zone_})) != datum.value)
-      return Invalid(
-          "the clocks of {} show {} twice, so it could not be stored again exactly; SET TIME ZONE 'UTC' "
-          "first",
-          zone_.name(), FormatValue(reading, local));
-    datum = reading;
+    datum = TRY(OnSessionClock(datum.value, zone_, is_stored_again_));
   }
   for (size_t i = 0; i < datum.children.size(); ++i)
     TRY(Convert(datum.children[i], type.fields[i % type.fields.size()]));

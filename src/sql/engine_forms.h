@@ -11,6 +11,9 @@
 
 namespace bergy {
 
+// A timestamptz_ns as SQL sees it. With `must_come_back`, a reading that would mean another instant is refused.
+Result<Value> OnSessionClock(const Value& instant, const TimeZone& zone, bool must_come_back);
+
 class EngineForms {
  public:
   // If the rows are to be stored again, it matters when a value would not come back the same.

@@ -8,6 +8,7 @@
 #include "sql/dialect.h"
 #include "sql/from_clauses.h"
 #include "sql/table_reference.h"
+#include "sql/timestamp_literals.h"
 #include "sql/view_text.h"
 
 namespace bergy {
@@ -30,6 +31,7 @@ class QueryBinder {
     std::ranges::sort(scopes, {}, [](const SelectScope& scope) { return scope.tables[0]; });
     for (const SelectScope& scope : scopes) TRY(BindScope(scope));
     DropNamespacesFromColumns();
+    TRY(BridgeTimestampLiterals(query_, TRY(RulesForTimestamps())));
     TRY(BridgeDialect(query_));
     return BoundQuery{query_.Text(), std::move(unknown_), has_views_};
   }
@@ -128,6 +130,19 @@ class QueryBinder {
   }
 
   bool Names(const Field& column) const { return names_.contains(Lower(column.name)); }
+
+  // By all the statement's tables, since the one that it writes need not be in the query.
+  Result<TimestampRules> RulesForTimestamps() const {
+    TimestampRules rules{TRY(ZoneOf(session_)), session_.names_nanos_type};
+    for (const auto& [name, table] : session_.tables) {
+      for (const FieldPath& column : AllFields(table.schema().fields)) {
+        const TypeId type = column.field->type.id;
+        rules.keeps_nanos |= IsNanos(type);
+        if (type == TypeId::kTimestampTzNs && Names(*column.field)) rules.zoned_nanos_column = column.name;
+      }
+    }
+    return rules;
+  }
 
   // Spark calls it id, but the query may call it as DuckDB does.
   void NameRangeColumn(size_t close) {

@@ -118,6 +118,8 @@ Outcome RunStatement(Session& session, std::string_view text) {
   if (session.open && session.open->has_failed && !tokens[0].IsAnyOf({"COMMIT", "ROLLBACK"}))
     return Invalid("a statement of the transaction failed; ROLLBACK ends it");
   session.may_run_again = !text.contains("/dev/") && !text.contains("/proc/");
+  session.names_nanos_type = std::ranges::any_of(
+      tokens, [](const Token& token) { return token.IsAnyOf({"TIMESTAMP_NS", "TIMESTAMPTZ_NS"}); });
   if (const std::string verb = cursor.Sees("WITH") ? WriteAfterWith(tokens) : ""; !verb.empty())
     return Unsupported("WITH goes {}, not before",
                        verb == "INSERT" ? "after INSERT INTO and its table" : "inside a subquery of " + verb);

@@ -197,3 +197,42 @@ def test_a_subquery_in_a_merges_condition_does_not_bound_the_target(bergy):
         MERGE INTO db.t t USING (SELECT 1 AS id) s
         ON (SELECT count(*) = 0 FROM range(1) r(x) WHERE x = 0 AND t.id = s.id) WHEN MATCHED THEN DELETE""")
     assert bergy.column("FROM db.t") == [1]
+
+
+NANOS = "2024-01-15 10:00:00.123456789"
+
+
+@pytest.fixture
+def nanos(bergy):
+    """The two rows differ only in their nanoseconds."""
+    bergy.sql(f"""
+        CREATE TABLE db.t (id INT, t TIMESTAMP_NS, z TIMESTAMPTZ_NS) TBLPROPERTIES ('format-version' = '3');
+        INSERT INTO db.t VALUES (1, '{NANOS[:-3]}', '{NANOS[:-3]}');
+        SET TIME ZONE 'Asia/Tokyo';
+        INSERT INTO db.t VALUES (2, TIMESTAMP_NTZ '{NANOS}', TIMESTAMP '{NANOS}Z')""")
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin"])
+def test_a_literal_keeps_its_nanoseconds(bergy, nanos, zone):
+    for condition in [
+        f"t = '{NANOS}'",
+        f"t = TIMESTAMP_NTZ '{NANOS}'",
+        f"t >= TIMESTAMP WITHOUT TIME ZONE '{NANOS}'",
+        f"t IN ('{NANOS}'::TIMESTAMP_NTZ)",
+        f"t = CAST('{NANOS}' AS TIMESTAMP_NTZ)",
+        f"z = TIMESTAMP '{NANOS}Z'",
+        f"z = CAST('{NANOS}+00:00' AS TIMESTAMPTZ_NS)",
+        "z > TIMESTAMPTZ_NS '2024-01-15 12:00:00.123456+02:00'",
+    ]:
+        assert bergy.column(f"SET TIME ZONE '{zone}'; SELECT id FROM db.t WHERE {condition}") == [2], condition
+
+
+@pytest.mark.parametrize("condition", ["z = {}", "{} <= z", "z IN (NULL, {})", "z BETWEEN '2024-01-01' AND {}"])
+def test_text_with_an_offset_is_not_compared_on_another_clock(bergy, nanos, condition):
+    query = "SELECT max(id) FROM db.t WHERE " + condition.format(f"'{NANOS}Z'")
+    assert bergy.value(query) == 2
+    assert "write TIMESTAMPTZ_NS" in bergy.refuses_sql(f"SET TIME ZONE 'Europe/Berlin'; {query}")
+
+
+def test_a_statement_without_nanosecond_types_cuts_a_literal(bergy):
+    assert bergy.value(f"SELECT TIMESTAMP '{NANOS}' = TIMESTAMP '{NANOS[:-3]}'")
