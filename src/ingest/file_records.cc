@@ -211,4 +211,9 @@ Result<RecordStream> RecordsOfLiveText(const std::string& name, InputFormat form
   return (format == InputFormat::kCsv ? CsvStream : JsonStream)(name, std::move(bytes), nullptr, rules);
 }
 
+Status CheckFitsDebezium(InputFormat format, bool is_debezium) {
+  if (!is_debezium || format == InputFormat::kJson) return {};
+  return Unsupported("--debezium reads JSON from files, and this is {}", NameOf(format));
+}
+
 }  // namespace bergy

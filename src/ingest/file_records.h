@@ -30,4 +30,7 @@ Result<RecordStream> RecordsOfFile(const Input& input, const ReadingRules& rules
 Result<RecordStream> RecordsOfLiveText(const std::string& name, InputFormat format, ByteStream bytes,
                                        const ReadingRules& rules);
 
+// Debezium's events are JSON, and no file of another format may be taken for them.
+Status CheckFitsDebezium(InputFormat format, bool is_debezium);
+
 }  // namespace bergy

@@ -32,7 +32,7 @@ class FileSource final : public Source {
       if (fstat(pipe_->fd(), &source) == 0 && stat(options.rejects.c_str(), &rejects) == 0 &&
           S_ISREG(source.st_mode) && source.st_ino == rejects.st_ino && source.st_dev == rejects.st_dev)
         return Invalid("the rejects cannot go to the source itself");
-      return CheckFitsOptions(format_, options.debezium);
+      return CheckFitsDebezium(format_, options.debezium);
     }
     input_ = TRY(InputAt(path_, options.load.format, rules_.context));
     if (input_.size > 0) format_ = input_.format;
@@ -40,7 +40,7 @@ class FileSource final : public Source {
       return Invalid("--follow needs CSV or JSON, since a file of {} cannot grow; follow its folder",
                      NameOf(format_));
     if (options.follow == true) followed_.emplace(TRY(FollowedFile::Open(path_, rules_.context)));
-    return CheckFitsOptions(format_, options.debezium);
+    return CheckFitsDebezium(format_, options.debezium);
   }
 
   std::string kind() const override { return "file"; }

@@ -111,8 +111,7 @@ class FolderSource final : public Source {
     if (found == ResumedFile::Start::kChanged) {
       return Invalid(
           "it was changed after {} of it had been ingested; move it away, or put a copy of it under a new "
-          "name "
-          "in its place to ingest all of it again",
+          "name in its place to ingest all of it again",
           Counted(start.records, "record"));
     }
     rules_.context.Warn(input.name +
@@ -146,7 +145,7 @@ class FolderSource final : public Source {
     input.open = [file = TRY(input.open())] { return file; };
     // The name may be another file's by now, which the next listing will sort out.
     if (!IsStillThere(landed)) return {};
-    TRY(CheckFitsOptions(input.format, options_.debezium));
+    TRY(CheckFitsDebezium(input.format, options_.debezium));
     const auto known = read_.files.by_name.find(landed.key);
     FinishedFile finished = known == read_.files.by_name.end() ? FinishedFile() : known->second;
     const bool is_current = read_.Text(kFileNameKey) == landed.name;

@@ -45,9 +45,9 @@ Result<std::unique_ptr<Source>> OpenSource(const std::string& source, const Inge
 // Commits what the source's thread reads.
 class Pump {
  public:
-  Pump(Source& source, Sink& sink, const RejectsFile* rejects, const IngestOptions& options,
+  Pump(Source& source, Sink& sink, const IngestOptions& options,
        const Context& context)
-      : source_(source), sink_(sink), rejects_(rejects), options_(options), feed_(options, context) {}
+      : source_(source), sink_(sink), options_(options), feed_(options, context) {}
 
   Result<IngestResult> Run(Position position) {
     position.marks["source"] = source_.kind();
@@ -70,7 +70,7 @@ class Pump {
     const Clock::time_point start = Clock::now();
     // Whoever stops the run should not wait for many small commits.
     const Batch batch = pending_.First(feed_.is_stopping() ? pending_.records() : options_.batch_rows);
-    const Sink::Outcome outcome = TRY(sink_.Commit(batch, position, feed_.most_memory(), rejects_));
+    const Sink::Outcome outcome = TRY(sink_.Commit(batch, position, feed_.most_memory()));
     pending_.DropFirst(outcome.batch);
     if (outcome.is_in_table) source_.Committed(position);
     if (outcome.is_in_table || outcome.counts.records > 0) Report(outcome, position, start);
@@ -101,7 +101,6 @@ class Pump {
 
   Source& source_;
   Sink& sink_;
-  const RejectsFile* rejects_;
   const IngestOptions& options_;
   Feed feed_;
   Batch pending_;
@@ -121,11 +120,11 @@ Result<IngestResult> RunStream(const Warehouse& warehouse, std::string_view tabl
                      {options.load, target ? target->table.schema().fields : std::vector<Field>(), context}));
   std::optional<RejectsFile> rejects;
   if (!options.rejects.empty()) rejects.emplace(TRY(RejectsFile::Open(options.rejects)));
-  Sink sink(warehouse, std::string(table), options, *source);
+  Sink sink(warehouse, std::string(table), options, *source, std::move(rejects));
   Position start = target ? TRY(sink.Attach(*target)) : Position();
 
   const IngestResult result =
-      TRY(Pump(*source, sink, rejects ? &*rejects : nullptr, options, context).Run(std::move(start)));
+      TRY(Pump(*source, sink, options, context).Run(std::move(start)));
   sink.Finish([&] { return (options.stop && *options.stop) || !context.CheckCancelled(); });
   return result;
 }

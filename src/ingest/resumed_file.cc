@@ -37,9 +37,4 @@ Result<std::optional<Piece>> ResumedFile::Next() {
                }};
 }
 
-Status CheckFitsOptions(InputFormat format, bool is_debezium) {
-  if (!is_debezium || format == InputFormat::kJson) return {};
-  return Unsupported("--debezium reads JSON from files, and this is {}", NameOf(format));
-}
-
 }  // namespace bergy

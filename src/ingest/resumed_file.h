@@ -29,7 +29,4 @@ class ResumedFile {
   Cursor cursor_;
 };
 
-// Debezium's events are JSON, and no file of another format may be taken for them.
-Status CheckFitsOptions(InputFormat format, bool is_debezium);
-
 }  // namespace bergy

@@ -1,7 +1,6 @@
 #include "ingest/sink.h"
 
 #include <ranges>
-#include <set>
 
 #include "commit/stream_marks.h"
 #include "commit/territory.h"
@@ -11,21 +10,6 @@
 namespace bergy {
 namespace {
 
-// A batch is decoded again after a conflict, and its bad records are mostly the same.
-class RejectedOnce {
- public:
-  Status Append(const RejectsFile* file, std::span<const BadRecord> records) {
-    std::vector<BadRecord> news;
-    for (const BadRecord& bad : records) {
-      if (written_.emplace(bad.records.get(), bad.record).second) news.push_back(bad);
-    }
-    return file == nullptr ? Status() : file->Append(news);
-  }
-
- private:
-  std::set<std::pair<const Records*, int64_t>> written_;
-};
-
 Sink::Outcome OutcomeOf(Decoded decoded, const RowCounts& rows) {
   const IngestCounts counts{decoded.batch.records(), rows.added, rows.removed, std::ssize(decoded.rejected)};
   return {.batch = std::move(decoded.batch), .counts = counts, .stopper = std::move(decoded.stopper)};
@@ -34,12 +18,13 @@ Sink::Outcome OutcomeOf(Decoded decoded, const RowCounts& rows) {
 }  // namespace
 
 // The batches, the writer and the upkeep all hold memory at once.
-Sink::Sink(Warehouse warehouse, std::string name, const IngestOptions& options, const Source& source)
+Sink::Sink(Warehouse warehouse, std::string name, const IngestOptions& options, const Source& source, std::optional<RejectsFile> rejects)
     : warehouse_(std::move(warehouse)),
       name_(std::move(name)),
       options_(options),
       source_(source),
       context_(warehouse_.state().context.WithShareOfMemory(3)),
+      rejects_(std::move(rejects)),
       keyed_(options.equality_deletes) {
   context_.on_progress = nullptr;
 }
@@ -78,28 +63,37 @@ Result<Position> Sink::PositionAt(std::string_view marks, const Table& table) co
   return position;
 }
 
-Status Sink::CreateTable(const Batch& batch) {
-  Schema schema = TRY(ColumnsOfFirstBatch(batch, options_, context_));
-  if (!schema.fields.empty()) {
-    // Another process may create the table before either step.
-    Result<Transaction> staged = warehouse_.StageTable(name_, DefinitionOf(std::move(schema), options_.load));
-    if (!staged) return FailedWith(staged, ErrorKind::kAlreadyExists) ? Status() : Failure(staged.error());
-    TRY(ShapeOf(staged->schema(), options_));
-    const Result<Table> created = staged->Commit();
-    if (created) return Attach({*created, std::string(kMainBranch)}).transform([](const Position&) {});
-    if (!FailedWith(created, ErrorKind::kAlreadyExists)) return Failure(created.error());
-  }
-  return {};
+Result<Table> Sink::CreateTable(Schema schema) const {
+  Transaction staged = TRY(warehouse_.StageTable(name_, DefinitionOf(std::move(schema), options_.load)));
+  TRY(ShapeOf(staged.schema(), options_));
+  return staged.Commit();
 }
 
-Status Sink::AttachIfThere() {
-  const std::optional<Target> target = TRY(FindTarget(warehouse_, name_, options_.load));
-  if (!target) return {};
+// There is still none after it if no record has a row.
+Status Sink::FindOrCreateTable(const Batch& batch) {
+  std::optional<Target> target = TRY(FindTarget(warehouse_, name_, options_.load));
+  if (!target) {
+    Schema schema = TRY(ColumnsOfFirstBatch(batch, options_, context_));
+    if (schema.fields.empty()) return {};
+    const Result<Table> created = CreateTable(std::move(schema));
+    // The name is taken by a rival's table, or else by a view.
+    if (FailedWith(created, ErrorKind::kAlreadyExists)) target = TRY(FindTarget(warehouse_, name_, options_.load));
+    if (!target) target = Target{TRY(created), std::string(kMainBranch)};
+  }
   // This process has read from the source's start, which is right only if nothing was committed.
   const bool is_unclaimed = options_.id.empty() || MarkIn(target->table.properties(), options_.id).epoch == 0;
   if (is_unclaimed && TRY(Attach(*target)).marks.empty()) return {};
   return Invalid("another process has created {} and taken stream {} over, so this one stops", name_,
                  options_.id);
+}
+
+// A batch is decoded again after a conflict, and its bad records are mostly the same.
+Status Sink::SetAside(std::span<const BadRecord> records) {
+  std::vector<BadRecord> news;
+  for (const BadRecord& bad : records) {
+    if (set_aside_.emplace(bad.records.get(), bad.record).second) news.push_back(bad);
+  }
+  return rejects_ ? rejects_->Append(news) : Status();
 }
 
 Status Sink::AddSteps(Transaction& transaction, const Decoded& decoded, const Position& after,
@@ -128,16 +122,12 @@ Result<Table> Sink::Write(const Table& now, const Decoded& decoded, const Positi
   return writer_ ? writer_->Commit(TextOfMarks(after.marks), work) : now.Change(work, {.takes_turns = false});
 }
 
-Result<Sink::Outcome> Sink::Commit(const Batch& batch, Position& position, int64_t most_memory,
-                                   const RejectsFile* rejects) {
-  if (!table_) TRY(AttachIfThere());
-  if (!table_) TRY(CreateTable(batch));
-  // A rival may have been first to create it.
-  if (!table_) TRY(AttachIfThere());
-  RejectedOnce rejected;
+Result<Sink::Outcome> Sink::Commit(const Batch& batch, Position& position, int64_t most_memory) {
+  set_aside_.clear();
+  if (!table_) TRY(FindOrCreateTable(batch));
   if (!table_) {
     Decoded decoded = TRY(DecodeWithoutTable(batch, options_, context_));
-    TRY(rejected.Append(rejects, decoded.rejected));
+    TRY(SetAside(decoded.rejected));
     decoded.batch.Advance(position);
     return OutcomeOf(std::move(decoded), {});
   }
@@ -147,7 +137,7 @@ Result<Sink::Outcome> Sink::Commit(const Batch& batch, Position& position, int64
     const Table now = TRY(table_->Reload());
     Decoded decoded = TRY(Decode(batch, now, options_, most_memory));
     if (decoded.stopper && decoded.batch.records() == 0) return OutcomeOf(std::move(decoded), {});
-    TRY(rejected.Append(rejects, decoded.rejected));
+    TRY(SetAside(decoded.rejected));
     Position after = position;
     decoded.batch.Advance(after);
     RowCounts rows;

@@ -1,6 +1,8 @@
 // The table's end of a stream: creates the table, and commits batches to it with their position.
 #pragma once
 
+#include <set>
+
 #include "ingest/decode.h"
 #include "ingest/keyed_changes.h"
 #include "ingest/source.h"
@@ -13,7 +15,7 @@ namespace bergy {
 class Sink {
  public:
   // The options and the source must outlive it.
-  Sink(Warehouse warehouse, std::string name, const IngestOptions& options, const Source& source);
+  Sink(Warehouse warehouse, std::string name, const IngestOptions& options, const Source& source, std::optional<RejectsFile> rejects);
 
   // Takes the stream over in an existing table, and returns where that left off.
   Result<Position> Attach(const Target& target);
@@ -26,15 +28,15 @@ class Sink {
     std::optional<BadRecord> stopper;
   };
   // Moves `position` past what it commits.
-  Result<Outcome> Commit(const Batch& batch, Position& position, int64_t most_memory,
-                         const RejectsFile* rejects);
+  Result<Outcome> Commit(const Batch& batch, Position& position, int64_t most_memory);
 
   void Finish(const std::function<bool()>& hurries);
 
  private:
   Result<Position> PositionAt(std::string_view marks, const Table& table) const;
-  Status AttachIfThere();
-  Status CreateTable(const Batch& batch);
+  Status FindOrCreateTable(const Batch& batch);
+  Result<Table> CreateTable(Schema schema) const;
+  Status SetAside(std::span<const BadRecord> records);
   Result<Table> Write(const Table& now, const Decoded& decoded, const Position& after, RowCounts& rows);
   Status AddSteps(Transaction& transaction, const Decoded& decoded, const Position& after, RowCounts& rows);
 
@@ -43,6 +45,8 @@ class Sink {
   const IngestOptions& options_;
   const Source& source_;
   Context context_;
+  std::optional<RejectsFile> rejects_;
+  std::set<std::pair<const Records*, int64_t>> set_aside_;  // Of the batch at hand.
 
   std::optional<Table> table_;
   std::string branch_;

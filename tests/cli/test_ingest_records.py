@@ -180,3 +180,9 @@ def test_the_rejects_cannot_be_standard_input(bergy, rejects):
     rejects.write_text("oops\n")
     with rejects.open() as source:
         assert "the source itself" in complaint(bergy, "--rejects", rejects, stdin=source)
+
+
+def test_a_view_in_the_tables_place_rejects_nothing(bergy, tmp_path):
+    bergy.sql("CREATE NAMESPACE db; CREATE VIEW db.t AS SELECT 1 AS id")
+    assert "db.t" in complaint(bergy, "--rejects", tmp_path / "bad", input=numbered(2))
+    assert read_jsonl(tmp_path / "bad") == []
