@@ -63,7 +63,7 @@ Result<Json> TimeOfCount(const std::string& text, const CountedTime& time) {
 Result<Json> DecimalOfHex(const std::string& hex, std::optional<int> scale) {
   constexpr int kMostScale = 1000;
   const std::string bytes = FromHex(hex).value_or("");
-  if (bytes.empty() || bytes.size() > sizeof(Int128) || !scale || std::abs(*scale) > kMostScale)
+  if (bytes.empty() || bytes.size() > sizeof(Int128) || !scale || *scale < -kMostScale || *scale > kMostScale)
     return Invalid("the bytes {} are no decimal of up to 38 digits", Excerpt(hex));
   const std::string digits = FormatDecimal(DecimalFromBytes(bytes), std::max(*scale, 0));
   return Json{Json::Kind::kNumber, digits + std::string(digits == "0" ? 0 : std::max(-*scale, 0), '0')};

@@ -39,6 +39,11 @@ Result<KafkaTopic> TopicOf(const rd_kafka_TopicDescription_t* description) {
   return topic;
 }
 
+std::string_view WithoutThread(std::string_view line) {
+  const size_t end = line.find("]: ");
+  return line.starts_with("[thrd:") && end != std::string_view::npos ? line.substr(end + 3) : line;
+}
+
 KafkaMessage MessageOf(const rd_kafka_message_t& raw) {
   KafkaMessage message{
       {rd_kafka_topic_name(raw.rkt), raw.partition}, raw.offset, raw.err == RD_KAFKA_RESP_ERR__PARTITION_EOF};
@@ -63,15 +68,9 @@ Result<std::unique_ptr<KafkaClient>> KafkaClient::Connect(const Properties& prop
       return Invalid("--kafka {}: {}", key, problem.data());
   }
   rd_kafka_conf_set_opaque(settings.get(), client.get());
+  // Such errors are logged too. A fatal one comes from Poll.
   rd_kafka_conf_set_error_cb(settings.get(), [](rd_kafka_t*, int, const char*, void*) {});
-  rd_kafka_conf_set_log_cb(settings.get(),
-                           [](const rd_kafka_t* handle, int level, const char*, const char* text) {
-                             constexpr int kErrorLevel = 3;
-                             constexpr int kDebugLevel = 7;
-                             auto& self = *static_cast<KafkaClient*>(rd_kafka_opaque(handle));
-                             if (level <= kErrorLevel) self.NoteTrouble(text);
-                             if (level == kDebugLevel) self.context_.Warn(text);
-                           });
+  rd_kafka_conf_set_log_cb(settings.get(), OnLog);
   client->handle_ = rd_kafka_new(RD_KAFKA_CONSUMER, settings.get(), problem.data(), problem.size());
   if (client->handle_ == nullptr) return Invalid("--kafka: {}", problem.data());
   std::ignore = settings.release();
@@ -84,13 +83,24 @@ KafkaClient::~KafkaClient() {
   if (handle_ != nullptr) rd_kafka_destroy_flags(handle_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
+// On librdkafka's threads, into which nothing may be thrown. A plug-in logs without a handle.
+void KafkaClient::OnLog(const rd_kafka_t* handle, int level, const char* facility, const char* text) {
+  constexpr int kErrorLevel = 3;
+  constexpr int kDebugLevel = 7;
+  if (handle == nullptr) return;
+  auto& self = *static_cast<KafkaClient*>(rd_kafka_opaque(handle));
+  std::ignore = Catching(ErrorKind::kInternal, [&] {
+    if (level <= kErrorLevel) self.NoteTrouble(WithoutThread(text));
+    if (level == kDebugLevel) self.context_.Warn(text);
+    if (std::string_view(facility) == "CONFWARN") self.context_.Warn(std::format("--kafka: {}", WithoutThread(text)));
+    return Status();
+  });
+}
+
 // librdkafka tries again by itself, for ever.
 void KafkaClient::NoteTrouble(std::string_view reason) {
   constexpr int64_t kQuietMs = 30'000;
   const std::scoped_lock lock(mutex_);
-  if (const size_t thread_end = reason.find("]: ");
-      reason.starts_with("[thrd:") && thread_end != std::string_view::npos)
-    reason.remove_prefix(thread_end + 3);
   last_trouble_ = reason;
   if (!is_reading_ || NowMillis() < last_warned_ms_ + kQuietMs) return;
   last_warned_ms_ = NowMillis();
@@ -165,10 +175,10 @@ Result<std::optional<KafkaMessage>> KafkaClient::Poll(int patience_ms) {
   // After any other error librdkafka may go on past records that it could not read.
   const std::string place =
       raw->rkt == nullptr ? "Kafka" : TopicPartition{rd_kafka_topic_name(raw->rkt), raw->partition}.name();
-  return IoError(
-      "{}: {}{}", place,
-      raw->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ? "records were deleted before they were read: " : "",
-      rd_kafka_message_errstr(raw.get()));
+  // An offset is out of range below the oldest record, and also past the end of a log that was cut back.
+  const char* const cause = raw->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET
+      ? "records were deleted before they were read, or Kafka has lost some that were: " : "";
+  return IoError("{}: {}{}", place, cause, rd_kafka_message_errstr(raw.get()));
 }
 
 Result<Offsets> KafkaClient::StoredInGroup(const Offsets& partitions) {

@@ -64,6 +64,7 @@ class KafkaClient {
 
  private:
   explicit KafkaClient(Context context) : context_(std::move(context)) {}
+  static void OnLog(const rd_kafka_s* handle, int level, const char* facility, const char* text);
   void NoteTrouble(std::string_view reason);
   Failure Failed(std::string_view what, int code);
 

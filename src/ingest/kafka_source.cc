@@ -74,8 +74,11 @@ class KafkaSource final : public Source {
 
   Status Connect(const std::string& brokers) {
     Properties properties = options_.kafka;
-    const auto reset = properties.extract("auto.offset.reset");
-    const std::string start = reset ? reset.mapped() : "earliest";
+    std::string start = "earliest";
+    // librdkafka takes both names, and with either would pass over deleted records without a word.
+    for (const char* name : {"topic.auto.offset.reset", "auto.offset.reset"}) {
+      if (const auto reset = properties.extract(name)) start = reset.mapped();
+    }
     starts_at_end_ = start == "latest" || start == "largest" || start == "end";
     if (!starts_at_end_ && start != "earliest" && start != "smallest" && start != "beginning")
       return Invalid("--kafka auto.offset.reset must be earliest or latest, not {}", Excerpt(start));
@@ -91,6 +94,7 @@ class KafkaSource final : public Source {
     const int64_t queue_kilobytes = std::clamp<int64_t>(context_.WorkingMemory() / 32 / 1024, 1024, 64 << 10);
     properties.insert({{"group.id", "bergy"},
                        {"client.id", "bergy"},
+                       {"check.crcs", "true"},
                        {"fetch.wait.max.ms", "100"},
                        {"fetch.queue.backoff.ms", "10"},
                        {"queued.max.messages.kbytes", std::to_string(queue_kilobytes)},

@@ -13,9 +13,10 @@ constexpr size_t kFrameBytes = 5;  // A zero, and the schema's id.
 
 std::optional<int64_t> SchemaIdOf(std::string_view bytes) {
   if (bytes.size() < kFrameBytes || bytes[0] != 0) return std::nullopt;
-  int64_t id = 0;
+  uint32_t id = 0;
   for (const unsigned char byte : bytes.substr(1, kFrameBytes - 1)) id = (id * 256) + byte;
-  return id;
+  // It is signed. The registry would take a larger number for a wrong URL, and not for a missing schema.
+  return static_cast<int32_t>(id);
 }
 
 Json JsonOfDatum(const Datum& datum, const Type& type) {

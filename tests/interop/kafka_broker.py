@@ -80,7 +80,7 @@ def kafka(tmp_path_factory):
     try:
         wait_for(lambda: server.poll() is not None or listens(address))
         assert server.poll() is None, (folder / "broker.log").read_text()
-        yield Kafka(address)
+        yield Kafka(address, folder / "data")
     finally:
         server.kill()
         server.wait()
@@ -95,8 +95,8 @@ def finish(futures):
 
 
 class Kafka:
-    def __init__(self, address):
-        self.address = address
+    def __init__(self, address, logs):
+        self.address, self.logs = address, logs
         self.client = {"bootstrap.servers": address, "allow.auto.create.topics": False, "log_level": 0}
         self.admin = AdminClient(self.client)
         self.numbers = itertools.count(1)
@@ -104,19 +104,19 @@ class Kafka:
     def producer(self, **more):
         return Producer(self.client | {"max.in.flight": 1, "linger.ms": 1} | more)
 
-    def topic(self, partitions=1):
+    def topic(self, partitions=1, config=None):
         """A new topic."""
-        return Topic(self, f"topic.{next(self.numbers)}", partitions)
+        return Topic(self, f"topic.{next(self.numbers)}", partitions, config or {})
 
 
 class Topic:
-    def __init__(self, kafka, name, partitions):
-        self.kafka, self.admin, self.name = kafka, kafka.admin, name
+    def __init__(self, kafka, name, partitions, config):
+        self.kafka, self.admin, self.name, self.config = kafka, kafka.admin, name, config
         self.url = f"kafka://{kafka.address}/{name}"
         self.create(partitions)
 
     def create(self, partitions):
-        finish(self.admin.create_topics([NewTopic(self.name, partitions)]))
+        finish(self.admin.create_topics([NewTopic(self.name, partitions, config=self.config)]))
         self.open(partitions)
 
     def grow(self, partitions):
@@ -160,6 +160,13 @@ class Topic:
     def delete_before(self, offset):
         finish(self.admin.delete_records([TopicPartition(self.name, 0, offset)]))
 
+    def damage(self, old, new):
+        """In the broker's file, which it sends without a look."""
+        (segment,) = (self.kafka.logs / f"{self.name}-0").glob("*.log")
+        with open(segment, "r+b") as file:
+            file.seek(file.read().index(old))
+            file.write(new)
+
     def stored_offsets(self, group):
         with Consumer(self.kafka.client | {"group.id": group}) as consumer:
             every = [TopicPartition(self.name, n) for n in range(self.partitions)]
@@ -202,6 +209,8 @@ class RegistryHandler(BaseHTTPRequestHandler):
             self.answer(401, {"error_code": 401, "message": "Unauthorized"})
         elif self.path in registry.answers:
             self.answer(200, registry.answers[self.path])
+        elif int(self.path.rpartition("/")[2]) >= 2**31:
+            self.answer(404, {"error_code": 404, "message": "HTTP 404 Not Found"})
         else:
             self.answer(404, {"error_code": 40403, "message": "Schema not found"})
 

@@ -222,6 +222,22 @@ def test_compressed_topics(bergy, kafka, topic, ingest, table, codec):
     assert ids(bergy, table) == list(range(500))
 
 
+def test_damage_on_the_broker_stops_the_run(bergy, topic, ingest, table):
+    for n in (1, 2222, 3):
+        topic.send({"id": n})
+    topic.damage(b"2222", b"2322")
+    assert "CRC" in ingest.fails(topic.url)
+    assert ids(bergy, table) == [1]
+
+
+def test_a_message_larger_than_a_fetch_and_the_queue(bergy, kafka, ingest, table):
+    topic = kafka.topic(config={"max.message.bytes": 9_000_000})
+    topic.producer = kafka.producer(**{"message.max.bytes": 9_000_000})
+    topic.send({"text": "x" * 8_000_000}, {"text": "y"})
+    ingest.drain(topic.url, "--kafka", "queued.max.messages.kbytes=1024")
+    assert bergy.column(f"SELECT length(text) FROM {table} ORDER BY 1") == [1, 8_000_000]
+
+
 def test_latest_applies_only_to_a_new_stream(bergy, kafka, ingest, table):
     topic, latest = kafka.topic(partitions=2), ["--kafka", "auto.offset.reset=latest"]
     topic.send({"id": -1})
@@ -331,6 +347,16 @@ def test_a_wrong_property_is_named(bergy, topic, ingest, setting):
     words = ingest.words(topic.url, "--no-follow", "--kafka", setting, "--kafka", "sasl.password=hunter2")
     message = bergy.refuses(*words)
     assert setting.partition("=")[0] in message and "hunter2" not in message
+
+
+def test_the_reset_under_its_other_name_is_kept_from_the_client(bergy, topic, ingest):
+    assert "earliest or latest" in ingest.fails(topic.url, "--kafka", "topic.auto.offset.reset=error")
+
+
+def test_a_property_that_has_no_effect_is_warned_of(bergy, topic, ingest):
+    words = ingest.words(topic.url, "--no-follow")
+    assert "warning" not in bergy.run(*words).stderr
+    assert "not configured for SASL" in bergy.run(*words, "--kafka", "sasl.mechanism=PLAIN").stderr
 
 
 def test_each_commit_reports_its_lag(pyiceberg, topic, ingest, table):

@@ -183,6 +183,7 @@ def test_damaged_avro_and_unknown_schemas_are_bad_records(bergy, topic, registry
     first, last = (registry.register(USER)({"id": n, "name": "Ann"}) for n in (1, 2))
     bad = [
         b"\0" + (4711).to_bytes(4) + first[5:],
+        b"\0\xff\xff\xff\xfe" + first[5:],
         first[:-1],
         first + b"\xff",
         first[:3],
