@@ -45,8 +45,7 @@ Result<std::unique_ptr<Source>> OpenSource(const std::string& source, const Inge
 // Commits what the source's thread reads.
 class Pump {
  public:
-  Pump(Source& source, Sink& sink, const IngestOptions& options,
-       const Context& context)
+  Pump(Source& source, Sink& sink, const IngestOptions& options, const Context& context)
       : source_(source), sink_(sink), options_(options), feed_(options, context) {}
 
   Result<IngestResult> Run(Position position) {
@@ -123,8 +122,7 @@ Result<IngestResult> RunStream(const Warehouse& warehouse, std::string_view tabl
   Sink sink(warehouse, std::string(table), options, *source, std::move(rejects));
   Position start = target ? TRY(sink.Attach(*target)) : Position();
 
-  const IngestResult result =
-      TRY(Pump(*source, sink, options, context).Run(std::move(start)));
+  const IngestResult result = TRY(Pump(*source, sink, options, context).Run(std::move(start)));
   sink.Finish([&] { return (options.stop && *options.stop) || !context.CheckCancelled(); });
   return result;
 }

@@ -92,7 +92,8 @@ void KafkaClient::OnLog(const rd_kafka_t* handle, int level, const char* facilit
   std::ignore = Catching(ErrorKind::kInternal, [&] {
     if (level <= kErrorLevel) self.NoteTrouble(WithoutThread(text));
     if (level == kDebugLevel) self.context_.Warn(text);
-    if (std::string_view(facility) == "CONFWARN") self.context_.Warn(std::format("--kafka: {}", WithoutThread(text)));
+    if (std::string_view(facility) == "CONFWARN")
+      self.context_.Warn(std::format("--kafka: {}", WithoutThread(text)));
     return Status();
   });
 }
@@ -176,8 +177,10 @@ Result<std::optional<KafkaMessage>> KafkaClient::Poll(int patience_ms) {
   const std::string place =
       raw->rkt == nullptr ? "Kafka" : TopicPartition{rd_kafka_topic_name(raw->rkt), raw->partition}.name();
   // An offset is out of range below the oldest record, and also past the end of a log that was cut back.
-  const char* const cause = raw->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET
-      ? "records were deleted before they were read, or Kafka has lost some that were: " : "";
+  const char* const cause =
+      raw->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET
+          ? "records were deleted before they were read, or Kafka has lost some that were: "
+          : "";
   return IoError("{}: {}{}", place, cause, rd_kafka_message_errstr(raw.get()));
 }
 

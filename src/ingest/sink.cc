@@ -18,7 +18,8 @@ Sink::Outcome OutcomeOf(Decoded decoded, const RowCounts& rows) {
 }  // namespace
 
 // The batches, the writer and the upkeep all hold memory at once.
-Sink::Sink(Warehouse warehouse, std::string name, const IngestOptions& options, const Source& source, std::optional<RejectsFile> rejects)
+Sink::Sink(Warehouse warehouse, std::string name, const IngestOptions& options, const Source& source,
+           std::optional<RejectsFile> rejects)
     : warehouse_(std::move(warehouse)),
       name_(std::move(name)),
       options_(options),
@@ -77,7 +78,8 @@ Status Sink::FindOrCreateTable(const Batch& batch) {
     if (schema.fields.empty()) return {};
     const Result<Table> created = CreateTable(std::move(schema));
     // The name is taken by a rival's table, or else by a view.
-    if (FailedWith(created, ErrorKind::kAlreadyExists)) target = TRY(FindTarget(warehouse_, name_, options_.load));
+    if (FailedWith(created, ErrorKind::kAlreadyExists))
+      target = TRY(FindTarget(warehouse_, name_, options_.load));
     if (!target) target = Target{TRY(created), std::string(kMainBranch)};
   }
   // This process has read from the source's start, which is right only if nothing was committed.

@@ -15,7 +15,8 @@ namespace bergy {
 class Sink {
  public:
   // The options and the source must outlive it.
-  Sink(Warehouse warehouse, std::string name, const IngestOptions& options, const Source& source, std::optional<RejectsFile> rejects);
+  Sink(Warehouse warehouse, std::string name, const IngestOptions& options, const Source& source,
+       std::optional<RejectsFile> rejects);
 
   // Takes the stream over in an existing table, and returns where that left off.
   Result<Position> Attach(const Target& target);

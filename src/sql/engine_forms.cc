@@ -21,7 +21,8 @@ Result<Value> OnSessionClock(const Value& instant, const TimeZone& zone, bool mu
   const Type local{TypeId::kTimestampNs};
   Value reading = TRY(ConvertValue(instant, zoned, local, {.zone = zone}));
   if (must_come_back && TRY(ConvertValue(reading, local, zoned, {.zone = zone})) != instant)
-    return Invalid("the clocks of {} show {} twice, so it could not be stored again exactly; SET TIME ZONE 'UTC' first",
+    return Invalid(
+        "the clocks of {} show {} twice, so it could not be stored again exactly; SET TIME ZONE 'UTC' first",
         zone.name(), FormatValue(reading, local));
   return reading;
 }

@@ -11,7 +11,8 @@
 
 namespace bergy {
 
-// A timestamptz_ns as SQL sees it. With `must_come_back`, a reading that would mean another instant is refused.
+// A timestamptz_ns as SQL sees it. With `must_come_back`, a reading that would mean another instant is
+// refused.
 Result<Value> OnSessionClock(const Value& instant, const TimeZone& zone, bool must_come_back);
 
 class EngineForms {

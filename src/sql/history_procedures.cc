@@ -1,7 +1,7 @@
 // The procedures that move branches and look at their history.
 #include "columns/cells.h"
-#include "sql/procedures.h"
 #include "sql/evaluate.h"
+#include "sql/procedures.h"
 #include "sql/writing.h"
 
 namespace bergy {

@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "bergy/copy.h"
 #include "bergy/maintenance.h"
-#include "sql/procedures.h"
 #include "sql/evaluate.h"
+#include "sql/procedures.h"
 
 namespace bergy {
 namespace {

@@ -17,9 +17,7 @@ std::vector<std::span<const Token>> Conjuncts(std::span<const Token> condition, 
   if (depth > kMostDepth) return {};
   TokenCursor whole(condition);
   if (const auto inner = whole.Parenthesized(); inner && whole.AtEnd()) {
-    // A subquery's conditions are about its own rows.
-    const bool is_subquery = !inner->empty() && SeesQuery(TokenCursor(inner->first(1)));
-    if (is_subquery || TokenCursor(*inner).TakeUntil({"SELECT"}).size() < inner->size()) return {};
+    if (SeesQuery(TokenCursor(*inner))) return {};  // A subquery's conditions are about its own rows.
     return Conjuncts(*inner, depth + 1);
   }
   if (TokenCursor(condition).TakeUntil({"OR"}).size() < condition.size()) return {};

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "columns/cells.h"
-#include "sql/procedures.h"
 #include "sql/evaluate.h"
+#include "sql/procedures.h"
 #include "sql/statements.h"
 
 namespace bergy {

@@ -97,8 +97,8 @@ void Remember(ScanSources& all, ScanSource& source, std::shared_ptr<TableScan> s
 Status OpenFolded(ScanSources& all, ScanSource& source, ScanSpec spec, SharedScan& shared) {
   spec.metrics_of.emplace(std::from_range, std::views::transform(spec.columns, &Field::id));
   const auto folded = std::make_shared<FoldedFiles>(spec, source.use == RowUse::kExtremesAndCount);
-  const std::shared_ptr<TableScan> scan = TRY(
-      TableScan::Open(std::move(spec), {.skips = [folded](const ScanTask& task) { return folded->Add(task); }}));
+  const std::shared_ptr<TableScan> scan = TRY(TableScan::Open(
+      std::move(spec), {.skips = [folded](const ScanTask& task) { return folded->Add(task); }}));
   shared.next_split = [scan, folded]() -> Result<BatchStream> {
     BatchStream split = TRY(scan->NextSplit());
     return split ? std::move(split) : folded->TakeStandIns();
@@ -107,10 +107,13 @@ Status OpenFolded(ScanSources& all, ScanSource& source, ScanSpec spec, SharedSca
   return {};
 }
 
-Status OpenSource(ScanSources& all, ScanSource& source, const std::vector<size_t>& columns, SharedScan& shared) {
+Status OpenSource(ScanSources& all, ScanSource& source, const std::vector<size_t>& columns,
+                  SharedScan& shared) {
   for (const Field& column : shared.columns) {
     if (HasEmptyStruct(column.type))
-      return Unsupported("column {} holds a struct without members, which SQL cannot read; leave it out, or use bergy scan", column.name);
+      return Unsupported(
+          "column {} holds a struct without members, which SQL cannot read; leave it out, or use bergy scan",
+          column.name);
   }
   if (source.metadata_table) {
     shared.next_split = [only = std::make_shared<BatchStream>(TRY(source.metadata_table->read(columns)))] {
@@ -141,8 +144,7 @@ void InitScan(duck::InitInfo* info) {
       if (is_real) columns.push_back(column);
     }
     for (const size_t column : columns) shared->columns.push_back(source.spec.columns[column]);
-    shared->forms.emplace(all.zone,
-                          source.is_stored_again, source.spec.context);
+    shared->forms.emplace(all.zone, source.is_stored_again, source.spec.context);
     TRY(At(source.label, OpenSource(all, source, columns, *shared)));
     duck::duckdb_init_set_max_threads(info, source.metadata_table ? 1 : source.spec.context.threads);
     duck::duckdb_init_set_init_data(info, shared.release(), DeleteState<SharedScan>);

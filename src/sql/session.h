@@ -42,10 +42,10 @@ struct SqlSessionState {
   std::map<std::string, Table> tables;
   bool engine_in_use = false;
   bool may_run_again = true;             // Not if the statement reads a pipe.
-  bool names_nanos_type = false;  // The statement has TIMESTAMP_NS or TIMESTAMPTZ_NS in it.
+  bool names_nanos_type = false;         // The statement has TIMESTAMP_NS or TIMESTAMPTZ_NS in it.
   std::optional<TableReference> target;  // What kTargetFunction stands for.
   std::vector<std::string> open_views;   // Those being expanded, outermost first.
-  int open_expressions = 0;  // Those being evaluated, as one version may be within another's.
+  int open_expressions = 0;              // Those being evaluated, as one version may be within another's.
 
   std::optional<OpenTransaction> open;
 };

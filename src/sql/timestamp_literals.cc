@@ -15,7 +15,8 @@ struct TimestampLiteral {
 };
 
 bool StartsTimestampType(const Token& token) {
-  return token.IsAnyOf({"TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ", "DATETIME", "TIMESTAMP_NS", "TIMESTAMPTZ_NS"});
+  return token.IsAnyOf({"TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ", "DATETIME",
+                        "TIMESTAMP_NS", "TIMESTAMPTZ_NS"});
 }
 
 // The string here, if it is in TYPE 'text', 'text'::TYPE or CAST('text' AS TYPE) with a type of timestamp.
@@ -30,7 +31,8 @@ std::optional<TimestampLiteral> TimestampLiteralAt(const Rewrite& query, size_t 
   const TypeId type = ParseSqlType(cursor).value_or({}).id;
   const size_t end = cursor.position();
   if (!IsTimestamp(type)) return std::nullopt;
-  if (type_start < at) return end == at ? std::optional(TimestampLiteral{type_start, at + 1, type}) : std::nullopt;
+  if (type_start < at)
+    return end == at ? std::optional(TimestampLiteral{type_start, at + 1, type}) : std::nullopt;
   if (!is_cast) return TimestampLiteral{at, end, type};
   return query[end].Is(")") ? std::optional(TimestampLiteral{at - 2, end + 1, type}) : std::nullopt;
 }
@@ -39,11 +41,13 @@ std::optional<TimestampLiteral> TimestampLiteralAt(const Rewrite& query, size_t 
 std::string WithSeconds(std::string text) {
   const size_t colon = text.find(':');
   const size_t minutes_end = colon + 3;
-  if (colon != std::string::npos && minutes_end < text.size() && text[minutes_end] != ':') text.insert(minutes_end, ":00");
+  if (colon != std::string::npos && minutes_end < text.size() && text[minutes_end] != ':')
+    text.insert(minutes_end, ":00");
   return text;
 }
 
-Status BridgeTimestampLiteral(Rewrite& query, size_t at, const TimestampLiteral& literal, const TimestampRules& rules) {
+Status BridgeTimestampLiteral(Rewrite& query, size_t at, const TimestampLiteral& literal,
+                              const TimestampRules& rules) {
   std::string text = query[at].value();
   const std::optional<DateTimeText> parsed = ParseDateTime(text);
   if (!parsed || !parsed->days) return {};
@@ -55,9 +59,11 @@ Status BridgeTimestampLiteral(Rewrite& query, size_t at, const TimestampLiteral&
   }
   if (HasZone(literal.type) && parsed->offset_seconds) {
     const Value instant = TRY(ParseValue(text, {TypeId::kTimestampTzNs}, {Rounding::kDown}));
-    text = FormatValue(TRY(OnSessionClock(instant, rules.zone, /*must_come_back=*/true)), {TypeId::kTimestampNs});
+    text = FormatValue(TRY(OnSessionClock(instant, rules.zone, /*must_come_back=*/true)),
+                       {TypeId::kTimestampNs});
   }
-  query.Replace(literal.first, literal.end, std::format("CAST({} AS TIMESTAMP_NS)", Quote(text, '\'')));
+  const char* const cast = query[literal.first].Is("TRY_CAST") ? "TRY_CAST" : "CAST";
+  query.Replace(literal.first, literal.end, std::format("{}({} AS TIMESTAMP_NS)", cast, Quote(text, '\'')));
   return {};
 }
 
@@ -68,7 +74,8 @@ bool IsComparedText(const Rewrite& query, size_t at, bool is_in_list) {
   };
   const Token& before = query[at - 1];
   if (query[at + 1].Is("::")) return false;
-  if (compares(before) || before.Is("AND") || (before.Is("FROM") && query[at - 2].Is("DISTINCT"))) return true;
+  if (compares(before) || before.Is("AND") || (before.Is("FROM") && query[at - 2].Is("DISTINCT")))
+    return true;
   if (is_in_list) return before.IsAnyOf({"(", ","});
   return compares(query[at + 1]);
 }
@@ -78,7 +85,8 @@ Status CheckHasNoOffset(const Token& string, const TimestampRules& rules) {
   const std::optional<DateTimeText> parsed = ParseDateTime(string.value());
   if (!parsed || !parsed->days || !parsed->offset_seconds) return {};
   return Invalid(
-      "{0} has an offset and no type, and SQL sees column {1} on the clock of {2}; write TIMESTAMPTZ_NS {0} to compare it with that column, or else cast it",
+      "{0} has an offset and no type, and SQL sees column {1} on the clock of {2}; write TIMESTAMPTZ_NS {0} "
+      "to compare it with that column, or else cast it",
       string.text, rules.zoned_nanos_column, rules.zone.name());
 }
 
@@ -88,7 +96,7 @@ Status BridgeTimestampLiterals(Rewrite& query, const TimestampRules& rules) {
   const bool doubts_offsets = !rules.zoned_nanos_column.empty() && rules.zone.name() != "UTC";
   size_t list_end = 0;
   for (size_t at = 0; at < query.tokens().size(); ++at) {
-    if (query[at].Is("(") && query[at - 1].Is("IN")) list_end = query.CloserOf(at);
+    if (query[at].Is("(") && query[at - 1].Is("IN")) list_end = std::max(list_end, query.CloserOf(at));
     if (query[at].kind != Token::Kind::kString || query.IsReplaced(at)) continue;
     if (const std::optional<TimestampLiteral> literal = TimestampLiteralAt(query, at)) {
       TRY(BridgeTimestampLiteral(query, at, *literal, rules));

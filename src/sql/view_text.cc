@@ -38,7 +38,8 @@ std::string_view DifferenceAt(const Rewrite& query, size_t at, bool has_decimals
   if (token.kind == Token::Kind::kString && token.text.contains('\\'))
     return "a backslash in a string, which escapes in Spark and not here";
   if (token.Is("^")) return "^, which is exclusive or in Spark and a power here";
-  if (token.Is("log") && is_call && query.ArgumentsIn(at + 1).size() == 1) return "log, whose base is e in Spark and 10 here";
+  if (token.Is("log") && is_call && query.ArgumentsIn(at + 1).size() == 1)
+    return "log, whose base is e in Spark and 10 here";
   if (token.Is("concat") && is_call) return "concat, which is null if a part is in Spark and not here";
   if (token.Is("[") && next.kind != Token::Kind::kString &&
       (query[at - 1].is_name() || query[at - 1].IsAnyOf({")", "]"})))

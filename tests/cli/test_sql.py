@@ -20,6 +20,7 @@ from cli.table_files import changing_metadata
         ("CAST('2024-01-15 10:00' AS TIMESTAMP_NTZ)", "2024-01-15T10:00:00"),
         ("CAST(array(1) AS ARRAY<STRING>)", ["1"]),
         ("current_timestamp() = now()", True),
+        ("TRY_CAST('9999-01-01 10:00:00' AS TIMESTAMP_NS)", None),
         ("NULL <=> NULL", True),
         ("(SELECT sum(id) FROM range(5))", 10),
         ("(SELECT sum(range) FROM range(5))", 10),
@@ -224,10 +225,14 @@ def test_a_literal_keeps_its_nanoseconds(bergy, nanos, zone):
         f"z = CAST('{NANOS}+00:00' AS TIMESTAMPTZ_NS)",
         "z > TIMESTAMPTZ_NS '2024-01-15 12:00:00.123456+02:00'",
     ]:
-        assert bergy.column(f"SET TIME ZONE '{zone}'; SELECT id FROM db.t WHERE {condition}") == [2], condition
+        assert bergy.column(f"SET TIME ZONE '{zone}'; SELECT id FROM db.t WHERE {condition}") == [2], (
+            condition
+        )
 
 
-@pytest.mark.parametrize("condition", ["z = {}", "{} <= z", "z IN (NULL, {})", "z BETWEEN '2024-01-01' AND {}"])
+@pytest.mark.parametrize(
+    "condition", ["z = {}", "{} <= z", "z IN (NULL, {})", "z BETWEEN '2024-01-01' AND {}"]
+)
 def test_text_with_an_offset_is_not_compared_on_another_clock(bergy, nanos, condition):
     query = "SELECT max(id) FROM db.t WHERE " + condition.format(f"'{NANOS}Z'")
     assert bergy.value(query) == 2
