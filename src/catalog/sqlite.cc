@@ -19,9 +19,12 @@ class Sqlite final : public SqlDatabase {
     if (sqlite3_prepare_v2(handle_.get(), statement.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
       return LastFailure();
     const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(prepared, sqlite3_finalize);
-    for (int i = 0; i < std::ssize(arguments); ++i) {
-      sqlite3_bind_text64(prepared, i + 1, arguments[i].data(), arguments[i].size(), SQLITE_STATIC,
-                          SQLITE_UTF8);
+    for (int i = 0; i < std::min<int64_t>(std::ssize(arguments), sqlite3_bind_parameter_count(prepared));
+         ++i) {
+      // A value that is refused would pass for null.
+      if (sqlite3_bind_text64(prepared, i + 1, arguments[i].data(), arguments[i].size(), SQLITE_STATIC,
+                              SQLITE_UTF8) != SQLITE_OK)
+        return LastFailure();
     }
     Rows rows;
     int code = sqlite3_step(prepared);

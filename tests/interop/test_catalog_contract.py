@@ -282,6 +282,42 @@ def test_the_spellings_of_postgresql(postgres, database, tmp_path):
         assert Remote(None, settings, uri).column("SHOW NAMESPACES", env=variables) == ["db"]
 
 
+def at_commit(postgres, database, statement):
+    """Has PostgreSQL run this when a change to a table's row is committed."""
+    postgres.sql(
+        database,
+        f"""CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {statement}; END $$;
+        CREATE CONSTRAINT TRIGGER f AFTER UPDATE ON iceberg_tables INITIALLY DEFERRED
+          FOR EACH ROW EXECUTE FUNCTION f()""",
+    )
+
+
+@pytest.mark.parametrize(("state", "code"), [("23514", 1), ("40001", 3), ("40003", 4), ("08007", 4)])
+def test_only_a_sure_rollback_in_postgresql_deletes_files(postgres, database, tmp_path, state, code):
+    bergy = Remote(tmp_path, {}, postgres.url(database))
+    bergy.sql("CREATE TABLE db.t (id INT) TBLPROPERTIES ('commit.retry.num-retries' = '1')")
+    at_commit(postgres, database, f"RAISE SQLSTATE '{state}'")
+    bergy.refuses_sql("INSERT INTO db.t VALUES (1)", code=code)
+    assert len(list(tmp_path.rglob("*.parquet"))) == (code == 4)
+
+
+@pytest.mark.parametrize(("options", "expected"), [("", "1min"), ("-c lock_timeout=7s", "7s")])
+def test_postgresql_waits_for_a_lock_only_so_long(postgres, database, tmp_path, options, expected):
+    bergy = Remote(tmp_path, {}, postgres.url(database))
+    bergy.sql("CREATE TABLE db.t (id INT)")
+    at_commit(postgres, database, "RAISE check_violation USING MESSAGE = current_setting('lock_timeout')")
+    assert expected in bergy.refuses_sql("INSERT INTO db.t VALUES (1)", env={"PGOPTIONS": options})
+
+
+def test_postgresql_is_sent_utf8_and_no_more_than_it_holds(postgres, database, tmp_path):
+    bergy = Remote(tmp_path, {}, postgres.url(database) + "?client_encoding=LATIN1")
+    bergy.sql("CREATE NAMESPACE `é`")
+    assert postgres.sql(database, "SELECT length(namespace) FROM iceberg_namespace_properties") == ["1"]
+    message = bergy.refuses_sql(f"CREATE NAMESPACE db WITH PROPERTIES ('k' = '{'v' * 1001}')")
+    assert "a location or a property's value" in message
+    assert len(bergy.sql("SHOW NAMESPACES")) == 1
+
+
 def test_reading_postgresql_creates_nothing_and_a_table_needs_a_place(postgres, database, tmp_path):
     bergy = Remote(None, {}, postgres.url(database))
     assert bergy.rows("ls") == []
