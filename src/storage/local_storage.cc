@@ -70,14 +70,17 @@ bool LeadsUpward(const std::filesystem::path& folder) {
          PathWithin(CanonicalLocation(folder.parent_path().native()), CanonicalLocation(folder.native()));
 }
 
-// Whatever is deleted meanwhile is left out.
+// Whatever is deleted meanwhile is left out, and so are links that lead nowhere.
 Status ListInto(const std::filesystem::path& path, const std::string& location,
                 std::vector<ListedFile>& files) {
   std::error_code error;
   for (std::filesystem::directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
     struct stat facts{};
-    if (stat(entry->path().c_str(), &facts) != 0) continue;
     std::string inner = JoinPath(location, entry->path().filename().native());
+    if (stat(entry->path().c_str(), &facts) != 0) {
+      if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) continue;
+      return SystemFailure("examine", inner);
+    }
     if (S_ISDIR(facts.st_mode) && !LeadsUpward(entry->path())) TRY(ListInto(entry->path(), inner, files));
     if (S_ISREG(facts.st_mode))
       files.push_back({std::move(inner), facts.st_size,

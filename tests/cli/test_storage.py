@@ -172,3 +172,11 @@ def test_concurrent_loads_all_land_even_on_a_missing_table(bergy):
         list(pool.map(lambda n: bergy.run("load", "db.t", "-", input=f"n\n{n}\n"), range(24)))
     assert bergy.column("SELECT n FROM db.t ORDER BY n") == list(range(24))
     assert len(list(bergy.warehouse.rglob("*.parquet"))) == 24
+
+
+def test_a_file_that_cannot_be_examined_is_not_left_out_of_its_folder(bergy):
+    bergy.sql("CREATE TABLE db.t AS SELECT 1 AS id")
+    (bergy.warehouse / "db/t/data/dangling").symlink_to("nowhere")
+    bergy.sql("CALL system.remove_orphan_files('db.t')")
+    (bergy.warehouse / "db/t/data/odd").symlink_to("x" * 300)
+    assert "db/t/data/odd" in bergy.refuses_sql("CALL system.remove_orphan_files('db.t')")
