@@ -1,6 +1,6 @@
 #include <algorithm>
-
 #include <deque>
+
 #include "base/text.h"
 #include "base/tokens.h"
 #include "base/world.h"

@@ -1,5 +1,6 @@
 #include <map>
 #include <mutex>
+
 #include "storage/storage.h"
 
 namespace bergy {

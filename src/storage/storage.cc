@@ -1,4 +1,5 @@
 #include "storage/storage.h"
+
 #include "storage/location.h"
 
 namespace bergy {

@@ -81,8 +81,7 @@ Result<std::shared_ptr<ManifestCache>> MakeManifestCache(const Properties& prope
   return bytes == 0 ? nullptr : std::make_shared<ManifestCache>(bytes);
 }
 
-}  // namespace
-
+// From the first file that has it. PyIceberg's variables win over that.
 Result<Properties> NamedCatalogProperties(const std::string& name) {
   std::vector<std::string> names;
   Properties from_environment = PropertiesInEnvironment(name);
@@ -108,6 +107,8 @@ Result<Properties> NamedCatalogProperties(const std::string& name) {
   return NotFound("no catalog {} in .bergy.yaml or .pyiceberg.yaml{}", name, Suggestion(name, names));
 }
 
+}  // namespace
+
 Result<WarehouseState> OpenWarehouseState(const Options& options) {
   const bool is_named = !options.catalog.empty() && !options.catalog.contains(':');
   Options merged = options;
@@ -117,7 +118,8 @@ Result<WarehouseState> OpenWarehouseState(const Options& options) {
   if (!options.warehouse.empty()) properties["warehouse"] = options.warehouse;
   if (is_named) TRY(SettleKind(options.catalog, properties));
   properties.emplace("catalog-name", is_named ? options.catalog : "bergy");
-  const std::string& fsync = properties["fsync"] = Lower(properties.emplace("fsync", "true").first->second);
+  std::string& fsync = properties.emplace("fsync", "true").first->second;
+  fsync = Lower(fsync);
   if (fsync != "true" && fsync != "false")
     return Invalid("fsync must be true or false, not {}", Excerpt(fsync));
 
