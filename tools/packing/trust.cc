@@ -1,25 +1,12 @@
-// See trust.py. The places are those of CertificateFile in src/base/http.cc.
+// See trust.py.
 #include <curl/curl.h>
-#include <unistd.h>
 
-#include <cstdlib>
-#include <initializer_list>
+#include "../../src/base/certificates.h"
 
 namespace {
 
-const char* CertificateFile() {
-  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
-    if (const char* path = std::getenv(variable); path != nullptr && *path != 0) return path;
-  }
-  for (const char* path :
-       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}) {
-    if (access(path, R_OK) == 0) return path;
-  }
-  return nullptr;
-}
-
 CURL* Trusting(CURL* curl) {
-  const char* file = CertificateFile();
+  const char* file = bergy::SystemCertificateFile();
   if (curl != nullptr && file != nullptr) curl_easy_setopt(curl, CURLOPT_CAINFO, file);
   return curl;
 }
