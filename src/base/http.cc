@@ -1,15 +1,13 @@
 #include "base/http.h"
 
 #include <curl/curl.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
-#include <thread>
 
+#include "base/certificates.h"
+#include "base/patience.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "base/world.h"
 
 namespace bergy {
 namespace {
@@ -78,6 +76,11 @@ void SetRequest(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_PASSWORD, request.signing->secret.c_str());
 }
 
+std::string ShownUrl(std::string_view url) {
+  const std::string shown = WithoutCredentials(url);
+  return shown.substr(0, shown.find('?'));
+}
+
 Failure FailureOfCurl(CURL* curl, CURLcode outcome, const std::string& url) {
   int64_t sent_bytes = 0;
   curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
@@ -85,13 +88,26 @@ Failure FailureOfCurl(CURL* curl, CURLcode outcome, const std::string& url) {
   if (outcome == CURLE_PEER_FAILED_VERIFICATION || outcome == CURLE_SSL_CACERT_BADFILE)
     advice = "; ssl.cabundle names the authorities to trust";
   return Failure(Error{sent_bytes > 0 ? ErrorKind::kCommitUnknown : ErrorKind::kIo,
-                       std::format("{}: {}{}", WithoutCredentials(url.substr(0, url.find('?'))),
-                                   curl_easy_strerror(outcome), advice)});
+                       std::format("{}: {}{}", ShownUrl(url), curl_easy_strerror(outcome), advice)});
+}
+
+bool DeservesAnotherTry(const HttpRequest& request, const Result<HttpResponse>& response, int tries) {
+  constexpr int kTriesWhenBusy = 6;
+  constexpr int kTriesWhenUnreachable = 3;
+  constexpr int kLongestPauseSeconds = 60;
+  if (!response) {
+    // A server that took the request and kept silent has had its time.
+    return tries < kTriesWhenUnreachable && FailedWith(response, ErrorKind::kIo) &&
+           !response.error().message.ends_with(kTimeoutAdvice);
+  }
+  if (tries >= kTriesWhenBusy || response->retry_after_seconds > kLongestPauseSeconds) return false;
+  return response->status == kTooManyRequests || (request.is_repeatable && IsServerFault(response->status)) ||
+         (request.is_worth_repeating && request.is_worth_repeating(*response));
 }
 
 }  // namespace
 
-Result<HttpResponse> HttpClient::Send(const HttpRequest& request) {
+Result<HttpResponse> HttpClient::SendOnce(const HttpRequest& request) {
   std::unique_lock lock(mutex_);
   if (idle_handles_.empty()) idle_handles_.emplace_back(curl_easy_init(), curl_easy_cleanup);
   const std::shared_ptr<void> handle = std::move(idle_handles_.back());
@@ -116,56 +132,37 @@ Result<HttpResponse> HttpClient::Send(const HttpRequest& request) {
   int64_t status = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   response.status = static_cast<int>(status);
-  for (curl_header* header = nullptr;
-       (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header)) != nullptr;)
-    response.headers[Lower(header->name)] = header->value;
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &response.retry_after_seconds);
   curl_easy_reset(curl);
   lock.lock();
   idle_handles_.push_back(handle);
   return response;
 }
 
+Result<HttpResponse> HttpClient::Send(const HttpRequest& request) {
+  const std::jthread warning = WarnIfSlow(context_, ShownUrl(request.url));
+  for (int tries = 1;; ++tries) {
+    Result<HttpResponse> response = SendOnce(request);
+    // The outcome of any other must be told, even after Ctrl-C.
+    if (request.is_repeatable) {
+      TRY(context_.CheckCancelled());
+      if (FailedWith(response, ErrorKind::kCommitUnknown)) response.error().kind = ErrorKind::kIo;
+    }
+    if (!DeservesAnotherTry(request, response, tries)) return response;
+    TRY(BackOff(tries, context_, response ? 1000 * response->retry_after_seconds : 0));
+  }
+}
+
 Result<HttpResponse> HttpClient::SendRepeatable(HttpRequest request) {
   request.is_repeatable = true;
-  constexpr int kTriesWhenBusy = 6;
-  constexpr int kTriesWhenUnreachable = 3;
-  for (int tries = 1;; ++tries) {
-    Result<HttpResponse> response = Send(request);
-    TRY(context_.CheckCancelled());
-    const bool is_busy = response && (response->status == 429 || response->status == 408 ||
-                                      (response->status >= 500 && response->status != 501));
-    if (FailedWith(response, ErrorKind::kCommitUnknown)) response.error().kind = ErrorKind::kIo;
-    // A server that took the request and kept silent has had its time.
-    if (!response && response.error().message.ends_with(kTimeoutAdvice)) return response;
-    if (tries >= (is_busy ? kTriesWhenBusy : kTriesWhenUnreachable) ||
-        (!is_busy && !FailedWith(response, ErrorKind::kIo)))
-      return response;
-    TRY(BackOff(tries, context_));
-  }
+  return Send(request);
 }
 
-Status BackOff(int tries, const Context& context) {
-  constexpr int64_t kStepMs = 50;
-  const int64_t least_ms = kStepMs << std::min(tries - 1, 6);
-  // Jitter keeps the requests that were refused together from coming back together.
-  for (int64_t left = least_ms + (RandomPositive() % least_ms); left > 0; left -= kStepMs) {
-    TRY(context.CheckCancelled());
-    std::this_thread::sleep_for(std::chrono::milliseconds(std::min(left, kStepMs)));
-  }
-  return {};
-}
-
-// The path that libcurl was built with is that of the toolchain, which an installed program may not have.
 std::string CertificateFile(const Properties& settings) {
   if (std::string given = FirstOf(settings, {"ssl.cabundle"}); !given.empty()) return given;
-  for (const char* variable : {"AWS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
-    if (const char* path = std::getenv(variable); path != nullptr && *path != 0) return path;
-  }
-  for (const char* path :
-       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}) {
-    if (access(path, R_OK) == 0) return path;
-  }
-  return "";
+  const char* path = std::getenv("AWS_CA_BUNDLE");
+  if (path == nullptr || *path == 0) path = SystemCertificateFile();
+  return path == nullptr ? "" : path;
 }
 
 // A password may hold any character that its owner forgot to escape, so all before the last @ goes.
@@ -180,6 +177,13 @@ std::string PercentEncoded(std::string_view text) {
   const std::unique_ptr<char, void (*)(void*)> encoded(
       curl_easy_escape(nullptr, std::string(text).c_str(), static_cast<int>(text.size())), curl_free);
   return encoded.get();
+}
+
+std::string PercentDecoded(const std::string& text) {
+  int size = 0;
+  const std::unique_ptr<char, void (*)(void*)> decoded(
+      curl_easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size), curl_free);
+  return {decoded.get(), static_cast<size_t>(size)};
 }
 
 }  // namespace bergy

@@ -17,23 +17,25 @@ struct AwsSigning {
 };
 using AwsSigner = std::function<Result<AwsSigning>()>;
 
+struct HttpResponse {
+  int status = 0;
+  std::string body;
+  int64_t retry_after_seconds = 0;  // 0 if it does not say.
+};
+
 struct HttpRequest {
   std::string method = "GET";
   std::string url;
   Properties headers;
   std::string body;
   std::optional<AwsSigning> signing;
-  bool is_repeatable = false;
-  bool is_quick = false;  // Unless http.timeout is set, its answer is waited for 10 s and not 60.
+  bool is_repeatable = false;  // Whether it does no harm if it arrives twice.
+  bool is_quick = false;       // Unless http.timeout is set, its answer is waited for 10 s and not 60.
   // For basic authentication.
   std::string user;
   std::string password;
-};
-
-struct HttpResponse {
-  int status = 0;
-  std::string body;
-  Properties headers;  // By name in lower case.
+  // For a service that does not tell by the status when another try is safe and worthwhile. May be empty.
+  std::function<bool(const HttpResponse&)> is_worth_repeating;
 };
 
 // Keeps its connections open. Safe to use from several threads at once.
@@ -43,23 +45,27 @@ class HttpClient {
   HttpClient(Properties settings, Context context)
       : settings_(std::move(settings)), context_(std::move(context)) {}
 
-  // Any status is a response. An error is kCommitUnknown if the request may have arrived, and else kIo; it
-  // names the URL without its user and password.
+  // Tries again while the server is busy or unreachable; a request that is not repeatable, only if nothing
+  // was done. Any status is a response. An error is kCommitUnknown if such a request may have arrived, and
+  // else kIo; it names the URL without its user and password.
   Result<HttpResponse> Send(const HttpRequest& request);
-  // For a request that does no harm if it arrives twice: tries again while the server is busy or unreachable.
   Result<HttpResponse> SendRepeatable(HttpRequest request);
 
   const Context& context() const { return context_; }
 
  private:
+  Result<HttpResponse> SendOnce(const HttpRequest& request);
+
   Properties settings_;
   Context context_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<void>> idle_handles_;
 };
 
-// Waits before try number `tries` + 1: about a tenth of a second at first, and twice that each time.
-Status BackOff(int tries, const Context& context);
+// A timeout or a fault of the server's, which may pass. The request may have been carried out.
+inline bool IsServerFault(int status) { return status == 408 || (status >= 500 && status != 501); }
+// Says that it was not.
+inline constexpr int kTooManyRequests = 429;
 
 // Of trusted authorities: by ssl.cabundle, the environment, or the system. Empty if none is found.
 std::string CertificateFile(const Properties& settings);
@@ -67,5 +73,6 @@ std::string CertificateFile(const Properties& settings);
 std::string WithoutCredentials(std::string_view url);
 // All but letters, digits and -._~ as %XX.
 std::string PercentEncoded(std::string_view text);
+std::string PercentDecoded(const std::string& text);
 
 }  // namespace bergy

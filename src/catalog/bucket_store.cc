@@ -4,8 +4,8 @@
 #include <mutex>
 #include <ranges>
 
-#include "base/http.h"
 #include "base/json.h"
+#include "base/patience.h"
 #include "base/world.h"
 #include "catalog/bucket_state.h"
 #include "storage/location.h"

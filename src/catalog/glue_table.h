@@ -1,4 +1,4 @@
-// A table as Glue's API has it.
+// Tables and their databases as Glue's API has them.
 #pragma once
 
 #include "metadata/table_metadata.h"
@@ -14,5 +14,9 @@ Json GlueInputOf(const Json& table, const std::string& name);
 // it is new.
 Json GlueInputAfter(const Json& table, const std::string& name, const std::string& location,
                     const TableMetadata& metadata);
+
+Properties PropertiesOfGlueDatabase(const Json& database);
+// With these properties and no others. `database` is null if it is new.
+Json GlueDatabaseInput(const Json& database, const std::string& name, Properties properties);
 
 }  // namespace bergy

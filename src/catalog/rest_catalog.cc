@@ -1,8 +1,8 @@
 #include "catalog/rest_catalog.h"
 
 #include <algorithm>
-
 #include <ranges>
+
 #include "base/json_members.h"
 #include "base/text.h"
 #include "base/tokens.h"
@@ -224,6 +224,7 @@ class RestCatalog final : public Catalog {
   // The same for a "table" or a "view".
   Result<HttpResponse> OnName(const TableName& name, std::string_view kind, RestCall call) {
     call.path.insert(0, TRY(PathOf(name, kind)));
+    if (call.method == "POST") call.table = call.path;
     return Reworded(client_->Send(call), ErrorKind::kNotFound, NotFound("no {} {}", kind, ToString(name)));
   }
 
@@ -310,7 +311,9 @@ class RestCatalog final : public Catalog {
   Result<LoadedTable> TableOf(const TableName& name, const HttpResponse& response, const LoadedTable& known) {
     const Json answer = TRY(AnswerOf(response));
     LoadedTable table = TRY(MetadataOf(answer, known));
-    TRY(storages_.Equip(table, TRY(PathOf(name, "table")), answer));
+    const std::string path = TRY(PathOf(name, "table"));
+    client_->login().SetTableToken(path, answer["config"]["token"].text);
+    TRY(storages_.Equip(table, path, answer));
     return WhereRegistered(std::move(table));
   }
 

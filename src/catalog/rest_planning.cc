@@ -1,8 +1,10 @@
 #include "catalog/rest_planning.h"
 
 #include <deque>
+#include <set>
 
 #include "base/json_members.h"
+#include "base/patience.h"
 #include "base/settings.h"
 #include "base/world.h"
 
@@ -19,7 +21,9 @@ class ServerPlan {
   // The server keeps a plan until all its tasks are fetched, or it is cancelled.
   ~ServerPlan() {
     if (!id_.empty() && (!is_complete_ || !tasks_.empty()))
-      std::ignore = Catching(ErrorKind::kInternal, [&] { return client_->Send({"DELETE", Path()}); });
+      std::ignore = Catching(ErrorKind::kInternal, [&] {
+        return client_->Send({.method = "DELETE", .path = Path(), .table = table_path_});
+      });
   }
 
   const std::string& id() const { return id_; }
@@ -67,6 +71,7 @@ class ServerPlan {
   // A plan that is gone must not pass for a table that is.
   Result<Json> Ask(RestCall call) const {
     call.only_reads = true;
+    call.table = table_path_;
     Result<HttpResponse> response = At("cannot plan the scan", client_->Send(call));
     if (FailedWith(response, ErrorKind::kNotFound)) response.error().kind = ErrorKind::kIo;
     return At("the catalog's plan", ParseJson(TRY(std::move(response)).body));

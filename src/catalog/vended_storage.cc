@@ -22,6 +22,7 @@ Properties VendedIn(const Json& answer, const std::string& location) {
     best = answer["storage-credentials"].items.data();
   Properties vended = best == nullptr ? Properties() : JsonMembers(*best, "").Strings("config");
   vended.merge(JsonMembers(answer, "").Strings("config"));
+  vended.erase("token");  // It is for the catalog.
   return vended;
 }
 

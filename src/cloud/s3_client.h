@@ -10,7 +10,7 @@
 #include <mutex>
 #include <semaphore>
 
-#include "base/context.h"
+#include "base/patience.h"
 #include "base/settings.h"
 #include "storage/location.h"
 

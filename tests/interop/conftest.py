@@ -48,6 +48,11 @@ def minio(tmp_path_factory):
 
 
 @pytest.fixture
+def bucket(minio):
+    return minio.bucket()
+
+
+@pytest.fixture
 def proxy(minio):
     with Proxy(minio.url) as server:
         yield server

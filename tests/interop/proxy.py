@@ -2,13 +2,14 @@
 
 import http.client
 import itertools
+import re
 import select
 import socket
 import socketserver
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
@@ -34,6 +35,7 @@ class Request:
     headers: dict
     body: bytes
     start: int
+    client: socket.socket = field(repr=False)
     end: float = float("inf")
     status: int | None = None
     received: int = 0
@@ -65,11 +67,24 @@ def lose_request(_):
     return DROP
 
 
+def keep_silent(request):
+    """Until the client hangs up."""
+    request.client.recv(1)
+    return DROP
+
+
 def s3_error(status, code):
     return lambda _: Reply(status, f"<Error><Code>{code}</Code><Message>{code}</Message></Error>".encode())
 
 
 throttle = s3_error(503, "SlowDown")
+
+
+def aged(request):
+    """Backdates the objects in a listing."""
+    reply = request.forward()
+    reply.body = re.sub(rb"<LastModified>\d{4}", b"<LastModified>2001", reply.body)
+    return reply
 
 
 def without(*names):
@@ -162,7 +177,9 @@ class Handler(BaseHTTPRequestHandler):
         proxy = self.server
         headers = {name.lower(): value for name, value in self.headers.items()}
         body = self.rfile.read(int(headers.get("content-length", 0)))
-        request = Request(proxy.upstream, self.command, self.path, headers, body, next(proxy.events))
+        request = Request(
+            proxy.upstream, self.command, self.path, headers, body, next(proxy.events), self.connection
+        )
         proxy.requests.append(request)
         time.sleep(proxy.delay)
         reply = proxy.action_for(request)(request)

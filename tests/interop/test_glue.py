@@ -96,6 +96,34 @@ def test_a_namespace_has_a_comment_and_a_location(bergy, pyiceberg, db, tmp_path
     assert pyiceberg.load_table(f"{db}.t").location().removeprefix("file://") == f"{tmp_path}/own/t"
 
 
+def test_what_glue_cannot_show_does_not_stop_a_commit(bergy, glue, db):
+    wide = ", ".join(f"{'f' * 200}{n}: INT" for n in range(700))
+    columns = f"id INT COMMENT 'two\nlines', {'n' * 256} INT, `a\nb` INT, wide STRUCT<{wide}>"
+    bergy.run("sql", input=f"CREATE TABLE {db}.t ({columns})")
+    shown = glue.get_table(DatabaseName=db, Name="t")["Table"]["StorageDescriptor"]["Columns"]
+    assert [(each["Name"], each.get("Comment")) for each in shown] == [("id", "two lines")]
+
+
+def test_a_comment_stays_though_glue_lowers_the_columns_name(bergy, glue, db):
+    bergy.sql(f"CREATE TABLE {db}.t (Id INT)")
+    parameters = glue.get_table(DatabaseName=db, Name="t")["Table"]["Parameters"]
+    storage = {"Columns": [{"Name": "id", "Comment": "key"}], "AdditionalLocations": ["/data"]}
+    glue.update_table(
+        DatabaseName=db, TableInput={"Name": "t", "Parameters": parameters, "StorageDescriptor": storage}
+    )
+    bergy.sql(f"INSERT INTO {db}.t VALUES (1)")
+    kept = glue.get_table(DatabaseName=db, Name="t")["Table"]["StorageDescriptor"]
+    assert (kept["Columns"][0].get("Comment"), kept.get("AdditionalLocations")) == ("key", ["/data"])
+
+
+def test_a_namespace_keeps_its_default_permissions(bergy, front, glue, db):
+    rights = [{"Principal": {"DataLakePrincipalIdentifier": "team"}, "Permissions": ["SELECT"]}]
+    glue.create_database(DatabaseInput={"Name": db, "CreateTableDefaultPermissions": rights})
+    bergy.sql(f"ALTER NAMESPACE {db} SET PROPERTIES ('k' = 'v')")
+    (update,) = front.calls("UpdateDatabase")
+    assert json.loads(update.body)["DatabaseInput"].get("CreateTableDefaultPermissions") == rights
+
+
 def test_a_hive_table_is_left_alone(bergy, glue, db, table):
     glue.create_table(DatabaseName=db, TableInput={"Name": "hive", "Parameters": {"k": "v"}})
     assert [row["tableName"] for row in bergy.sql(f"SHOW TABLES IN {db}")] == ["t"]
@@ -109,6 +137,7 @@ def test_what_glue_cannot_do(bergy, db, table):
     assert "views" in bergy.refuses_sql(f"CREATE VIEW {db}.v AS SELECT 1 AS id")
     assert "one level" in bergy.refuses_sql(f"CREATE NAMESPACE {db}.inner")
     assert "lower case" in bergy.refuses_sql(f"CREATE TABLE {db}.Big (id INT)")
+    assert "lower case" in bergy.refuses_sql(f"CREATE TABLE {db}.`Été` (id INT)")
     bergy.sql(f"CREATE TABLE {db}.u (id INT)")
     both = f"BEGIN; INSERT INTO {table} VALUES (2); INSERT INTO {db}.u VALUES (2); COMMIT"
     assert "several tables" in bergy.refuses_sql(both)
@@ -144,15 +173,33 @@ def test_a_commit_that_is_overtaken_is_tried_again(bergy, front, table):
     assert ids(bergy, table) == [1, 2, 3]
 
 
-def test_throttling_is_waited_out(bergy, front, table):
-    front.faults = {action: [refusal("ThrottlingException")] * 2 for action in ("GetTable", "UpdateTable")}
+@pytest.mark.parametrize("kind", ["ThrottlingException", "aws#ThrottledException:more"])
+def test_throttling_is_waited_out(bergy, front, table, kind):
+    front.faults = {action: [refusal(kind)] * 2 for action in ("GetTable", "UpdateTable")}
     bergy.sql(f"INSERT INTO {table} VALUES (2)")
     assert ids(bergy, table) == [1, 2]
+
+
+def test_a_read_that_times_out_is_asked_again(bergy, front, table):
+    front.faults["GetTable"] = [refusal("OperationTimeoutException")] * 2
+    assert ids(bergy, table) == [1]
+
+
+def test_an_answer_that_is_not_glues_does_not_pass_for_a_missing_table(bergy, front, table):
+    front.faults["GetTable"] = [SILENCES["garbled"]] * 9
+    assert "glue.endpoint" in bergy.refuses_sql(f"DROP TABLE IF EXISTS {table}")
+
+
+def test_a_listing_that_never_ends(bergy, front):
+    front.faults["GetDatabases"] = [lambda _: Reply(200, b'{"DatabaseList": [], "NextToken": "n"}')] * 9
+    assert "same page" in bergy.refuses("ls")
 
 
 SILENCES = {
     "500": refusal("InternalServiceException", 500),
     "timeout": refusal("OperationTimeoutException"),
+    "federated": refusal("FederationSourceRetryableException"),
+    "garbled": lambda _: Reply(200, b"<html>"),
     "dropped": lambda _: DROP,
 }
 

@@ -16,7 +16,7 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from interop.engines import by_id, contents, from_arrow, ids
-from interop.proxy import Proxy, Reply, Request, lose_reply, lose_request
+from interop.proxy import Proxy, Reply, Request, keep_silent, lose_reply, lose_request
 from interop.rest_services import after, always, answer, edited, error
 from interop.services import Remote, closed_port
 from pyiceberg.catalog.rest import RestCatalog
@@ -123,6 +123,15 @@ def test_routes_that_are_not_offered_are_not_called(bergy, front, rival):
     assert front.seen(part="view") + front.seen(part="transactions") == []
 
 
+def test_a_change_that_is_not_offered_is_refused_by_name(bergy, front, rival):
+    def but_renaming(config):
+        return {"endpoints": [each for each in config["endpoints"] if "rename" not in each]}
+
+    always(front, edited(but_renaming), part="/config")
+    always(front, error(404), part="/rename")
+    assert "does not offer POST tables/rename" in bergy.refuses_sql("ALTER TABLE db.t RENAME TO db.u")
+
+
 def test_a_url_that_is_no_catalog(bergy, front):
     front.on("GET", "/config", lambda _: Reply(200, b"<html>"))
     assert "is no REST catalog" in bergy.refuses("ls")
@@ -139,6 +148,23 @@ def test_a_busy_server_is_asked_again(bergy, front, rival):
     bergy.sql(INSERT)
     assert [each.status for each in front.seen(*COMMIT)] == [429, 429, 200]
     assert ids(rival, "db.t") == [1, 2]
+
+
+def busy_for(seconds, status):
+    return lambda _: Reply(status, b"{}", [("retry-after", seconds)])
+
+
+@pytest.mark.parametrize(("call", "status"), [(("GET", "/tables/t"), 503), (COMMIT, 429)])
+def test_a_server_is_left_alone_for_as_long_as_it_asks(bergy, front, rival, call, status):
+    times = []
+    front.on(*call, after(lambda _: times.append(time.monotonic()), busy_for(1, status)))
+    front.on(*call, after(lambda _: times.append(time.monotonic())))
+    bergy.sql(INSERT)
+    assert times[1] - times[0] >= 1
+    front.reset()
+    front.on(*call, busy_for(3600, status))
+    assert "3600 s" in bergy.refuses_sql(INSERT)
+    assert len(front.seen(*call)) == 1
 
 
 # Who is calling
@@ -220,8 +246,20 @@ def test_a_token_is_renewed_before_it_expires(bergy, front, rival):
     assert len(oauth.forms) > 1 and {each.status for each in front.requests} == {200}
 
 
-def test_a_revoked_token_is_replaced_in_the_middle_of_a_commit(bergy, front, rival):
+def test_a_tables_own_token_serves_its_commits_while_it_lasts(bergy, front, rival):
+    always(front, edited(lambda _: {"config": {"token": SECRET}}), "GET", "/tables/t$")
+    front.on(*COMMIT, error(403, f"{SECRET} may not"))
+    assert SECRET not in bergy.but({"token": "mine"}).refuses_sql(INSERT)
     front.on(*COMMIT, error(401))
+    bergy.but({"token": "mine"}).sql(INSERT)
+    sent = [each.headers["authorization"].split()[1] for each in front.seen(*COMMIT)]
+    assert sent == [SECRET, SECRET, "mine"]
+    assert {each.headers["authorization"] for each in front.seen("GET")} == {"Bearer mine"}
+
+
+@pytest.mark.parametrize("status", [401, 419])
+def test_a_revoked_token_is_replaced_in_the_middle_of_a_commit(bergy, front, rival, status):
+    front.on(*COMMIT, error(status))
     OAuth(front, front)
     bergy.but(LOGIN).sql(INSERT)
     assert [each.headers["authorization"] for each in front.seen(*COMMIT)] == [
@@ -332,6 +370,13 @@ def test_levels_are_joined_by_the_unit_separator_by_default(bergy, front):
     assert front.requests[1].target == "/v1/namespaces/a%1Fb/tables/t"
 
 
+def test_a_level_with_the_separator_in_it_is_not_taken_for_two(bergy, front):
+    bergy.sql("CREATE TABLE a.b.t AS SELECT 1 AS id")
+    always(front, edited(lambda _: {"overrides": {"namespace-separator": "%2E"}}), part="/config")
+    assert "separates levels" in bergy.refuses_sql("DROP TABLE `a.b`.t")
+    assert ids(bergy, "a.b.t") == [1]
+
+
 @pytest.mark.parametrize("name", ["two words", "größe", "a+b?c#d"])
 def test_odd_names(bergy, pyiceberg, name):
     bergy.sql(f"CREATE TABLE `{name}`.`{name}` (id INT); INSERT INTO `{name}`.`{name}` VALUES (1)")
@@ -359,8 +404,8 @@ def test_a_registered_copy_never_touches_its_original(rival, pyiceberg, tmp_path
 
 
 def test_a_silent_server_is_asked_once(bergy, front):
-    always(front, after(stall, lose_request))
-    assert "http.timeout" in bergy.but({"http.timeout": "0.2"}).refuses("ls")
+    always(front, keep_silent)
+    assert "http.timeout" in bergy.but({"http.timeout": 2}).refuses("ls")
     assert len(front.requests) == 1
 
 
@@ -552,22 +597,18 @@ def test_expiry_spares_the_files_of_a_branch_that_was_made_meanwhile(bergy, fron
     assert ids(rival, "db.t.branch_b") == [1, 3]
 
 
-def stall(_):
-    time.sleep(3)
-
-
 LANDED = {
     "500": after(Request.forward, error(500)),
     "504": after(Request.forward, lambda _: Reply(504, b"<html>")),
     "garbled": after(Request.forward, lambda _: Reply(200, b"<html>")),
     "dropped": lose_reply,
-    "timeout": after(Request.forward, after(stall, lose_request)),
+    "timeout": after(Request.forward, keep_silent),
 }
 NOT_LANDED = {
     "500": error(500),
     "503": error(503),
     "dropped": lose_request,
-    "timeout": after(stall, lose_request),
+    "timeout": keep_silent,
 }
 
 
@@ -683,7 +724,7 @@ def test_two_runs_of_one_stream_repeat_no_record(rival):
 
 
 @pytest.fixture
-def lake(start_rest, minio):
+def on_minio(start_rest, minio):
     """A proxy before a catalog whose tables are on MinIO."""
     with Proxy(start_rest(minio.bucket(), minio.java_settings)) as front:
         yield front
@@ -701,28 +742,30 @@ def vending(settings):
 
 
 @pytest.mark.parametrize("place", ["config", "storage-credentials"])
-def test_vended_credentials_win_over_ones_own(lake, minio, place):
+def test_vended_credentials_win_over_ones_own(on_minio, minio, place):
     vend = (
         edited(lambda _: {"config": minio.settings}) if place == "config" else vending(lambda: minio.settings)
     )
-    always(lake, vend, "POST", "/tables$")
-    always(lake, vend, "GET", "/tables/t")
-    bergy = Remote(None, WRONG_KEYS | {"s3.endpoint": minio.url, "s3.session-token": "mine"}, lake.url)
+    always(on_minio, vend, "POST", "/tables$")
+    always(on_minio, vend, "GET", "/tables/t")
+    bergy = Remote(None, WRONG_KEYS | {"s3.endpoint": minio.url, "s3.session-token": "mine"}, on_minio.url)
     bergy.sql(
         f"{CREATE}; {INSERT}; CALL system.rewrite_data_files('db.t', options => map('rewrite-all', 'true'))"
     )
     assert ids(bergy, "db.t") == [1, 2]
-    assert lake.seen("GET", "/tables/t")[-1].headers["x-iceberg-access-delegation"] == "vended-credentials"
+    assert (
+        on_minio.seen("GET", "/tables/t")[-1].headers["x-iceberg-access-delegation"] == "vended-credentials"
+    )
     bergy.run("verify", "db.t")
     bergy.run("maintain", "db.t")
     assert minio.settings["s3.secret-access-key"] not in bergy.run("describe", "db.t").stdout
-    location = metadata(lake.url)["location"]
+    location = metadata(on_minio.url)["location"]
     bergy.sql("DROP TABLE db.t PURGE")
     assert minio.list(location) == {}
 
 
 @pytest.mark.parametrize("has_route", [False, True])
-def test_vended_credentials_are_renewed(lake, minio, has_route):
+def test_vended_credentials_are_renewed(on_minio, minio, has_route):
     def expired():
         return WRONG_KEYS | {"s3.session-token-expires-at-ms": str(int(time.time() * 1000))}
 
@@ -732,13 +775,15 @@ def test_vended_credentials_are_renewed(lake, minio, has_route):
         return reply
 
     route = "GET /v1/{prefix}/namespaces/{namespace}/tables/{table}/credentials"
-    Remote(None, minio.settings, lake.url).sql(f"{CREATE}; CREATE TABLE db.u (id INT)")
+    Remote(None, minio.settings, on_minio.url).sql(f"{CREATE}; CREATE TABLE db.u (id INT)")
     always(
-        lake, edited(lambda config: {"endpoints": config["endpoints"] + [route] * has_route}), part="/config"
+        on_minio,
+        edited(lambda config: {"endpoints": config["endpoints"] + [route] * has_route}),
+        part="/config",
     )
     renewed = answer({"storage-credentials": [{"prefix": "s3://", "config": minio.settings}]})
-    always(lake, lambda _: renewed, "GET", "/t/credentials" if has_route else "/t?snapshots=refs")
-    always(lake, vending(expired), "GET", "/tables/t")
-    always(lake, late, "GET", "/tables/u")
-    bergy = Remote(None, WRONG_KEYS | {"s3.endpoint": minio.url}, lake.url)
+    always(on_minio, lambda _: renewed, "GET", "/t/credentials" if has_route else "/t?snapshots=refs")
+    always(on_minio, vending(expired), "GET", "/tables/t")
+    always(on_minio, late, "GET", "/tables/u")
+    bergy = Remote(None, WRONG_KEYS | {"s3.endpoint": minio.url}, on_minio.url)
     assert bergy.column("SELECT id FROM db.t UNION ALL SELECT id FROM db.u") == [1]
