@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "base/http.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "cloud/aws.h"
@@ -23,6 +24,21 @@ bool NeverArrived(const Aws::S3::S3Error& error) {
 
 bool IsBrokenConnection(const Aws::S3::S3Error& error) {
   return error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION;
+}
+
+// A request that takes long is answered with 200 at once, and its body then has an error, or breaks off.
+// The SDK may then tell neither the status nor the code.
+bool FailedAfterItsStatus(const Aws::S3::S3Error& error) {
+  return StatusOfS3(error) == 200 || error.GetExceptionName() == "Xml Parse Error" ||
+         error.GetMessage() == "Error in body of the response";
+}
+
+// The SDK knows most such codes. It also says so once it has set its clock by the server's.
+bool MayPass(const Aws::S3::S3Error& error) {
+  const std::string& code = error.GetExceptionName();
+  return error.ShouldRetry() || IsServerFault(StatusOfS3(error)) || StatusOfS3(error) == kTooManyRequests ||
+         FailedAfterItsStatus(error) || code == "ConditionalRequestConflict" || code == "OperationAborted" ||
+         code == "RequestTimeout";
 }
 
 // Without the SDK's complaint that it does not know the error's code.
@@ -98,31 +114,30 @@ Result<std::shared_ptr<Aws::S3::S3Client>> S3Access::ClientFor(const std::string
 }
 
 bool S3Access::MayHaveTakenEffect(const Aws::S3::S3Error& error) {
-  return IsBrokenConnection(error)
-             ? !NeverArrived(error)
-             : StatusOfS3(error) >= 500 && StatusOfS3(error) != 501 && error.GetExceptionName() != "SlowDown";
+  if (IsBrokenConnection(error)) return !NeverArrived(error);
+  return FailedAfterItsStatus(error) ||
+         (IsServerFault(StatusOfS3(error)) && error.GetExceptionName() != "SlowDown");
 }
 
-bool S3Access::LearnRegion(const Aws::S3::S3Error& error, const std::string& bucket) {
+void S3Access::LearnRegion(const Aws::S3::S3Error& error, const std::string& bucket) {
   const auto header = error.GetResponseHeaders().find("x-amz-bucket-region");
-  if (header == error.GetResponseHeaders().end() || (StatusOfS3(error) != 301 && StatusOfS3(error) != 400))
-    return false;
+  if (header == error.GetResponseHeaders().end() ||
+      (StatusOfS3(error) / 100 != 3 && StatusOfS3(error) != 400))
+    return;
   const std::scoped_lock lock(mutex_);
   region_of_bucket_[bucket] = header->second;
-  return true;
 }
 
-Status S3Access::WaitToRetry(const Aws::S3::S3Error& error, const std::string& location, int tries) {
+Status S3Access::WaitToRetry(const Aws::S3::S3Error& error, const std::string& location,
+                             const Aws::S3::S3Client& used, int tries) {
   constexpr int kTriesWhenBusy = 9;
   constexpr int kTriesWhenUnreachable = 3;
-  if (tries == 1 && LearnRegion(error, std::string(BucketOf(location)))) return {};
-  const int status = StatusOfS3(error);
-  const bool is_busy = status == 429 || status == 408 || (status >= 500 && status != 501) ||
-                       error.GetExceptionName() == "ConditionalRequestConflict" ||
-                       error.GetExceptionName() == "RequestTimeout";
+  const std::string bucket(BucketOf(location));
+  LearnRegion(error, bucket);
+  if (tries < kTriesWhenBusy && TRY(ClientFor(bucket)).get() != &used) return {};
   const bool was_silent = error.GetMessage().starts_with("curlCode: 28,");
   if (IsBrokenConnection(error) ? tries < (was_silent ? 2 : kTriesWhenUnreachable)
-                                : is_busy && tries < kTriesWhenBusy)
+                                : MayPass(error) && tries < kTriesWhenBusy)
     return BackOff(tries, context_);
   return FailureOf(error, location);
 }
@@ -139,6 +154,8 @@ Failure S3Access::FailureOf(const Aws::S3::S3Error& error, const std::string& lo
         configuration_.endpointOverride.empty() ? "S3" : WithoutCredentials(configuration_.endpointOverride),
         error.GetMessage(), is_certificate ? "ssl.cabundle" : "s3.endpoint and s3.request-timeout");
   }
+  if (FailedAfterItsStatus(error))
+    return IoError("{}: the store began to answer, and then failed ({})", location, ReasonOfS3(error));
   if (code == "NoSuchBucket")
     return IoError("{}: there is no bucket {}; check the name, and s3.endpoint", location,
                    BucketOf(location));
@@ -149,6 +166,8 @@ Failure S3Access::FailureOf(const Aws::S3::S3Error& error, const std::string& lo
     return Unsupported("{}: the store does not implement this request ({})", location, ReasonOfS3(error));
   if (status == 301 || code == "AuthorizationHeaderMalformed")
     return IoError("{}: the bucket is in another region; check s3.region", location);
+  if (code == "RequestTimeTooSkewed")
+    return IoError("{}: this machine's clock is too far from the store's", location);
   if (status == 401 || status == 403 || code.contains("Token")) {
     return IoError(
         "{}: access is refused ({}); check s3.access-key-id, s3.secret-access-key and s3.session-token, or "

@@ -30,6 +30,8 @@ class S3Access {
             const std::string& location, bool* was_repeated = nullptr)
       -> Result<std::remove_cvref_t<decltype(std::declval<Outcome>().GetResultWithOwnership())>> {
     request.SetBucket(std::string(BucketOf(location)));
+    // Only the first, which finds a wrong endpoint, is worth a thread.
+    const std::jthread warning = was_used_.exchange(true) ? std::jthread() : WarnIfSlow(context_, location);
     for (int tries = 1;; ++tries) {
       const std::shared_ptr<Aws::S3::S3Client> client = TRY(ClientFor(request.GetBucket()));
       if (const auto body = request.GetBody()) body->clear(), body->seekg(0);
@@ -39,7 +41,7 @@ class S3Access {
       in_flight_.release();
       if (outcome.IsSuccess()) return outcome.GetResultWithOwnership();
       if (was_repeated != nullptr) *was_repeated |= MayHaveTakenEffect(outcome.GetError());
-      TRY(WaitToRetry(outcome.GetError(), location, tries));
+      TRY(WaitToRetry(outcome.GetError(), location, *client, tries));
     }
   }
 
@@ -53,9 +55,10 @@ class S3Access {
 
   static bool MayHaveTakenEffect(const Aws::S3::S3Error& error);
   Result<std::shared_ptr<Aws::S3::S3Client>> ClientFor(const std::string& bucket);
-  bool LearnRegion(const Aws::S3::S3Error& error, const std::string& bucket);
+  void LearnRegion(const Aws::S3::S3Error& error, const std::string& bucket);
   // Gives the error unless another try is worthwhile.
-  Status WaitToRetry(const Aws::S3::S3Error& error, const std::string& location, int tries);
+  Status WaitToRetry(const Aws::S3::S3Error& error, const std::string& location,
+                     const Aws::S3::S3Client& used, int tries);
   Failure FailureOf(const Aws::S3::S3Error& error, const std::string& location) const;
 
   SettingsSource settings_;
@@ -70,6 +73,7 @@ class S3Access {
   std::map<std::string, std::shared_ptr<Aws::S3::S3Client>> client_of_region_;
   std::counting_semaphore<kMostRequests> in_flight_{kMostRequests};
   std::atomic<int64_t> requests_ = 0;
+  std::atomic<bool> was_used_ = false;
 };
 
 }  // namespace bergy

@@ -1,4 +1,5 @@
 #include <aws/core/utils/HashingUtils.h>
+#include <aws/core/utils/StringUtils.h>
 #include <aws/s3/model/DeleteObjectRequest.h>
 #include <aws/s3/model/DeleteObjectsRequest.h>
 #include <aws/s3/model/GetObjectRequest.h>
@@ -54,11 +55,7 @@ class SdkS3Store final : public S3Store {
   Status Delete(std::span<const std::string> locations) override {
     constexpr int kKeysAtOnce = 1000;
     for (const auto some : locations | std::views::chunk(kKeysAtOnce)) {
-      // Some look-alikes delete only one at a time.
-      const Status all = some.size() > 1 ? DeleteMany(some) : Unsupported("");
-      if (!FailedWith(all, ErrorKind::kUnsupported)) TRY(all);
-      if (all) continue;
-      for (const std::string& location : some) {
+      for (const std::string& location : TRY(DeleteTogether(some))) {
         const auto done = access_->Send(&S3Client::DeleteObject,
                                         s3::DeleteObjectRequest().WithKey(KeyTextOf(location)), location);
         if (!done && !FailedWith(done, ErrorKind::kNotFound)) return Failure(done.error());
@@ -71,18 +68,24 @@ class SdkS3Store final : public S3Store {
     const std::string start = JoinPath(folder, "");
     const std::string prefix = KeyTextOf(start);
     std::vector<ListedFile> files;
-    for (auto request = s3::ListObjectsV2Request().WithPrefix(prefix);;) {
+    // XML cannot carry every key.
+    for (auto request = s3::ListObjectsV2Request().WithPrefix(prefix).WithEncodingType(s3::EncodingType::url);
+         ;) {
       const s3::ListObjectsV2Result page = TRY(access_->Send(&S3Client::ListObjectsV2, request, folder));
       for (const s3::Object& object : page.GetContents()) {
+        const std::string key = page.GetEncodingType() == s3::EncodingType::url
+                                    ? Aws::Utils::StringUtils::URLDecode(object.GetKey().c_str())
+                                    : object.GetKey();
         // Hadoop marks a folder by an empty object with a slash at its end.
-        if (object.GetKey().ends_with('/') || !object.GetKey().starts_with(prefix)) continue;
-        files.push_back({start + object.GetKey().substr(prefix.size()), object.GetSize(),
-                         object.GetLastModified().Millis()});
+        if (key.ends_with('/') || !key.starts_with(prefix)) continue;
+        files.push_back(
+            {start + key.substr(prefix.size()), object.GetSize(), object.GetLastModified().Millis()});
       }
       if (!page.GetIsTruncated()) return files;
-      if (page.GetNextContinuationToken().empty())
+      const std::string& token = page.GetNextContinuationToken();
+      if (token.empty() || token == request.GetContinuationToken())
         return IoError("{}: the listing is cut short, and does not say how it goes on", folder);
-      request.SetContinuationToken(page.GetNextContinuationToken());
+      request.SetContinuationToken(token);
     }
   }
 
@@ -125,23 +128,34 @@ class SdkS3Store final : public S3Store {
     return bytes;
   }
 
-  Status DeleteMany(std::span<const std::string> locations) {
+  // Gives those that are left. Alone, each is tried again as any request is, and has an error of its own.
+  Result<std::vector<std::string>> DeleteTogether(std::span<const std::string> locations) {
+    std::vector<std::string> left;
     s3::Delete list;
-    for (const std::string& location : locations)
-      list.AddObjects(s3::ObjectIdentifier().WithKey(KeyTextOf(location)));
+    for (const std::string& location : locations) {
+      if (std::ranges::any_of(location, [](unsigned char c) { return c < ' '; })) {
+        left.push_back(location);  // XML would refuse or alter it.
+      } else {
+        list.AddObjects(s3::ObjectIdentifier().WithKey(KeyTextOf(location)));
+      }
+    }
+    if (list.GetObjects().size() < 2) return std::vector(std::from_range, locations);
     auto request = s3::DeleteObjectsRequest().WithDelete(list.WithQuiet(true));
     // Older stores want this, which the SDK no longer sends.
     using Aws::Utils::HashingUtils;
     request.SetAdditionalCustomHeaderValue(
         "content-md5", HashingUtils::Base64Encode(HashingUtils::CalculateMD5(request.SerializePayload())));
-    const s3::DeleteObjectsResult result =
-        TRY(access_->Send(&S3Client::DeleteObjects, request, locations[0]));
-    for (const s3::Error& error : result.GetErrors()) {
-      if (error.GetCode() != "NoSuchKey")
-        return IoError("cannot delete {} in bucket {}: {}", error.GetKey(), BucketOf(locations[0]),
-                       error.GetCode());
+    const auto result = access_->Send(&S3Client::DeleteObjects, request, locations[0]);
+    // Some look-alikes delete only one at a time.
+    if (FailedWith(result, ErrorKind::kUnsupported)) return std::vector(std::from_range, locations);
+    if (!result) return Failure(result.error());
+    for (const s3::Error& error : result->GetErrors()) {
+      if (error.GetCode() == "NoSuchKey") continue;
+      const auto failed = std::ranges::find(locations, error.GetKey(), KeyInBucket);
+      if (failed == locations.end()) return std::vector(std::from_range, locations);
+      left.push_back(*failed);
     }
-    return {};
+    return left;
   }
 
   std::shared_ptr<S3Access> access_;

@@ -4,12 +4,12 @@
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
 #include <aws/s3/model/CompleteMultipartUploadRequest.h>
 #include <aws/s3/model/CreateMultipartUploadRequest.h>
+#include <aws/s3/model/HeadObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
 #include <deque>
 #include <future>
 
-#include <aws/s3/model/HeadObjectRequest.h>
 #include "base/text.h"
 
 namespace bergy {
@@ -80,8 +80,10 @@ class S3Upload final : public OutputFile {
                              .WithKey(key_)
                              .WithUploadId(upload_id_)
                              .WithMultipartUpload(sent_);
-
-    const auto completed = access_->Send(&S3Client::CompleteMultipartUpload, request, location_);
+    auto completed = access_->Send(&S3Client::CompleteMultipartUpload, request, location_);
+    // Its status is sent before the work is done, and so proves nothing.
+    if (completed && completed->GetETag().empty())
+      completed = IoError("{}: the store does not say that the upload is complete", location_);
     // The upload is gone if an earlier try completed it, and libcurl repeats a request without saying so.
     if (!completed) {
       const auto head =

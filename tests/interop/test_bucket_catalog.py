@@ -1,11 +1,10 @@
 """The catalog that is one object in a bucket."""
 
 import json
-import re
 
 import pytest
 from interop.engines import ids
-from interop.proxy import DROP, lose_reply, round_trips, s3_error, throttle, without
+from interop.proxy import DROP, aged, lose_reply, round_trips, s3_error, throttle, without
 from interop.services import SECRET, Remote
 from pyiceberg.table import StaticTable
 
@@ -155,6 +154,7 @@ def test_a_change_without_a_snapshot_survives_a_lost_reply(bergy, proxy, stateme
     [
         (CATALOG, throttle),
         (CATALOG, s3_error(409, "ConditionalRequestConflict")),
+        (CATALOG, s3_error(409, "OperationAborted")),
         (CATALOG, s3_error(500, "InternalError")),
         (".probe-", lose_reply),
     ],
@@ -189,11 +189,6 @@ def test_purging_leaves_only_the_catalog(direct, minio):
 
 
 def test_the_catalog_is_no_orphan_of_a_table_around_it(minio, proxy):
-    def aged(request):
-        reply = request.forward()
-        reply.body = re.sub(rb"<LastModified>\d{4}", b"<LastModified>2001", reply.body)
-        return reply
-
     bergy = Remote(f"{minio.bucket()}/w", minio.settings | {"s3.endpoint": proxy.url})
     bergy.sql(f"CREATE TABLE db.t LOCATION '{bergy.warehouse}' AS SELECT 1 AS id")
     proxy.on("GET", "list-type", aged, times=100)

@@ -11,6 +11,7 @@ import runpy
 import subprocess
 from decimal import Decimal
 from types import SimpleNamespace
+from urllib.parse import unquote_plus
 
 import pytest
 from harness import ROOT, environment
@@ -69,22 +70,17 @@ class Files:
         assert not self.below(url)
 
     def age(self, url):
-        self.aged.update(each.split("/", 3)[3].encode() for each in self.below(url))
+        self.aged.update(each.split("/", 3)[3] for each in self.below(url))
         self.bergy.settings = self.bergy.settings | {"s3.endpoint": self.proxy.url}
         self.proxy.on("GET", "list-type", self.backdated, times=1000)
 
     def backdated(self, request):
         def entry(match):
-            return match[1] + b"2001" if match[2] in self.aged else match[0]
+            return match[1] + b"2001" if unquote_plus(match[2].decode()) in self.aged else match[0]
 
         reply = request.forward()
         reply.body = re.sub(rb"(<Key>([^<]*)</Key><LastModified>)\d{4}", entry, reply.body)
         return reply
-
-
-@pytest.fixture
-def bucket(minio):
-    return minio.bucket()
 
 
 @pytest.fixture

@@ -5,14 +5,28 @@ import random
 import re
 import ssl
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import datetime, timedelta
+from email.utils import formatdate
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from interop import crafted
 from interop.engines import ids
-from interop.proxy import Proxy, Reply, lose_reply, most_in_flight, round_trips, s3_error, throttle, without
+from interop.proxy import (
+    Proxy,
+    Reply,
+    aged,
+    lose_reply,
+    most_in_flight,
+    round_trips,
+    s3_error,
+    throttle,
+    without,
+)
 from interop.services import KEY, SECRET, Remote, closed_port, programs
 from pyiceberg.table import StaticTable
 
@@ -20,13 +34,8 @@ MB = 1 << 20
 
 
 @pytest.fixture
-def lake(minio):
-    return minio.bucket()
-
-
-@pytest.fixture
-def bergy(minio, lake, proxy):
-    return Remote(f"{lake}/w", minio.settings | {"s3.endpoint": proxy.url})
+def bergy(minio, bucket, proxy):
+    return Remote(f"{bucket}/w", minio.settings | {"s3.endpoint": proxy.url})
 
 
 @pytest.fixture
@@ -62,13 +71,13 @@ def parquet(table):
     return out.getvalue()
 
 
-def test_all_spellings_name_one_table(bergy, lake, minio):
+def test_all_spellings_name_one_table(bergy, bucket, minio):
     for n, scheme in enumerate(["s3a", "s3n", "s3"]):
-        spelled = Remote(f"{lake.replace('s3', scheme)}/w/", bergy.settings)
+        spelled = Remote(f"{bucket.replace('s3', scheme)}/w/", bergy.settings)
         spelled.sql(f"CREATE TABLE IF NOT EXISTS db.t (id INT); INSERT INTO db.t VALUES ({n})")
-    assert ids(bergy, f"iceberg_scan('{lake}/w/db/t')") == [0, 1, 2]
+    assert ids(bergy, f"iceberg_scan('{bucket}/w/db/t')") == [0, 1, 2]
     bergy.sql("DROP TABLE db.t PURGE")
-    assert [url for url in minio.list(lake) if url.endswith((".parquet", ".avro"))] == []
+    assert [url for url in minio.list(bucket) if url.endswith((".parquet", ".avro"))] == []
 
 
 def test_credentials_come_from_each_usual_place(bergy, proxy, tmp_path):
@@ -86,46 +95,46 @@ def test_credentials_come_from_each_usual_place(bergy, proxy, tmp_path):
         assert keyless.but(settings).column("SHOW NAMESPACES", env=env) == ["db"]
 
 
-def test_load_takes_objects_folders_and_patterns(local, lake, minio):
+def test_load_takes_objects_folders_and_patterns(local, bucket, minio):
     for n, name in enumerate(["a b+%.csv", "b.csv", "deep/c.csv", "_hidden.csv"]):
-        minio.put(f"{lake}/drop/{name}", f"id\n{n}\n".encode())
-    minio.put(f"{lake}/drop/d.parquet", parquet(pa.table({"id": [4]})))
-    minio.put(f"{lake}/drop-not/e.csv", b"id\n5\n")
+        minio.put(f"{bucket}/drop/{name}", f"id\n{n}\n".encode())
+    minio.put(f"{bucket}/drop/d.parquet", parquet(pa.table({"id": [4]})))
+    minio.put(f"{bucket}/drop-not/e.csv", b"id\n5\n")
     for source, expected in [
         ("drop/a b+%.csv", [0]),
         ("drop/*.csv", [0, 1]),
         ("drop/**/*.csv", [0, 1, 2]),
         ("drop", [0, 1, 2, 4]),
     ]:
-        local.run("load", "db.t", f"{lake}/{source}", "--overwrite")
+        local.run("load", "db.t", f"{bucket}/{source}", "--overwrite")
         assert ids(local, "db.t") == expected
-    assert f"no file matches {lake}/drop/*.orc" in local.refuses("load", "db.t", f"{lake}/drop/*.orc")
-    assert f"{lake}/absent.csv" in local.refuses("load", "db.t", f"{lake}/absent.csv")
+    assert f"no file matches {bucket}/drop/*.orc" in local.refuses("load", "db.t", f"{bucket}/drop/*.orc")
+    assert f"{bucket}/absent.csv" in local.refuses("load", "db.t", f"{bucket}/absent.csv")
 
 
-def test_two_stars_stand_for_whole_folders(local, lake, minio):
+def test_two_stars_stand_for_whole_folders(local, bucket, minio):
     for id, key in enumerate(["a.csv", "x/y/a.csv", "data.csv", "x/b.csv"]):
-        minio.put(f"{lake}/drop/{key}", f"id\n{id}\n".encode())
-    local.run("load", "db.t", f"{lake}/drop/**/a.csv")
+        minio.put(f"{bucket}/drop/{key}", f"id\n{id}\n".encode())
+    local.run("load", "db.t", f"{bucket}/drop/**/a.csv")
     assert ids(local, "db.t") == [0, 1]
 
 
-def test_loading_keeps_many_requests_in_flight(bergy, proxy, lake, minio):
+def test_loading_keeps_many_requests_in_flight(bergy, proxy, bucket, minio):
     for id in range(60):
-        minio.put(f"{lake}/drop/{id}.csv", f"id\n{id}\n".encode())
+        minio.put(f"{bucket}/drop/{id}.csv", f"id\n{id}\n".encode())
     proxy.delay = 0.1
-    bergy.run("load", "db.t", f"{lake}/drop/", "--partition-by", "id")
+    bergy.run("load", "db.t", f"{bucket}/drop/", "--partition-by", "id")
     assert round_trips(proxy.seen("GET", ".csv")) <= 30
     assert round_trips(proxy.seen("PUT", ".parquet")) <= 15
     assert ids(bergy, "db.t") == list(range(60))
 
 
-def test_adopted_objects_outlive_the_table(bergy, lake, minio):
-    minio.put(f"{lake}/old/year=2024/a.parquet", parquet(pa.table({"id": [1]})))
+def test_adopted_objects_outlive_the_table(bergy, bucket, minio):
+    minio.put(f"{bucket}/old/year=2024/a.parquet", parquet(pa.table({"id": [1]})))
     bergy.sql(f"""CREATE TABLE db.t (id BIGINT, year INT) PARTITIONED BY (year);
-        CALL system.add_files('db.t', '{lake}/old')""")
+        CALL system.add_files('db.t', '{bucket}/old')""")
     assert bergy.sql("SELECT * FROM db.t; DROP TABLE db.t PURGE") == [{"id": 1, "year": 2024}]
-    assert len(minio.list(f"{lake}/old")) == 1
+    assert len(minio.list(f"{bucket}/old")) == 1
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -145,20 +154,20 @@ def test_a_copy_goes_from_disk_to_bucket_to_bucket_and_back(local, bergy, minio,
     assert faults(local, tmp_path / "back") == []
 
 
-def test_ingest_resumes_and_maintain_compacts(bergy, lake, minio, tmp_path):
+def test_ingest_resumes_and_maintain_compacts(bergy, bucket, minio, tmp_path):
     source = tmp_path / "log.jsonl"
     for count in (3, 6):
         source.write_text("".join(f'{{"id": {n}}}\n' for n in range(count)))
         bergy.run("ingest", "db.t", source, "--id", "s", "--batch-rows", "1", "--no-upkeep")
     bergy.run("maintain", "db.t", "--keep-days", "0", "--keep-snapshots", "1")
-    assert list(minio.list(f"{lake}/w/db/t/data/")) == bergy.column("SELECT file_path FROM db.t.files")
+    assert list(minio.list(f"{bucket}/w/db/t/data/")) == bergy.column("SELECT file_path FROM db.t.files")
     assert bergy.value("SELECT count(*) FROM db.t.files") == 1
     assert (ids(bergy, "db.t"), faults(bergy, "db.t")) == (list(range(6)), [])
 
 
-def test_verify_finds_objects_that_are_gone_empty_or_changed(bergy, lake, minio):
+def test_verify_finds_objects_that_are_gone_empty_or_changed(bergy, bucket, minio):
     bergy.sql("CREATE TABLE db.t PARTITIONED BY (id) AS SELECT id FROM range(4)")
-    gone, empty, changed, _ = minio.list(f"{lake}/w/db/t/data/")
+    gone, empty, changed, _ = minio.list(f"{bucket}/w/db/t/data/")
     minio.delete(gone)
     minio.put(empty, b"")
     minio.put(changed, re.sub(b"version", b"VERSION", minio.get(changed)))
@@ -169,19 +178,19 @@ def test_verify_finds_objects_that_are_gone_empty_or_changed(bergy, lake, minio)
     assert ids(bergy, "db.t") == [3]
 
 
-def test_odd_names_and_partition_values(bergy, lake, minio):
+def test_odd_names_and_partition_values(bergy, bucket, minio):
     values = ["a b", "a+b", "a/b", "100%", "%2F", "é☃", "?#&=<>", "..", "", None, "line\nbreak"]
     rows = [{"id": n, "p": value} for n, value in enumerate(values)]
-    minio.put(f"{lake}/rows.parquet", parquet(pa.Table.from_pylist(rows)))
-    bergy.run("load", "db.t", f"{lake}/rows.parquet", "--partition-by", "p")
+    minio.put(f"{bucket}/rows.parquet", parquet(pa.Table.from_pylist(rows)))
+    bergy.run("load", "db.t", f"{bucket}/rows.parquet", "--partition-by", "p")
     assert read_by_pyiceberg(minio, metadata_file(bergy)) == rows
     odd = "db.`é +%41&<x>?#`"
     bergy.sql(f"CREATE TABLE {odd} PARTITIONED BY (p) AS SELECT * FROM db.t; DROP TABLE db.t PURGE")
     assert bergy.sql(f"SELECT * FROM {odd} ORDER BY id") == rows
-    stored = [url for url in minio.list(f"{lake}/w") if url.endswith(".parquet")]
+    stored = [url for url in minio.list(f"{bucket}/w") if url.endswith(".parquet")]
     assert stored == sorted(bergy.column(f"SELECT file_path FROM {odd}.files"))
     bergy.sql(f"DROP TABLE {odd} PURGE")
-    assert [url for url in minio.list(f"{lake}/w") if url.endswith(".parquet")] == []
+    assert [url for url in minio.list(f"{bucket}/w") if url.endswith(".parquet")] == []
 
 
 def test_the_hashed_layout_in_another_bucket(bergy, minio):
@@ -231,12 +240,25 @@ def test_large_files_of_other_formats_take_few_requests(bergy, proxy, large, for
     assert len(reads) <= 12 and sum(read.received for read in reads) < 25 * MB
 
 
-def test_a_failed_upload_is_aborted(bergy, proxy, lake, minio, large):
+def test_a_failed_upload_is_aborted(bergy, proxy, bucket, minio, large):
     proxy.on("PUT", "partNumber=2", s3_error(403, "AccessDenied"))
     assert "AccessDenied" in bergy.refuses("load", "db.t", large)
-    assert b"<Upload>" not in minio.send("GET", lake, "uploads=")
+    assert b"<Upload>" not in minio.send("GET", bucket, "uploads=")
     assert [request.status for request in proxy.seen("DELETE", "uploadId")] == [204]
-    assert minio.list(f"{lake}/w/db") == {}
+    assert minio.list(f"{bucket}/w/db") == {}
+
+
+@pytest.mark.parametrize("body", [b"  <Error><Code>InternalError</Code></Error>", b"<?xml version="])
+def test_an_upload_that_fails_after_its_status_is_completed_again(bergy, proxy, large, body):
+    proxy.on("POST", "uploadId", lambda _: Reply(200, body))
+    bergy.run("load", "db.t", large)
+    assert (faults(bergy, "db.t"), len(proxy.seen("POST", "uploadId"))) == ([], 2)
+
+
+def test_an_upload_is_not_complete_by_its_status_alone(bergy, proxy, large):
+    proxy.on("POST", "uploadId", lambda _: Reply(200))
+    assert "does not say that the upload is complete" in bergy.refuses("load", "db.t", large)
+    assert bergy.rows("ls") == []
 
 
 def test_an_upload_survives_the_loss_of_its_last_reply(bergy, proxy, large):
@@ -246,8 +268,8 @@ def test_an_upload_survives_the_loss_of_its_last_reply(bergy, proxy, large):
 
 
 @pytest.mark.parametrize("format", ["parquet", "orc", "avro"])
-def test_wrong_sizes_in_manifests_do_no_harm(bergy, proxy, lake, minio, format):
-    table, noise = Crafted(minio, f"{lake}/t"), random.Random(1)
+def test_wrong_sizes_in_manifests_do_no_harm(bergy, proxy, bucket, minio, format):
+    table, noise = Crafted(minio, f"{bucket}/t"), random.Random(1)
     files = [table.data([(n, "x")], format=format, file_size_in_bytes=n) for n in (0, 9, 100 * MB)]
     files.append(table.data([(1, noise.randbytes(5 * MB).hex())], format=format, file_size_in_bytes=99))
     table.manifests = [table.manifest(files, False, 0, 1) | {"manifest_length": 7}]
@@ -302,15 +324,10 @@ def test_explain_analyze_counts_requests(bergy):
     assert [re.search(r"\d+ requests", line)[0] for line in lines if "request" in line] == ["3 requests"]
 
 
-def test_orphans_are_listed_in_pages_and_deleted_in_bulk(bergy, proxy, lake, minio):
-    def aged(request):
-        reply = request.forward()
-        reply.body = re.sub(rb"<LastModified>\d{4}", b"<LastModified>2001", reply.body)
-        return reply
-
+def test_orphans_are_listed_in_pages_and_deleted_in_bulk(bergy, proxy, bucket, minio):
     bergy.sql("CREATE TABLE db.t AS SELECT id FROM range(3)")
-    before = minio.list(lake)
-    orphans = [f"{lake}/w/db/t/data/{n:04} &+.parquet" for n in range(1005)]
+    before = minio.list(bucket)
+    orphans = [f"{bucket}/w/db/t/data/{n:04} &+.parquet" for n in range(1005)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(minio.put, orphans, [b"x"] * len(orphans)))
     proxy.reset()
@@ -318,16 +335,70 @@ def test_orphans_are_listed_in_pages_and_deleted_in_bulk(bergy, proxy, lake, min
     assert sorted(bergy.column("CALL system.remove_orphan_files('db.t')")) == orphans
     assert [request.body.count(b"<Key>") for request in proxy.seen("POST", "delete")] == [1000, 5]
     assert proxy.seen(part="continuation-token") and len(proxy.requests) < 20
-    assert minio.list(lake) == before
+    assert minio.list(bucket) == before
 
 
 @pytest.mark.parametrize("has_bulk", [True, False])
-def test_purging_deletes_in_bulk_if_the_store_can(bergy, proxy, lake, minio, has_bulk):
+def test_purging_deletes_in_bulk_if_the_store_can(bergy, proxy, bucket, minio, has_bulk):
     bergy.sql("CREATE TABLE db.t PARTITIONED BY (id) AS SELECT id FROM range(5)")
     proxy.on("POST", "delete", s3_error(501, "NotImplemented"), times=0 if has_bulk else 1)
     bergy.sql("DROP TABLE db.t PURGE")
     assert len(proxy.seen("DELETE", ".parquet")) == (0 if has_bulk else 5)
-    assert minio.list(f"{lake}/w/db/t/data") == {}
+    assert minio.list(f"{bucket}/w/db/t/data") == {}
+
+
+@pytest.mark.parametrize("is_allowed", [True, False])
+def test_a_key_that_a_bulk_deletion_leaves_is_deleted_alone(bergy, proxy, bucket, minio, is_allowed):
+    def but_for_one(request):
+        request.forward()
+        minio.put(left, b"x")
+        error = f"<Error><Key>{left.removeprefix(f'{bucket}/')}</Key><Code>InternalError</Code></Error>"
+        return Reply(200, f"<DeleteResult>{error}</DeleteResult>".encode())
+
+    bergy.sql("CREATE TABLE db.t PARTITIONED BY (id) AS SELECT id FROM range(5)")
+    left = min(minio.list(f"{bucket}/w/db/t/data"))
+    proxy.on("POST", lambda request: b".parquet" in request.body, but_for_one)
+    proxy.on("DELETE", ".parquet", s3_error(403, "AccessDenied"), times=0 if is_allowed else 1)
+    done = bergy.run("sql", "-c", "DROP TABLE db.t PURGE", code=0 if is_allowed else 1)
+    assert len(proxy.seen("DELETE", ".parquet")) == 1
+    assert (left in minio.list(bucket), left in done.stderr) == (not is_allowed, not is_allowed)
+
+
+def test_keys_that_xml_cannot_carry(bergy, proxy, bucket, minio):
+    bergy.sql("CREATE TABLE db.t AS SELECT 1 AS id")
+    before = minio.list(bucket)
+    orphans = sorted(f"{bucket}/w/db/t/data/a{odd}b" for odd in ["\x01", "\r", "\n", "&#xA;", "%2B+ ", ""])
+    for url in orphans:
+        minio.put(url, b"x")
+    proxy.on("GET", "list-type", aged, times=100)
+    assert sorted(bergy.column("CALL system.remove_orphan_files('db.t')")) == orphans
+    assert minio.list(bucket) == before
+
+
+def test_a_listing_that_never_ends(local, proxy, bucket):
+    page = "<IsTruncated>true</IsTruncated><NextContinuationToken>a</NextContinuationToken>"
+    proxy.on(
+        "GET", "list-type", lambda _: Reply(200, f"<ListBucketResult>{page}</ListBucketResult>".encode()), 9
+    )
+    assert "the listing is cut short" in local.refuses("load", "db.t", f"{bucket}/drop/*.csv")
+
+
+def test_the_buckets_region_is_learned(bergy, proxy):
+    proxy.on("GET", "", throttle)
+    proxy.on("GET", "", lambda _: Reply(301, b"", [("x-amz-bucket-region", "us-east-1")]))
+    bergy.but({"s3.region": "eu-west-1"}).run("ls")
+    regions = [request.headers["authorization"].split("/")[2] for request in proxy.requests]
+    assert regions[:3] == ["eu-west-1", "eu-west-1", "us-east-1"]
+
+
+def test_a_wrong_clock_is_corrected(bergy, proxy):
+    ahead = [("date", formatdate(time.time() + 600, usegmt=True))]
+    proxy.on(
+        "GET", "", lambda request: replace(s3_error(403, "RequestTimeTooSkewed")(request), headers=ahead)
+    )
+    bergy.run("ls")
+    first, second = (datetime.fromisoformat(each.headers["x-amz-date"]) for each in proxy.requests[:2])
+    assert second - first > timedelta(minutes=5)
 
 
 def cut_short(request):
@@ -350,10 +421,10 @@ def test_a_server_that_ignores_ranges_is_read_rightly(bergy, proxy, large):
     assert bergy.value("SELECT sum(id) FROM db.t") == sum(range(20_000))
 
 
-def test_encryption_is_asked_for(local, proxy, lake):
+def test_encryption_is_asked_for(local, proxy, bucket):
     proxy.on("PUT", "", s3_error(403, "AccessDenied"))
     encrypted = local.but({"s3.sse.type": "kms", "s3.sse.key": "alias/lake"})
-    encrypted.refuses_sql(f"CREATE TABLE db.t LOCATION '{lake}/t' AS SELECT 1 AS id")
+    encrypted.refuses_sql(f"CREATE TABLE db.t LOCATION '{bucket}/t' AS SELECT 1 AS id")
     headers = proxy.seen("PUT")[0].headers
     assert headers["x-amz-server-side-encryption"] == "aws:kms"
     assert headers["x-amz-server-side-encryption-aws-kms-key-id"] == "alias/lake"
