@@ -39,8 +39,8 @@ class AnyStorage final : public RoutedStorage {
 
   Result<std::shared_ptr<ObjectStore>> OpenCloud(const std::string& cloud) const {
     if (cloud == "s3") return TRY(OpenS3(settings_, context_));
-    if (cloud == "gs") return OpenGcs(settings_);
-    if (cloud == "abfs") return OpenAzure(settings_);
+    if (cloud == "gs") return OpenGcs(settings_, context_);
+    if (cloud == "abfs") return OpenAzure(settings_, context_);
     return Unsupported("storage of the kind {}: is not supported", cloud);
   }
 

@@ -7,16 +7,15 @@ import math
 import os
 import shutil
 import subprocess
-import time
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
 import pytest
 from harness import Bergy
 from interop.engines import ids
-from interop.proxy import Proxy, Reply, most_in_flight
+from interop.proxy import Proxy, Reply, lose_request, most_in_flight
 from interop.rest_services import HERE, emulator, serving
-from interop.services import Remote, closed_port
+from interop.services import Remote
 from pyarrow import fs
 
 from tools import toolchain
@@ -210,13 +209,12 @@ def test_a_missing_bucket(bergy):
     assert bergy.sql("SHOW NAMESPACES") in ([], [{"namespace": "db"}])
 
 
-def test_a_closed_port_fails_within_seconds(bergy, cloud):
-    with closed_port() as port:
-        start = time.monotonic()
-        message = bergy.but(cloud.settings_for(f"http://127.0.0.1:{port}")).refuses_sql(
-            "CREATE TABLE db.t (id INT)"
-        )
-    assert time.monotonic() - start < 20
+def test_a_store_that_hangs_up_is_soon_given_up(bergy, cloud):
+    with Proxy(cloud.url) as front:
+        front.on(None, "", lose_request, math.inf)
+        message = bergy.but(cloud.settings_for(front.url)).refuses_sql("CREATE TABLE db.t (id INT)")
+    # Four tries, in each of which Azure's SDK connects ten times.
+    assert 0 < len(front.requests) <= (4 if bergy.warehouse.startswith("gs:") else 40)
     assert "gcs.service.host" in message or "adls.blob-storage-authority" in message
 
 

@@ -1,32 +1,19 @@
-// GCS and Azure, through Arrow's file systems.
+#include "cloud/arrow_store.h"
+
 #include <arrow/buffer.h>
-#include <arrow/filesystem/azurefs.h>
-#include <arrow/filesystem/gcsfs.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/util/io_util.h>
 
 #include <atomic>
 #include <cerrno>
+#include <deque>
 #include <mutex>
 
-#include <deque>
-#include "base/text.h"
-#include "cloud/stores.h"
+#include "base/patience.h"
 #include "storage/location.h"
 
 namespace bergy {
 namespace {
-
-using FileSystemPtr = std::shared_ptr<arrow::fs::FileSystem>;
-
-struct ArrowCloud {
-  // "bucket/key", and what besides the settings chooses the file system.
-  std::function<std::pair<std::string, std::string>(const std::string& location)> split;
-  std::function<arrow::Result<FileSystemPtr>(const Properties& settings, const std::string& account)> connect;
-  std::string advice;
-  // Its file system reads from the middle of an object only once it has asked for the size.
-  bool asks_size_to_seek = false;
-};
 
 // An SDK's message may quote a URL with a signature in its query.
 Failure FailureOfArrow(const arrow::Status& status, const std::string& location, const std::string& advice) {
@@ -62,12 +49,12 @@ class ArrowUpload final : public OutputFile {
 
 class ArrowStore final : public ObjectStore {
  public:
-  ArrowStore(ArrowCloud cloud, SettingsSource settings)
-      : cloud_(std::move(cloud)), settings_(std::move(settings)) {}
+  ArrowStore(ArrowCloud cloud, SettingsSource settings, Context context)
+      : cloud_(std::move(cloud)), settings_(std::move(settings)), context_(std::move(context)) {}
 
   Result<Fetched> Get(const std::string& location, int64_t offset, int64_t length) override {
+    const std::jthread warning = CountRequest(location);
     const auto [files, path] = TRY(Locate(location));
-    ++requests_;
     const Result<std::shared_ptr<arrow::Buffer>> bytes =
         Checked(Read(*files, path, offset, length), location);
     // An empty object has no range at all.
@@ -77,16 +64,16 @@ class ArrowStore final : public ObjectStore {
   }
 
   Result<int64_t> Size(const std::string& location) override {
+    const std::jthread warning = CountRequest(location);
     const auto [files, path] = TRY(Locate(location));
-    ++requests_;
     const arrow::fs::FileInfo info = TRY(Checked(files->GetFileInfo(path), location));
     if (!info.IsFile()) return NotFound("{}: no such object", location);
     return info.size();
   }
 
   Result<std::unique_ptr<OutputFile>> Upload(const std::string& location) override {
+    const std::jthread warning = CountRequest(location);
     const auto [files, path] = TRY(Locate(location));
-    ++requests_;
     std::unique_lock lock(mutex_);
     std::erase_if(kept_open_, [&](const OpenFile& open) { return open.first == path; });
     lock.unlock();
@@ -100,8 +87,8 @@ class ArrowStore final : public ObjectStore {
   Status Delete(std::span<const std::string> locations) override {
     constexpr int kAtOnce = 16;
     return ParallelFor(locations.size(), kAtOnce, [&](size_t i) -> Status {
+      const std::jthread warning = CountRequest(locations[i]);
       const auto [files, path] = TRY(Locate(locations[i]));
-      ++requests_;
       const arrow::Status deleted = files->DeleteFile(path);
       return deleted.ok() || FailedWith(Size(locations[i]), ErrorKind::kNotFound)
                  ? Status()
@@ -110,10 +97,10 @@ class ArrowStore final : public ObjectStore {
   }
 
   Result<std::vector<ListedFile>> List(const std::string& folder) override {
+    const std::jthread warning = CountRequest(folder);
     const auto [files, path] = TRY(Locate(CanonicalLocation(folder)));
     arrow::fs::FileSelector selector;
     std::tie(selector.base_dir, selector.allow_not_found, selector.recursive) = std::tuple(path, true, true);
-    ++requests_;
     std::vector<ListedFile> listed;
     for (const arrow::fs::FileInfo& info : TRY(Checked(files->GetFileInfo(selector), folder))) {
       if (!info.IsFile() || !info.path().starts_with(path + "/")) continue;
@@ -126,6 +113,12 @@ class ArrowStore final : public ObjectStore {
   Traffic traffic() const override { return {requests_, bytes_}; }
 
  private:
+  // The SDKs wait minutes for a silent server, and Arrow cannot tell them otherwise. Only the first request,
+  // which finds a wrong endpoint, is worth a thread.
+  std::jthread CountRequest(const std::string& location) {
+    return requests_++ == 0 ? WarnIfSlow(context_, location) : std::jthread();
+  }
+
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(arrow::fs::FileSystem& files, const std::string& path,
                                                      int64_t offset, int64_t length) {
     if (cloud_.asks_size_to_seek && offset == 0) {
@@ -181,6 +174,7 @@ class ArrowStore final : public ObjectStore {
 
   ArrowCloud cloud_;
   SettingsSource settings_;
+  Context context_;
   std::mutex mutex_;
   Properties known_settings_;
   std::map<std::string, FileSystemPtr> by_account_;
@@ -190,108 +184,15 @@ class ArrowStore final : public ObjectStore {
   std::atomic<int64_t> bytes_ = 0;
 };
 
-// "http" and "host:port".
+}  // namespace
+
+std::shared_ptr<ObjectStore> MakeArrowStore(ArrowCloud cloud, SettingsSource settings, Context context) {
+  return std::make_shared<ArrowStore>(std::move(cloud), std::move(settings), std::move(context));
+}
+
 std::pair<std::string, std::string> SchemeAndHost(const std::string& url) {
   return url.contains("://") ? std::pair(std::string(SchemeOf(url)), std::string(BucketOf(url)))
                              : std::pair(std::string("https"), url);
-}
-
-arrow::Result<FileSystemPtr> ConnectToGcs(const Properties& settings, const std::string& /*account*/) {
-  // The SDK checks this between pauses. Three of them take 7 to 14 s, and a fourth would add up to 16 s.
-  constexpr double kPatienceSeconds = 6;
-  const std::string token = FirstOf(settings, {"gcs.oauth2.token"});
-  arrow::fs::GcsOptions options = Lower(FirstOf(settings, {"gcs.no-auth"})) == "true"
-                                      ? arrow::fs::GcsOptions::Anonymous()
-                                      : arrow::fs::GcsOptions::Defaults();
-  // The server says when it has expired.
-  if (!token.empty())
-    options = arrow::fs::GcsOptions::FromAccessToken(
-        token, std::chrono::system_clock::now() + std::chrono::years(1));
-  if (const std::string host = FirstOf(settings, {"gcs.service.host"}); !host.empty())
-    std::tie(options.scheme, options.endpoint_override) = SchemeAndHost(host);
-  if (const std::string project = FirstOf(settings, {"gcs.project-id"}); !project.empty())
-    options.project_id = project;
-  options.retry_limit_seconds = kPatienceSeconds;
-  return arrow::fs::GcsFileSystem::Make(options);
-}
-
-// abfss://container@account.dfs.core.windows.net/key, or with only a container.
-std::pair<std::string, std::string> SplitAzure(const std::string& location) {
-  const std::string_view authority = BucketOf(location);
-  const size_t at = std::min(authority.find('@'), authority.size());
-  return {CanonicalLocation(std::format("az://{}/{}", authority.substr(0, at), KeyInBucket(location)))
-              .substr(std::string_view("az://").size()),
-          std::string(authority.substr(std::min(at + 1, authority.size())))};
-}
-
-arrow::Status ChooseAzureCredential(arrow::fs::AzureOptions& options, const Properties& settings,
-                                    const std::string& host) {
-  const std::string key = FirstOf(settings, {"adls.account-key", "adls.auth.shared-key.account.key"});
-  const std::string signature = FirstOf(
-      settings, {"adls.sas-token." + host, "adls.sas-token." + options.account_name, "adls.sas-token"});
-  const std::string secret = FirstOf(settings, {"adls.client-secret"});
-  if (!signature.empty())
-    return options.ConfigureSASCredential(signature.starts_with('?') ? signature : "?" + signature);
-  if (!key.empty()) return options.ConfigureAccountKeyCredential(key);
-  if (!secret.empty())
-    return options.ConfigureClientSecretCredential(FirstOf(settings, {"adls.tenant-id"}),
-                                                   FirstOf(settings, {"adls.client-id"}), secret);
-  return options.ConfigureDefaultCredential();
-}
-
-arrow::Result<FileSystemPtr> ConnectToAzure(Properties settings, const std::string& host) {
-  const std::string account = host.substr(0, host.find('.'));
-  const std::map<std::string, std::string> names = {{"AccountName", "adls.account-name"},
-                                                    {"AccountKey", "adls.account-key"},
-                                                    {"SharedAccessSignature", "adls.sas-token"},
-                                                    {"BlobEndpoint", "adls.blob-endpoint"}};
-  for (const std::string& part :
-       Split(FirstOf(settings, {"adls.connection-string." + account, "adls.connection-string"}), ';')) {
-    const auto name = names.find(part.substr(0, part.find('=')));
-    if (name != names.end()) settings.emplace(name->second, part.substr(part.find('=') + 1));
-  }
-  arrow::fs::AzureOptions options;
-  options.account_name = account.empty()
-                             ? FirstOf(settings, {"adls.account-name", "adls.auth.shared-key.account.name"})
-                             : account;
-  if (options.account_name.empty()) return arrow::Status::Invalid("the location names no account");
-  if (const size_t domain = host.find(".core."); domain != std::string::npos) {
-    options.blob_storage_authority = ".blob" + host.substr(domain);
-    options.dfs_storage_authority = ".dfs" + host.substr(domain);
-  }
-  if (const std::string endpoint = FirstOf(settings, {"adls.blob-endpoint"});
-      !endpoint.empty() && !endpoint.contains(".blob.")) {
-    std::tie(options.blob_storage_scheme, options.blob_storage_authority) = SchemeAndHost(endpoint);
-    std::tie(options.dfs_storage_scheme, options.dfs_storage_authority) = SchemeAndHost(endpoint);
-  }
-  for (const auto& [key, value] : {std::pair{"adls.blob-storage-authority", &options.blob_storage_authority},
-                                   {"adls.dfs-storage-authority", &options.dfs_storage_authority},
-                                   {"adls.blob-storage-scheme", &options.blob_storage_scheme},
-                                   {"adls.dfs-storage-scheme", &options.dfs_storage_scheme}}) {
-    if (settings.contains(key)) *value = settings.at(key);
-  }
-  ARROW_RETURN_NOT_OK(ChooseAzureCredential(options, settings, host));
-  return arrow::fs::AzureFileSystem::Make(options);
-}
-
-}  // namespace
-
-std::shared_ptr<ObjectStore> OpenGcs(SettingsSource settings) {
-  const auto split = [](const std::string& location) {
-    return std::pair(location.substr(location.find("://") + 3), std::string());
-  };
-  return std::make_shared<ArrowStore>(
-      ArrowCloud{split, ConnectToGcs,
-                 "gcs.oauth2.token or GOOGLE_APPLICATION_CREDENTIALS, and gcs.service.host",
-                 /*asks_size_to_seek=*/true},
-      std::move(settings));
-}
-
-std::shared_ptr<ObjectStore> OpenAzure(SettingsSource settings) {
-  return std::make_shared<ArrowStore>(
-      ArrowCloud{SplitAzure, ConnectToAzure,
-                 "adls.account-name, adls.account-key or adls.sas-token, and adls.blob-storage-authority"},
-      std::move(settings));
 }
 
 }  // namespace bergy
