@@ -22,7 +22,8 @@ struct Copied {
 // in the table's catalog. A later run to the same place copies only what is missing.
 Result<Copied> CopyTable(const Table& table, const std::string& destination);
 
-// Makes a table that was copied by other means native to where it is. It may have been opened by path.
+// Makes a table that was copied by other means native to where it is. It may have been opened by path. The
+// handle stays as it was: load the table again.
 Result<Copied> Relocate(const Table& table);
 
 struct PathRewriteOptions {

@@ -58,7 +58,7 @@ struct IngestOptions {
 
   // Once true, what was read is committed and the run ends. May be set from any thread or a signal handler.
   std::shared_ptr<const std::atomic<bool>> stop;
-  // Called on the caller's thread.
+  // Called on the caller's thread, once the batch is in the table.
   std::function<void(const IngestCommit&)> on_commit;
 };
 
@@ -67,7 +67,8 @@ struct IngestResult {
   std::int64_t commits = 0;
 };
 
-// `source` is "-" for standard input, a file, a folder, or kafka://HOST:PORT/TOPIC. After an error, the
+// `source` is "-" for standard input, a file, a folder, or kafka://HOST:PORT/TOPIC. Blocks until the
+// source ends or `stop` is set, and the threads that it starts have ended by then. After an error, the
 // batches that `on_commit` was told of are in the table.
 Result<IngestResult> Ingest(const Warehouse& warehouse, std::string_view table, const std::string& source,
                             const IngestOptions& options = {});

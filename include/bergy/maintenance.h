@@ -1,7 +1,8 @@
 // Keeping a table fast and small.
 //
-// Each function works on the table as it is now, commits by itself, and may run beside other writers. With
-// `dry_run` it changes nothing, and counts what it would do. Times are in milliseconds since 1970.
+// Each function works on the table as it is now, commits by itself, and may run beside other writers, in this
+// process or another. The handle stays as it was, and Reload shows the outcome. With `dry_run` it changes
+// nothing, and counts what it would do. Times are in milliseconds since 1970.
 #pragma once
 
 #include <cstdint>
@@ -34,7 +35,8 @@ struct Expired {
   std::int64_t bytes = 0;
 };
 
-// Removes old snapshots, and then the files that only they needed.
+// Removes old snapshots, and then the files that only they needed. A handle or a reader does not hold a
+// snapshot back: reading one that has expired may fail with kNotFound.
 Result<Expired> ExpireSnapshots(const Table& table, const ExpireOptions& options = {});
 
 struct OrphanOptions {
@@ -110,8 +112,8 @@ struct MaintenanceStep {
   std::string gain;  // For people: "2,000 data files into 1".
 };
 
-// Does what the table needs of all the above but statistics. `on_step` is told of each step that did
-// something.
+// Does what the table needs of all the above but statistics. `on_step` may be empty, and is told of
+// each step that did something.
 Status Maintain(const Table& table, const MaintainOptions& options,
                 const std::function<void(const MaintenanceStep&)>& on_step);
 

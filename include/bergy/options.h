@@ -40,7 +40,7 @@ struct Options {
 
   // While true, work stops with kCancelled. May be set from any thread or a signal handler.
   std::shared_ptr<const std::atomic<bool>> cancel;
-  // Both are called from any thread, possibly at once.
+  // Called from any threads, possibly at once, while a handle or reader lives. They must not use either.
   std::function<void(const Progress&)> on_progress;
   std::function<void(std::string_view)> on_warning;
 };
@@ -58,7 +58,7 @@ std::string Counted(std::int64_t count, std::string_view noun);
 // As one word of a POSIX shell's command.
 std::string QuoteForShell(std::string_view text);
 
-// The library's version, such as "0.1.0".
+// The library's version, such as "0.1.0". The text is static.
 std::string_view Version();
 
 }  // namespace bergy

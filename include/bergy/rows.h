@@ -47,7 +47,7 @@ Result<std::int64_t> WriteText(arrow::RecordBatchReader& rows, TextFormat format
                                const std::function<Status(std::string_view)>& write,
                                const TextOptions& options = {});
 
-// The same into a file, in the format that its name gives: .parquet, .csv, .json, .jsonl or .ndjson.
+// The same into a local file, in the format that its name gives: .parquet, .csv, .json, .jsonl or .ndjson.
 // The file is replaced only once it is complete.
 Result<std::int64_t> WriteFile(arrow::RecordBatchReader& rows, const std::string& path,
                                const TextOptions& options = {});

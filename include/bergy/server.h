@@ -29,12 +29,14 @@ struct ServeOptions {
   std::int64_t maintain_every_ms = 0;  // 0: never.
   bool logs_reads = false;             // Changes and failures are always logged.
 
-  // Both are called from any thread. A line of the log is a JSON object.
+  // Called once, when requests can be sent.
   std::function<void(const std::string& url)> on_listening;
+  // Called from the server's threads, possibly at once. A line is a JSON object.
   std::function<void(std::string_view line)> on_log;
 };
 
-// Returns once `stop` is true and the requests that were under way are answered.
+// Returns once `stop` is true and the requests that were under way are answered. `stop` may be set from any
+// thread or a signal handler. The warehouse can be used by other threads meanwhile.
 Status Serve(const Warehouse& warehouse, const ServeOptions& options, const std::atomic<bool>& stop);
 
 // Each list has dotted namespaces, which stand for those within them too, or "*" for all. Each right includes
@@ -46,7 +48,8 @@ struct Principal {
   std::vector<std::string> admin;  // Create, change and drop namespaces; register and purge.
 };
 
-// A running server sees these changes at once.
+// A running server sees these changes at once, and calls on one machine take turns.
+
 // Adds a principal or replaces its rights. Returns its new secret, which is stored only as a hash, or nothing
 // if it keeps the one that it has.
 Result<std::string> GrantAccess(const std::string& access_file, const Principal& principal,

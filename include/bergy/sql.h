@@ -17,13 +17,15 @@ struct SqlSessionState;
 inline constexpr std::string_view kSqlWordBreaks = " \t\n(),;=<>+-*/'";
 
 struct SqlResult {
-  // Null for a statement without rows. Valid until the session's next statement or its end.
+  // Null for a statement without rows. Unlike other readers it is part of its session: it is valid only until
+  // the next statement or the session's end, and must not be read during another call on the session.
   std::shared_ptr<arrow::RecordBatchReader> rows;
   // What was committed, for people: "inserted 3 rows into db.t". Empty if nothing changed.
   std::string committed;
 };
 
-// Holds the current namespace and the query engine. For one thread at a time.
+// Holds the current namespace and the query engine, and keeps its warehouse open. For one thread at a time,
+// but a warehouse may have any number of sessions.
 class SqlSession {
  public:
   explicit SqlSession(Warehouse warehouse);

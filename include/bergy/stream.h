@@ -18,7 +18,8 @@ enum class Resume : std::uint8_t {
   kRestart,  // From the start, even if they agree.
 };
 
-// The one writer of a stream into a table. For one thread at a time.
+// The one writer of a stream into a table. For one thread at a time. It keeps its table open and holds no
+// lock, so destroying it does nothing. Keep to one copy: when one has committed, the others are left behind.
 class StreamWriter {
  public:
   // Takes the stream over, with a commit. No earlier writer with this id can commit after it.
@@ -27,9 +28,10 @@ class StreamWriter {
 
   // Where the source is to be read from: the text of the last commit, or empty at first.
   const std::string& position() const { return position_; }
+  // As of the last commit. Commit changes what both of these refer to.
   const Table& table() const { return table_; }
 
-  // Runs `work` as Table::Change does, and commits it together with the position, which must be a new one.
+  // Runs `work` as Table::Change does, taking no turn, and commits it with the position, which must be new.
   // If the table is at that position already, nothing is committed, so a call that failed may be repeated
   // even after kCommitUnknown. Fails with kInvalid once the stream was taken over or rolled back.
   Result<Table> Commit(std::string_view position, const std::function<Status(Transaction&)>& work);

@@ -33,14 +33,15 @@ struct TaskSize {
   std::int64_t files = 1000;
 };
 
-// Calls `on_task` as planning goes on. In this order, the tasks give the rows of Table::Scan. There can be no
-// limit.
+// Hands each task over to `on_task` as planning goes on, and stops at its first error. In this order, the
+// tasks give the rows of Table::Scan. There can be no limit.
 Status PlanReadTasks(const Table& table, const ScanOptions& options, const TaskSize& size,
                      const std::function<Status(Parcel)>& on_task);
 // Streams the rows as they were planned, whatever has been committed since. Reads no manifest.
 Result<std::shared_ptr<arrow::RecordBatchReader>> RunReadTask(const Table& table, std::string_view task);
 
-// Writes and syncs the files that Transaction::Append would, and commits nothing.
+// Writes and syncs the files that Transaction::Append would, and commits nothing. The files are then the
+// caller's, to commit or to discard: destroying the output deletes none.
 Result<Parcel> WriteFiles(const Table& table, arrow::RecordBatchReader& rows,
                           const AppendOptions& options = {});
 
@@ -54,13 +55,15 @@ Result<RowCounts> OverwritePartitionsWithWritten(Transaction& transaction,
 
 struct CompactionState;
 
-// RewriteDataFiles in three steps, with one commit. For one thread at a time.
+// RewriteDataFiles in three steps, with one commit. It keeps its table open and holds no lock. Copies are
+// the same compaction, and together are for one thread at a time.
 class Compaction {
  public:
   static Result<Compaction> Plan(const Table& table, const RewriteOptions& options = {});
 
   const std::vector<Parcel>& tasks() const;
-  // Takes at most one output of RunRewriteTask for each task. Can be called once.
+  // Takes at most one output of RunRewriteTask for each task. Can be called once, not counting a call whose
+  // outputs are not of these tasks. If it fails, the outputs' files are still the caller's.
   Result<Rewritten> Commit(std::span<const std::string> outputs);
 
  private:
@@ -69,6 +72,7 @@ class Compaction {
   std::shared_ptr<CompactionState> state_;
 };
 
+// Its files are the caller's, as those of WriteFiles are.
 Result<Parcel> RunRewriteTask(const Table& table, std::string_view task);
 
 // Deletes the files of outputs that will not be committed, and returns how many. Spares any that a snapshot

@@ -26,7 +26,7 @@ struct AppendOptions {
   bool allow_rounding = false;
 };
 
-// An updated row counts as both.
+// An updated row counts as both. An upsert removes every row that has one of its keys, however many do.
 struct RowCounts {
   std::int64_t added = 0;
   std::int64_t removed = 0;
@@ -51,17 +51,19 @@ struct AddedFiles {
   std::int64_t partitions = 0;
 };
 
-// For one thread at a time. Nothing is visible to others before Commit(), and destroying a
-// transaction that was not committed deletes the files that it wrote. A step that fails leaves the
-// transaction as it was.
+// For one thread at a time. It keeps its warehouse open, and until it commits holds no lock. Nothing is
+// visible to others before Commit(), and destroying a transaction that was not committed deletes the files
+// that it wrote. A step that fails leaves the transaction as it was. Once it has ended, every step fails.
 class Transaction {
  public:
+  // For the library's own modules. Transactions come from a Table or a Warehouse.
   explicit Transaction(std::unique_ptr<TransactionState> state);
   Transaction(Transaction&&) noexcept;
   Transaction& operator=(Transaction&&) noexcept;
   ~Transaction();
 
-  // The table, and its schema, with the steps so far applied.
+  // The table, and its schema, with the steps so far applied. The table is for reading, and only until the
+  // transaction ends, which may delete its files. After that the schema is empty.
   Result<Table> table() const;
   Schema schema() const;
 
@@ -137,6 +139,7 @@ class Transaction {
 };
 
 // Commits transactions on different tables of one warehouse, all or none, and returns the tables in turn.
+// Ends them all either way, unless they are not of such tables or one has ended already.
 Result<std::vector<Table>> CommitTogether(std::span<Transaction> transactions);
 
 }  // namespace bergy

@@ -1,4 +1,5 @@
-// Holding a table to its metadata's claims, and mending it.
+// Holding a table to its metadata's claims, and mending it. As in maintenance.h, each function works on the
+// table as it is now, and may run beside other writers.
 #pragma once
 
 #include <cstdint>
@@ -54,7 +55,8 @@ struct RepairPlan {
   std::optional<std::int64_t> newest_whole_snapshot;
 };
 
-// Mends the current snapshot by adding one. Older snapshots stay as they are. `on_plan` is called first.
+// Mends the current snapshot by adding one. Older snapshots stay as they are. `on_plan` is called before
+// anything is changed, and again with a new plan if another writer commits meanwhile.
 Result<RepairPlan> Repair(const Table& table, const RepairOptions& options,
                           const std::function<void(const RepairPlan&)>& on_plan = nullptr);
 

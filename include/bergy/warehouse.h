@@ -25,17 +25,20 @@ struct TableDefinition {
   std::string location;      // Empty: WAREHOUSE/namespace/table.
 };
 
-// Cheap to copy and safe to share between threads. Nothing is created on disk before a first write.
+// Cheap to copy and safe to share between threads. It stays open while a copy lives, or a table, transaction
+// or session that came from one. Nothing is created on disk before a first write.
 //
 // Names are dotted, as in SQL: "db", "db.events", "db.`odd name`". An exact match wins; failing that,
 // case is ignored.
 class Warehouse {
  public:
+  // Keeps copies of the options' callbacks, so what they refer to must outlive it and all its readers.
   static Result<Warehouse> Open(const Options& options = {});
 
   // From all their sources, secrets too. As Options::properties they open this warehouse from any folder.
   Properties Settings() const;
-  // The same warehouse, with this in the place of Options::cancel for all that is started from it.
+  // The same warehouse, with this in the place of Options::cancel for all that is started from it. Only the
+  // flag that it was opened with can cut short a request to a REST catalog.
   Warehouse CancelledBy(std::shared_ptr<const std::atomic<bool>> cancel) const;
 
   Result<std::vector<std::string>> ListNamespaces() const;  // At every level, sorted.
