@@ -2,48 +2,12 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "base/world.h"
-#include "metadata/evolution.h"
-#include "metadata/properties.h"
-#include "schema/evolve.h"
 
 namespace bergy {
 namespace {
 
 using Updates = Result<std::vector<Update>>;
-
-// The version is set like a property, but is not stored as one.
-Result<std::optional<int>> TakeFormatVersion(Properties& properties) {
-  const auto node = properties.extract("format-version");
-  if (!node) return std::nullopt;
-  TRY(ValidateProperty(node.key(), node.mapped()));
-  return ParseNumber<int>(node.mapped());
-}
-
-Status RefuseReserved(const Properties& properties) {
-  for (const char* key : {"uuid", "snapshot-count", "current-snapshot-id", "current-snapshot-summary",
-                          "current-snapshot-timestamp-ms", "current-schema", "default-partition-spec",
-                          "default-sort-order", "sort-order", "identifier-fields"}) {
-    if (properties.contains(key)) return Invalid("{} is reserved, and cannot be set as a property", key);
-  }
-  return {};
-}
-
-Result<int> IdAfterRenumbering(int id, const Schema& before, const Schema& after) {
-  const std::optional<FieldPath> path = FindField(before.fields, id);
-  if (!path) return Invalid("field {} is not in the schema", id);
-  const std::vector<FieldPath> renumbered = AllFields(after.fields);
-  return std::ranges::find(renumbered, path->positions, &FieldPath::positions)->field->id;
-}
-
-Result<Schema> Renumbered(const Schema& given, std::span<const Field> old, int& last_id) {
-  Schema schema = given;
-  ReuseFieldIds(schema.fields, old, last_id);
-  for (int& id : schema.identifier_field_ids)
-    id = TRY(At("identifier", IdAfterRenumbering(id, given, schema)));
-  return schema;
-}
 
 // Equal for two states of a table in which the same updates would get the same ids.
 auto LayoutOf(const TableMetadata& table) {
@@ -52,73 +16,6 @@ auto LayoutOf(const TableMetadata& table) {
 }
 
 }  // namespace
-
-Result<std::vector<Update>> CreationUpdates(Schema schema, std::string_view partition_by,
-                                            std::string_view sort_by, Properties properties,
-                                            const std::string& location) {
-  int last_id = 0;
-  schema = TRY(Renumbered(schema, {}, last_id));
-  TRY(ValidateSchema(schema, kNewestFormatVersion));
-  return CreationUpdates(
-      schema, PartitionSpec{.fields = TRY(At("partitioning", ParsePartitioning(partition_by, schema)))},
-      SortOrder{.fields = TRY(At("sort order", ParseSortFields(sort_by, schema)))}, std::move(properties),
-      location);
-}
-
-Result<std::vector<Update>> CreationUpdates(const Schema& schema, PartitionSpec spec, SortOrder order,
-                                            Properties properties, const std::string& location) {
-  const int version = TRY(TakeFormatVersion(properties)).value_or(2);
-  TRY(RefuseReserved(properties));
-  properties.emplace("write.parquet.compression-codec", "zstd");
-
-  int last_id = 0;
-  const Schema fresh = TRY(Renumbered(schema, {}, last_id));
-  TRY(ValidateSchema(fresh, version));
-  int partition_id = kFirstPartitionFieldId;
-  for (PartitionField& field : spec.fields) {
-    field.source_id = TRY(At("partitioning", IdAfterRenumbering(field.source_id, schema, fresh)));
-    field.field_id = partition_id++;
-  }
-  for (SortField& field : order.fields)
-    field.source_id = TRY(At("sort order", IdAfterRenumbering(field.source_id, schema, fresh)));
-  return std::vector<Update>{update::AssignUuid{RandomUuid()},
-                             update::UpgradeFormatVersion{version},
-                             update::AddSchema{fresh},
-                             update::SetCurrentSchema{},
-                             update::AddSpec{std::move(spec)},
-                             update::SetDefaultSpec{},
-                             update::AddSortOrder{std::move(order)},
-                             update::SetDefaultSortOrder{},
-                             update::SetLocation{location},
-                             update::SetProperties{std::move(properties)}};
-}
-
-Result<std::vector<Update>> ReplacementUpdates(const TableMetadata& table, const Schema& schema,
-                                               std::string_view partition_by, std::string_view sort_by,
-                                               Properties properties, const std::string& location) {
-  const int version = TRY(TakeFormatVersion(properties)).value_or(table.format_version);
-  TRY(RefuseReserved(properties));
-  int last_id = table.last_column_id;
-  const Schema next = TRY(Renumbered(schema, table.schema().fields, last_id));
-  TRY(ValidateSchema(next, version));
-  TableMetadata upgraded = table;
-  upgraded.format_version = version;
-  const PartitionSpec spec =
-      SpecOfFields(upgraded, TRY(At("partitioning", ParsePartitioning(partition_by, next))));
-  std::vector<Update> updates = {
-      update::UpgradeFormatVersion{version},
-      update::AddSchema{next},
-      update::SetCurrentSchema{},
-      update::AddSpec{spec},
-      update::SetDefaultSpec{},
-      update::AddSortOrder{{.fields = TRY(At("sort order", ParseSortFields(sort_by, next)))}},
-      update::SetDefaultSortOrder{},
-      update::RemoveSnapshotRef{std::string(kMainBranch)},
-      update::SetProperties{std::move(properties)}};
-  if (table.uuid.empty()) updates.emplace_back(update::AssignUuid{RandomUuid()});
-  if (!location.empty()) updates.emplace_back(update::SetLocation{location});
-  return updates;
-}
 
 Intent LayoutIntent(const TableMetadata& base, std::vector<Update> updates) {
   return [layout = LayoutOf(base), updates = std::move(updates)](const TableMetadata& table,
@@ -132,8 +29,7 @@ Intent LayoutIntent(const TableMetadata& base, std::vector<Update> updates) {
 Intent SetPropertiesIntent(Properties properties) {
   return [properties = std::move(properties)](const TableMetadata& table, Attempt&) -> Updates {
     Properties changed = properties;
-    const int version = TRY(TakeFormatVersion(changed)).value_or(table.format_version);
-    TRY(RefuseReserved(changed));
+    const int version = TRY(TakeFormatVersion(changed, table.format_version));
     std::erase_if(changed, [&](const auto& pair) { return std::ranges::contains(table.properties, pair); });
     std::vector<Update> updates;
     if (version != table.format_version) updates.emplace_back(update::UpgradeFormatVersion{version});

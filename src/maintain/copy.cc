@@ -194,9 +194,7 @@ class Copier {
 Result<Copied> CopyIntoCatalog(const Table& table, const std::string& destination) {
   const WarehouseState& warehouse = *table.state().warehouse;
   const TableName name = TRY(ResolveTableName(warehouse, destination));
-  const Result<LoadedTable> existing = warehouse.catalog->LoadTable(name, {});
-  if (existing) return AlreadyExists("table {} already exists", ToString(name));
-  if (!FailedWith(existing, ErrorKind::kNotFound)) return Failure(existing.error());
+  TRY(CheckNameIsFree(warehouse, name));
   Copied copied = TRY(Copier(table, TRY(warehouse.catalog->DefaultLocation(name))).Run());
   TRY(warehouse.catalog->RegisterTable(name, copied.metadata_location, ""));
   return copied;

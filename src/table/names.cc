@@ -58,6 +58,25 @@ Result<TableName> ResolveTableName(const WarehouseState& warehouse, std::string_
   return table;
 }
 
+Result<TableName> ResolveViewName(const WarehouseState& warehouse, std::string_view text) {
+  TableName view = TRY(ResolveTableName(warehouse, text));
+  const std::vector<std::string> known = warehouse.catalog->ListViews(view.space).value_or({});
+  view.name = BestMatch(known, view.name, EqualsIgnoreCase).value_or(view.name);
+  return view;
+}
+
+Result<TableName> CatalogName(const WarehouseState& warehouse, std::string_view name) {
+  if (IsTablePath(name))
+    return Invalid("{} is a path, and only a table in the catalog, such as db.events, can be changed", name);
+  return ResolveTableName(warehouse, name);
+}
+
+Status CheckNameIsFree(const WarehouseState& warehouse, const TableName& table) {
+  const Result<LoadedTable> existing = warehouse.catalog->LoadTable(table, {});
+  if (existing) return AlreadyExists("table {} already exists", ToString(table));
+  return FailedWith(existing, ErrorKind::kNotFound) ? Status() : Failure(existing.error());
+}
+
 Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& table, Error error) {
   if (error.kind != ErrorKind::kNotFound) return error;
   std::vector<std::string> near;

@@ -12,6 +12,11 @@ bool IsTablePath(std::string_view text);
 // as it was typed.
 Result<Namespace> ResolveNamespace(const WarehouseState& warehouse, std::string_view text);
 Result<TableName> ResolveTableName(const WarehouseState& warehouse, std::string_view text);
+Result<TableName> ResolveViewName(const WarehouseState& warehouse, std::string_view text);
+// As ResolveTableName, but refuses a path.
+Result<TableName> CatalogName(const WarehouseState& warehouse, std::string_view name);
+
+Status CheckNameIsFree(const WarehouseState& warehouse, const TableName& table);
 
 // Adds the nearest name that exists to an error that is kNotFound.
 Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& table, Error error);

@@ -6,19 +6,6 @@
 #include "table/state.h"
 
 namespace bergy {
-namespace {
-
-// An exact match wins over one that ignores case. What does not exist is left as it was typed.
-Result<TableName> ResolveViewName(const WarehouseState& warehouse, std::string_view text) {
-  TableName name = TRY(ResolveTableName(warehouse, text));
-  const std::vector<std::string> views = warehouse.catalog->ListViews(name.space).value_or({});
-  const auto alike =
-      std::ranges::find_if(views, [&](const std::string& view) { return EqualsIgnoreCase(view, name.name); });
-  if (alike != views.end() && !std::ranges::contains(views, name.name)) name.name = *alike;
-  return name;
-}
-
-}  // namespace
 
 Result<std::vector<std::string>> Warehouse::ListViews(std::string_view name_space) const {
   const Namespace space = TRY(ResolveNamespace(*state_, name_space));

@@ -1,9 +1,7 @@
 #include "bergy/warehouse.h"
 
-#include "base/secrets.h"
 #include "base/tokens.h"
 #include "catalog/metadata_file.h"
-#include "commit/intents.h"
 #include "commit/purge.h"
 #include "commit/territory.h"
 #include "metadata/folders.h"
@@ -21,12 +19,6 @@ auto OnNamespace(const WarehouseState& warehouse, std::string_view name, const C
   const Namespace space = TRY(ResolveNamespace(warehouse, name));
   return call(space).transform_error(
       [&](Error error) { return WithNamespaceSuggestion(warehouse, space, std::move(error)); });
-}
-
-Result<TableName> CatalogName(const WarehouseState& warehouse, std::string_view name) {
-  if (IsTablePath(name))
-    return Invalid("{} is a path, and only a table in the catalog, such as db.events, can be changed", name);
-  return ResolveTableName(warehouse, name);
 }
 
 Result<LoadedTable> LoadByName(const WarehouseState& warehouse, const TableName& table) {
@@ -131,68 +123,6 @@ Result<Table> Warehouse::LoadTable(std::string_view name) const {
     table = {state_, resolved, ToString(resolved), TRY(LoadByName(*state_, resolved))};
   }
   return Table(std::make_shared<const TableState>(std::move(table)));
-}
-
-Result<Table> Warehouse::CreateTable(std::string_view name, const TableDefinition& definition) const {
-  return TRY(StageTable(name, definition)).Commit();
-}
-
-Result<Transaction> Warehouse::StageTable(std::string_view name, const TableDefinition& definition) const {
-  const TableName table = TRY(CatalogName(*state_, name));
-  Catalog& catalog = *state_->catalog;
-  // Said now, rather than after all the rows are written.
-  const Result<LoadedTable> existing = catalog.LoadTable(table, {});
-  if (existing) return AlreadyExists("table {} already exists", ToString(table));
-  if (!FailedWith(existing, ErrorKind::kNotFound)) return Failure(existing.error());
-
-  if (const auto branch = BranchNamed(*this, name))
-    return Invalid("{} would hide a branch of {}", name, branch->first.name());
-
-  const auto creation_at = [&](const TableSite& site) {
-    Properties properties = definition.properties;
-    properties.insert_range(site.defaults);
-    return CreationUpdates(definition.schema, definition.partition_by, definition.sort_by,
-                           std::move(properties), site.location);
-  };
-  TRY(RefuseSecretIn(definition.location));
-  // The definition is checked before a server hears of it.
-  const Schema schema = TRY(Apply(nullptr, "", {{}, TRY(creation_at({"/unknown"}))}, 0)).schema();
-  const TableSite site = TRY(catalog.SiteFor(
-      table, schema, definition.location.empty() ? "" : CanonicalLocation(definition.location)));
-  const LoadedTable base{.storage = site.storage};
-  std::vector<Update> creation = TRY(creation_at(site));
-  if (!site.uuid.empty()) std::get<update::AssignUuid>(creation.front()).uuid = site.uuid;
-  WarnOfMisspeltKeys(definition.properties, state_->context);
-  return Transaction(std::make_unique<TransactionState>(
-      TableState{state_, table, ToString(table), base},
-      TRY(PendingCommit::Start(state_->catalog, table, base, std::move(creation), state_->context))));
-}
-
-Result<Transaction> Warehouse::StageReplacement(std::string_view name,
-                                                const TableDefinition& definition) const {
-  Transaction transaction = TRY(TRY(LoadTable(name)).NewTransaction());
-  TRY(ReplaceDefinition(transaction.state(), definition));
-  return transaction;
-}
-
-Status ReplaceDefinition(TransactionState& state, const TableDefinition& definition) {
-  const TableMetadata& table = TRY(StillOpen(state))->staged();
-  const std::string location = definition.location.empty() ? "" : CanonicalLocation(definition.location);
-  std::vector<Update> updates = TRY(ReplacementUpdates(table, definition.schema, definition.partition_by,
-                                                       definition.sort_by, definition.properties, location));
-  WarnOfMisspeltKeys(definition.properties, state.pending->context());
-  Intent replace = LayoutIntent(table, std::move(updates));
-  if (!std::exchange(state.source_region, std::nullopt)) return AddStep(state, std::move(replace));
-  // The new rows are made from the old ones, so any that arrive meanwhile would be lost.
-  const auto head_of = [](const TableMetadata& now) {
-    return now.Head() != nullptr ? std::pair(now.Head()->id, now.Head()->parent_id)
-                                 : std::pair<int64_t, std::optional<int64_t>>();
-  };
-  return AddStep(state, [replace, head_of, read = head_of(table)](const TableMetadata& now,
-                                                                  Attempt& attempt) {
-    return head_of(now) == read ? replace(now, attempt)
-                                : Conflict("another writer changed the rows that the new ones are made from");
-  });
 }
 
 Result<Table> Warehouse::RegisterTable(std::string_view name, const std::string& path) const {
