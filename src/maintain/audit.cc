@@ -4,7 +4,7 @@
 #include <unordered_set>
 #include "base/hash.h"
 #include "base/text.h"
-#include "maintain/delete_survey.h"
+#include "maintain/branch_check.h"
 #include "maintain/manifest_check.h"
 #include "manifest/for_each.h"
 #include "manifest/manifest_list.h"
@@ -12,8 +12,6 @@
 #include "metadata/metadata_json.h"
 #include "schema/sort_key.h"
 #include "storage/prefetch.h"
-#include "table/rows_fit.h"
-#include "table/unique_keys.h"
 
 namespace bergy {
 namespace {
@@ -45,13 +43,14 @@ class Auditor {
                         [&](const Snapshot& snapshot) { return VisitSnapshot(snapshot); }));
     TRY(CheckWaitingFiles());
     for (auto& [hash, file] : suspects_) {
-      ExcuseDangling(file);
+      if (const std::optional<Fault> note = ExcuseDangling(*file.spec, file.file, file.verdict))
+        AddNote(*note, *file.spec);
       ReportFile(file);
     }
     TRY(ReportUnsealedUses());
     TRY(CheckStatisticsFiles());
     for (const auto& [name, ref] : metadata_.refs) {
-      if (ref.is_branch) TRY(CheckBranch(name));
+      if (ref.is_branch) TRY(VisitBranch(name));
     }
     return Finish();
   }
@@ -85,6 +84,10 @@ class Auditor {
     if (metadata_.Head() != nullptr && !IsLoss(fault) &&
         std::ranges::contains(snapshots, metadata_.Head()->id))
       audit_.is_all_known = false;
+  }
+
+  void AddNote(const Fault& note, const ScanSpec& spec) {
+    audit_.result.notes.emplace_back(note).snapshots = {spec.version.snapshot->id};
   }
 
   Status VisitSnapshot(const Snapshot& snapshot) {
@@ -197,45 +200,13 @@ class Auditor {
         result.bytes += suspect.file.content_size.value_or(suspect.file.size);
         result.rows += suspect.verdict.truth ? suspect.verdict.truth->record_count : 0;
         result.unsealed_files += suspect.file.seal ? 0 : 1;
-        for (Fault& note : suspect.verdict.notes)
-          result.notes.emplace_back(std::move(note)).snapshots = {suspect.spec->version.snapshot->id};
+        for (const Fault& note : suspect.verdict.notes) AddNote(note, *suspect.spec);
       }
-      ConfirmNulls(suspect);
+      ConfirmNulls(*suspect.spec, suspect.has_deletes, suspect.file, suspect.verdict);
       if (suspect.verdict.faults.empty()) suspects_.erase(hash);
     }
     context.Report({"files verified", result.files});
     return {};
-  }
-
-  // A column may be made required once its nulls are deleted, though they are still in the file.
-  static void ConfirmNulls(Suspect& suspect) {
-    for (const int id : suspect.verdict.null_columns) {
-      const FieldPath column = *FindField(suspect.spec->version.schema->fields, id);
-      if (!suspect.has_deletes || HoldsNull(*suspect.spec, column) != false)
-        suspect.verdict.faults.push_back({"required", suspect.file.path,
-                                          std::format("column {} is required, but holds NULL", column.name)});
-    }
-  }
-
-  // False bounds on the paths in a position delete file do no harm if the true ones hold no data file either.
-  void ExcuseDangling(Suspect& suspect) {
-    const auto is_of_bounds = [](const Fault& fault) { return fault.kind == "bounds"; };
-    if (suspect.file.content != FileContent::kPositionDeletes || !suspect.verdict.truth ||
-        std::ranges::none_of(suspect.verdict.faults, is_of_bounds))
-      return;
-    const ColumnMetrics& paths = suspect.verdict.truth->metrics.back();
-    bool may_apply = false;
-    const Status read = VisitLiveFiles(*suspect.spec, /*of_deletes=*/false, [&](const EntryView& view) {
-      may_apply |= paths.lower <= view.entry.file.path && view.entry.file.path <= paths.upper;
-      return Status();
-    });
-    if (!read || may_apply) return;
-    std::erase_if(suspect.verdict.faults, is_of_bounds);
-    audit_.result.notes.push_back(
-        {"dangling-deletes",
-         suspect.file.path,
-         std::format("it deletes nothing, since no data file is spelt {}", paths.lower.value_or("")),
-         {suspect.spec->version.snapshot->id}});
   }
 
   void ReportFile(const Suspect& suspect) {
@@ -280,40 +251,14 @@ class Auditor {
     return {};
   }
 
-  // What only a snapshot as a whole can show. A file that cannot be read has been reported already.
-  Status CheckBranch(const std::string& branch) {
-    const ScanSpec spec = WholeScan(table_, {metadata_.Head(branch), &metadata_.schema()});
+  Status VisitBranch(const std::string& branch) {
+    const ScanSpec spec = CurrentScan(table_, branch);
     const std::array only = {spec.version.snapshot->id};
-    std::unordered_set<uint64_t> listed;
-    const auto check_once = [&](const EntryView& view) {
-      const DataFile& file = view.entry.file;
-      const bool is_vector = IsDeletionVector(file);
-      if (!listed
-               .insert(Checksum(is_vector ? file.referenced_data_file.value_or("") : file.path,
-                                is_vector ? 1 : 0))
-               .second)
-        Report({"duplicate", file.path,
-                is_vector ? "it has a second deletion vector for " + file.referenced_data_file.value_or("")
-                          : "it is listed twice"},
-               only);
-      return Status();
-    };
-    Status read = VisitLiveFiles(spec, false, check_once).and_then([&] {
-      return VisitLiveFiles(spec, true, check_once);
-    });
-    if (read && !quick_ && !metadata_.schema().identifier_field_ids.empty()) {
-      read = FindRepeatedKey(spec, {}).transform([&](const std::string& key) {
-        if (!key.empty())
-          Report({"unique", table_.metadata_location(), "two rows have the key " + key}, only);
-      });
-    }
-    if (read && branch == kMainBranch) {
-      read = SurveyDeletes(spec, /*may_read=*/!quick_).transform([&](const DeleteSurvey& survey) {
-        for (const DataFile& file : survey.dangling)
-          audit_.result.notes.push_back(
-              {"dangling-deletes", file.path, "it applies to no data file", {only[0]}});
-      });
-    }
+    BranchVerdict verdict;
+    const Status read = CheckBranch(spec, quick_, /*notes_dangling=*/branch == kMainBranch, verdict);
+    for (const Fault& fault : verdict.faults) Report(fault, only);
+    for (const Fault& note : verdict.notes) AddNote(note, spec);
+    // A file that cannot be read has been reported already.
     if (!read && !unsound_.contains(only[0]))
       Report(TRY(FaultOfError(table_.metadata_location(), read.error())), only);
     return ContextOf(table_).CheckCancelled();
@@ -352,8 +297,8 @@ class Auditor {
   std::vector<uint64_t> waiting_;
   std::unordered_set<uint64_t> counted_files_;
 
-  std::map<std::tuple<std::string, std::string, std::string>, std::set<int64_t>>
-      faults_;                 // By file, kind and message.
+  // By file, kind and message.
+  std::map<std::tuple<std::string, std::string, std::string>, std::set<int64_t>> faults_;
   std::set<int64_t> unsound_;  // The snapshots with a fault that may keep them from being read.
   Audit audit_;
 };

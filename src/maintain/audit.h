@@ -12,8 +12,8 @@ struct Audit {
   std::map<FileKey, FileVerdict> files;
   std::set<std::string> wrong_manifests;  // Readable, but not as their list says.
   std::map<std::string, ManifestFile> lost_manifests;
-  bool is_all_known =
-      true;  // No file of it failed to be read for a reason that may pass, and its list was read.
+  // No file of it failed to be read for a reason that may pass, and its list was read.
+  bool is_all_known = true;
 };
 
 Result<Audit> AuditTable(const Table& table, bool quick);

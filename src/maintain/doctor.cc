@@ -4,6 +4,7 @@
 #include "base/world.h"
 #include "maintain/file_survey.h"
 #include "maintain/retention.h"
+#include "maintain/rewrite_manifests.h"
 #include "metadata/properties.h"
 
 namespace bergy {

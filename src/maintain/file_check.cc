@@ -3,8 +3,10 @@
 #include "base/text.h"
 #include "datafile/block_checksums.h"
 #include "datafile/puffin.h"
+#include "maintain/job.h"
 #include "maintain/row_facts.h"
 #include "schema/convert.h"
+#include "table/rows_fit.h"
 
 namespace bergy {
 namespace {
@@ -160,6 +162,32 @@ class FileChecker {
 Result<FileVerdict> CheckFile(const ScanSpec& spec, const DataFile& file, bool quick,
                               WholeChecksums& checksums) {
   return FileChecker(spec, file, checksums).Run(quick);
+}
+
+void ConfirmNulls(const ScanSpec& spec, bool has_deletes, const DataFile& file, FileVerdict& verdict) {
+  for (const int id : verdict.null_columns) {
+    const FieldPath column = *FindField(spec.version.schema->fields, id);
+    if (!has_deletes || HoldsNull(spec, column) != false)
+      verdict.faults.push_back(
+          {"required", file.path, std::format("column {} is required, but holds NULL", column.name)});
+  }
+}
+
+std::optional<Fault> ExcuseDangling(const ScanSpec& spec, const DataFile& file, FileVerdict& verdict) {
+  const auto is_of_bounds = [](const Fault& fault) { return fault.kind == "bounds"; };
+  if (file.content != FileContent::kPositionDeletes || !verdict.truth ||
+      std::ranges::none_of(verdict.faults, is_of_bounds))
+    return std::nullopt;
+  const ColumnMetrics& paths = verdict.truth->metrics.back();
+  bool may_apply = false;
+  const Status read = VisitLiveFiles(spec, /*of_deletes=*/false, [&](const EntryView& view) {
+    may_apply |= paths.lower <= view.entry.file.path && view.entry.file.path <= paths.upper;
+    return Status();
+  });
+  if (!read || may_apply) return std::nullopt;
+  std::erase_if(verdict.faults, is_of_bounds);
+  return Fault{"dangling-deletes", file.path,
+               std::format("it deletes nothing, since no data file is spelt {}", paths.lower.value_or(""))};
 }
 
 Result<Fault> FaultOfError(const std::string& file, const Error& error) {

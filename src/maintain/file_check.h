@@ -30,6 +30,13 @@ class WholeChecksums {
 Result<FileVerdict> CheckFile(const ScanSpec& spec, const DataFile& file, bool quick,
                               WholeChecksums& checksums);
 
+// Two second looks at a verdict, which need the rest of the spec's snapshot.
+// A column may be made required once its nulls are deleted, though they are still in the file.
+void ConfirmNulls(const ScanSpec& spec, bool has_deletes, const DataFile& file, FileVerdict& verdict);
+// False bounds on the paths in a position delete file do no harm if the true ones hold no data file either.
+// Returns the note that takes the place of those faults.
+std::optional<Fault> ExcuseDangling(const ScanSpec& spec, const DataFile& file, FileVerdict& verdict);
+
 // For a file that could not be read. Fails only for a cancellation.
 Result<Fault> FaultOfError(const std::string& file, const Error& error);
 // Whether that fault will stay, unlike one of permissions or of the network.

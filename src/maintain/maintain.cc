@@ -3,6 +3,7 @@
 #include "base/world.h"
 #include "maintain/job.h"
 #include "maintain/retention.h"
+#include "maintain/rewrite_manifests.h"
 #include "maintain/rewrite_rules.h"
 #include "metadata/properties.h"
 

@@ -1,9 +1,8 @@
-// Verify and Repair, and the snapshots that they add.
+// Repair.
 #include <ranges>
 #include "base/text.h"
-#include "commit/edit_builder.h"
-#include "datafile/file_reader.h"
 #include "datafile/metrics_modes.h"
+#include "maintain/amend.h"
 #include "maintain/audit.h"
 #include "maintain/reach.h"
 #include "manifest/manifest_list.h"
@@ -11,90 +10,6 @@
 
 namespace bergy {
 namespace {
-
-// Changes an entry's file, or marks the entry as deleted.
-using EntryChange = std::function<Status(ManifestEntry& entry)>;
-
-// Commits the current snapshot with the manifests in `rewritten` written anew, those in `dropped` left out,
-// and its totals counted afresh. It is a conflict if that snapshot is no longer current.
-Status CommitAmended(const Table& table, const std::set<std::string>& rewritten,
-                     const std::set<std::string>& dropped, const EntryChange& change) {
-  const TableMetadata& metadata = MetadataIn(table);
-  Ledger written(table.state().loaded.storage);
-  SnapshotEdit edit = EditBuilder(metadata, written).edit();
-  edit.operation = dropped.empty() ? "replace" : "delete";
-  edit.replaced_manifests = dropped;
-  edit.replaced_manifests.insert_range(rewritten);
-  ChangeCounter all;
-  for (const ManifestFile& manifest : TRY(ReadManifestList(StorageOf(table), metadata.Head()))) {
-    if (dropped.contains(manifest.path)) continue;
-    ManifestWriter writer(
-        {metadata, *metadata.FindSpec(manifest.spec_id), edit.snapshot_id, manifest.holds_deletes}, written);
-    const bool is_rewritten = rewritten.contains(manifest.path);
-    TRY(ReadManifest(StorageOf(table), manifest, metadata, [&](const EntryView& view) -> Status {
-      if (!view.is_live()) return {};
-      ManifestEntry entry = is_rewritten ? TRY(view.Materialize()) : view.entry;
-      entry.status = EntryStatus::kExisting;
-      if (is_rewritten) TRY(change(entry));
-      if (entry.status == EntryStatus::kDeleted) {
-        entry.snapshot_id = edit.snapshot_id;
-        edit.operation = "delete";
-        edit.added.Count(entry.file, /*is_added=*/false);
-      } else {
-        all.Count(entry.file, /*is_added=*/true);
-      }
-      return is_rewritten ? writer.Add(entry) : ContextOf(table).CheckCancelled();
-    }));
-    edit.added_manifests.append_range(TRY(std::move(writer).Finish()));
-  }
-  edit.summary = TRY(TotalsOf(all, metadata));
-  const int64_t head = metadata.Head()->id;
-  TRY(CommitStep(
-      table,
-      [&](const TableMetadata& now, Attempt& attempt) -> Result<std::vector<Update>> {
-        if (now.Head() == nullptr || now.Head()->id != head)
-          return Conflict("another writer committed meanwhile");
-        return BuildSnapshot(now, edit, attempt, ContextOf(table));
-      },
-      &written));
-  return {};
-}
-
-// The current manifests that have a live file which `is_wanted`.
-Result<std::set<std::string>> ManifestsWith(const Table& table, const std::set<std::string>& unreadable,
-                                            const std::function<bool(const DataFile&)>& is_wanted) {
-  std::set<std::string> paths;
-  for (const ManifestFile& manifest : TRY(ReadManifestList(StorageOf(table), MetadataIn(table).Head()))) {
-    if (unreadable.contains(manifest.path)) continue;
-    TRY(ReadManifest(StorageOf(table), manifest, MetadataIn(table), [&](const EntryView& view) {
-      if (view.is_live() && is_wanted(view.entry.file)) paths.insert(manifest.path);
-      return Status();
-    }));
-  }
-  return paths;
-}
-
-// Seals only files that `verified` had, since later ones have not been looked at.
-Result<int64_t> SealFiles(const Table& table, const Table& verified) {
-  std::set<int64_t> later;
-  for (const Snapshot* snapshot :
-       TRY(SnapshotsSince(MetadataIn(table), MetadataIn(verified).Head()->id, MetadataIn(table).Head())))
-    later.insert(snapshot->id);
-  const std::set<std::string> manifests =
-      TRY(ManifestsWith(table, {}, [](const DataFile& file) { return !file.seal; }));
-  if (manifests.empty()) return 0;
-  WholeChecksums checksums;
-  int64_t sealed = 0;
-  TRY(CommitAmended(table, manifests, {}, [&](ManifestEntry& entry) -> Status {
-    if (entry.file.seal || later.contains(entry.snapshot_id)) return {};
-    const std::shared_ptr<InputFile> input = TRY(StorageOf(table).Open(entry.file.path));
-    entry.file.seal = {TRY(checksums.Of(*input, entry.file)),
-                       TRY(At(entry.file.path, ChecksumOfFooter(*input, entry.file)))};
-    ContextOf(table).Report({"files sealed", ++sealed});
-    return {};
-  }));
-  return sealed;
-}
 
 class Repairer {
  public:
@@ -220,21 +135,6 @@ class Repairer {
 };
 
 }  // namespace
-
-Result<Verification> Verify(const Table& table, const VerifyOptions& options) {
-  if (options.seal && options.quick)
-    return Invalid("files are sealed only after their rows have been checked, so not in a quick run");
-  return RunJob(table, !options.seal, [&](const Table& now) -> Result<Verification> {
-    Verification result = TRY(AuditTable(now, options.quick)).result;
-    const auto is_missing = [](const Fault& fault) { return fault.kind == "missing"; };
-    if (std::ranges::any_of(result.faults, is_missing) && HasExpiredSince(now))
-      return Conflict("snapshots were expired while they were being verified");
-    if (options.seal && result.faults.empty() && MetadataIn(now).Head() != nullptr)
-      result.newly_sealed_files =
-          TRY(RunJob(now, false, [&](const Table& latest) { return SealFiles(latest, now); }));
-    return result;
-  });
-}
 
 Result<RepairPlan> Repair(const Table& table, const RepairOptions& options,
                           const std::function<void(const RepairPlan&)>& on_plan) {

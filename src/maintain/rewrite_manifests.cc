@@ -1,10 +1,10 @@
-// RewriteManifests.
+#include "maintain/rewrite_manifests.h"
+
 #include <ranges>
 #include "base/text.h"
 #include "bergy/maintenance.h"
 #include "commit/edit_builder.h"
 #include "maintain/job.h"
-#include "maintain/rewrite_rules.h"
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_writer.h"
 #include "metadata/properties.h"
@@ -12,6 +12,11 @@
 
 namespace bergy {
 namespace {
+
+// Small targets must leave room for a header and a block.
+bool IsHuge(const ManifestFile& manifest, int64_t target_bytes) {
+  return manifest.length / 2 > target_bytes + (128 << 10) && manifest.live_files() > 1;
+}
 
 // The manifests of one spec, all of data or all of deletes. Only counts by partition are held, and each pass
 // over the entries fills as many new manifests as fit in memory.
@@ -167,6 +172,24 @@ Result<Rewritten> ClusterManifests(const Table& table, const ManifestOptions& op
 }
 
 }  // namespace
+
+Result<std::map<int, ManifestTrouble>> FindManifestTrouble(const TableMetadata& table, Storage& storage) {
+  constexpr int64_t kSpareManifests = 8;
+  const int64_t target_bytes = TRY(LongProperty(table.properties, "commit.manifest.target-size-bytes"));
+  std::map<int, ManifestTrouble> by_spec;
+  for (const ManifestFile& manifest : TRY(ReadManifestList(storage, table.Head()))) {
+    ManifestTrouble& trouble = by_spec[manifest.spec_id];
+    ++trouble.manifests;
+    trouble.bytes += manifest.length;
+    if (IsHuge(manifest, target_bytes))
+      trouble.largest_bytes = std::max(trouble.largest_bytes, manifest.length);
+  }
+  for (auto& [id, trouble] : by_spec)
+    trouble.are_too_many = trouble.manifests > (2 * (trouble.bytes / target_bytes)) + kSpareManifests;
+  std::erase_if(by_spec,
+                [](const auto& pair) { return !pair.second.are_too_many && pair.second.largest_bytes == 0; });
+  return by_spec;
+}
 
 Result<Rewritten> RewriteManifests(const Table& table, const ManifestOptions& options) {
   return RunJob(table, options.dry_run, [&](const Table& now) { return ClusterManifests(now, options); });

@@ -1,7 +1,6 @@
 #include "maintain/rewrite_rules.h"
 
 #include "base/text.h"
-#include "manifest/manifest_list.h"
 #include "metadata/properties.h"
 
 namespace bergy {
@@ -100,24 +99,6 @@ Result<Properties> UsualRewriteOptions(const TableMetadata& table) {
   return Properties{{"min-file-size-bytes",
                      std::to_string(TRY(LongProperty(table.properties, "write.target-file-size-bytes")) / 2)},
                     {"max-file-size-bytes", std::to_string(INT64_MAX)}};
-}
-
-Result<std::map<int, ManifestTrouble>> FindManifestTrouble(const TableMetadata& table, Storage& storage) {
-  constexpr int64_t kSpareManifests = 8;
-  const int64_t target_bytes = TRY(LongProperty(table.properties, "commit.manifest.target-size-bytes"));
-  std::map<int, ManifestTrouble> by_spec;
-  for (const ManifestFile& manifest : TRY(ReadManifestList(storage, table.Head()))) {
-    ManifestTrouble& trouble = by_spec[manifest.spec_id];
-    ++trouble.manifests;
-    trouble.bytes += manifest.length;
-    if (IsHuge(manifest, target_bytes))
-      trouble.largest_bytes = std::max(trouble.largest_bytes, manifest.length);
-  }
-  for (auto& [id, trouble] : by_spec)
-    trouble.are_too_many = trouble.manifests > (2 * (trouble.bytes / target_bytes)) + kSpareManifests;
-  std::erase_if(by_spec,
-                [](const auto& pair) { return !pair.second.are_too_many && pair.second.largest_bytes == 0; });
-  return by_spec;
 }
 
 }  // namespace bergy

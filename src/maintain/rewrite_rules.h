@@ -2,9 +2,7 @@
 #pragma once
 
 #include "bergy/maintenance.h"
-#include "manifest/manifest.h"
 #include "metadata/table_metadata.h"
-#include "storage/storage.h"
 
 namespace bergy {
 
@@ -44,19 +42,5 @@ Result<RewriteRules> ParseRewriteRules(const TableMetadata& table, const Propert
 
 // What Maintain compacts by. It leaves large files alone, and does not go back to what it wrote.
 Result<Properties> UsualRewriteOptions(const TableMetadata& table);
-
-// Small targets must leave room for a header and a block.
-inline bool IsHuge(const ManifestFile& manifest, int64_t target_bytes) {
-  return manifest.length / 2 > target_bytes + (128 << 10) && manifest.live_files() > 1;
-}
-
-// By spec: the manifests that are worth rewriting, as too many or too large.
-struct ManifestTrouble {
-  int64_t manifests = 0;
-  int64_t bytes = 0;
-  bool are_too_many = false;
-  int64_t largest_bytes = 0;  // Of those that are huge.
-};
-Result<std::map<int, ManifestTrouble>> FindManifestTrouble(const TableMetadata& table, Storage& storage);
 
 }  // namespace bergy
