@@ -1,11 +1,12 @@
 #include "columns/conform.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
 #include "columns/arrow_types.h"
+#include "columns/bad_values.h"
 #include "columns/cells.h"
+#include "columns/match_fields.h"
 #include "columns/plain.h"
 #include "columns/variant_columns.h"
 #include "schema/schema_json.h"
@@ -30,105 +31,10 @@ struct Arrival {
   Failure Misfit(std::optional<int64_t> row, std::string_view problem) const {
     return Invalid("{}column {}: {}", row && place ? place(*row) + ", " : "", path, problem);
   }
+  Status Refuse(const std::optional<BadValue>& bad) const {
+    return bad ? Misfit(bad->row, bad->problem) : Status();
+  }
 };
-
-// For each target, the position of its source or -1.
-Result<std::vector<int>> MatchByName(const arrow::FieldVector& sources, std::span<const Field> targets,
-                                     const std::string& prefix) {
-  std::vector<int> matches(targets.size(), -1);
-  for (int i = 0; i < std::ssize(sources); ++i) {
-    const std::string& name = sources[i]->name();
-    // The members of (1, 'a') have no names, and go by position.
-    const bool is_unnamed = name.empty() && !prefix.empty();
-    if (is_unnamed && sources.size() != targets.size()) {
-      return Invalid("column {} has {}, but {} given", prefix.substr(0, prefix.size() - 1),
-                     Counted(std::ssize(targets), "member"), Counted(std::ssize(sources), "value"));
-    }
-    const std::optional<size_t> target = is_unnamed ? i : FindByName(targets, name);
-    if (!target)
-      return Invalid("the table has no column {}{}{}", prefix, name, Suggestion(name, FieldNames(targets)));
-    if (matches[*target] >= 0) return Invalid("column {}{} is given twice", prefix, name);
-    matches[*target] = i;
-  }
-  for (size_t i = 0; i < targets.size(); ++i) {
-    if (matches[i] < 0 && targets[i].required && targets[i].write_default.empty()) {
-      return Invalid("column {}{} is required (NOT NULL), but no value is given", prefix, targets[i].name);
-    }
-  }
-  return matches;
-}
-
-std::vector<int> MatchById(const arrow::FieldVector& sources, std::span<const Field> targets) {
-  std::vector<int> matches;
-  for (const Field& target : targets) {
-    const auto found =
-        std::ranges::find(sources, target.id, [](const auto& source) { return FieldIdOf(*source); });
-    matches.push_back(found == sources.end() ? -1 : static_cast<int>(found - sources.begin()));
-  }
-  return matches;
-}
-
-Status CheckRequired(const Arrival& arrival, const arrow::Array& array) {
-  if (!arrival.target.required || array.null_count() == 0) return {};
-  for (int64_t row = 0; row < array.length(); ++row) {
-    if (array.IsNull(row) && (arrival.parent == nullptr || arrival.parent->IsValid(row))) {
-      return arrival.Misfit(row, "null in a required (NOT NULL) column");
-    }
-  }
-  return {};
-}
-
-// Whether values that claim to be of their type surely are. Arrow leaves both things unchecked.
-bool IsSurelyValid(const arrow::Array& array, const Type& type) {
-  if (type.id == TypeId::kDecimal) {
-    const Int128 limit = PowerOfTen(type.precision);
-    for (int64_t row = 0; row < array.length(); ++row) {
-      Int128 unscaled = 0;
-      std::memcpy(&unscaled, static_cast<const arrow::Decimal128Array&>(array).GetValue(row),
-                  sizeof unscaled);
-      if (unscaled >= limit || unscaled <= -limit) return false;
-    }
-  } else if (type.id == TypeId::kString && array.length() > 0) {
-    const auto& strings = static_cast<const arrow::StringArray&>(array);
-    const std::string_view all(strings.GetView(0).begin(), strings.GetView(array.length() - 1).end());
-    if (!IsValidUtf8(all)) return false;
-    for (int64_t row = 1; row < array.length(); ++row) {
-      if (strings.value_length(row) > 0 && IsUtf8Continuation(strings.GetView(row)[0])) return false;
-    }
-  }
-  return !IsGeospatial(type.id);
-}
-
-// DuckDB's infinite dates and its 24:00 are numbers that other engines cannot read as times.
-Status CheckRealTimes(const Arrival& arrival, const arrow::Array& array, TypeId type) {
-  if (!IsDateOrTimestamp(type) && type != TypeId::kTime) return {};
-  const int64_t infinity = type == TypeId::kDate ? INT32_MAX : INT64_MAX;
-  const int64_t least = type == TypeId::kTime ? 0 : 1 - infinity;
-  const int64_t end = type == TypeId::kTime ? kSecondsPerDay * TicksPerSecond(type) : infinity;
-  for (int64_t row = 0; row < array.length(); ++row) {
-    const int64_t ticks = type == TypeId::kDate ? array.data()->GetValues<int32_t>(1)[row]
-                                                : array.data()->GetValues<int64_t>(1)[row];
-    if ((ticks >= least && ticks < end) || array.IsNull(row)) continue;
-    return arrival.Misfit(row, type == TypeId::kTime ? "a time must be from 00:00 to before 24:00"
-                                                     : "Iceberg has no infinite dates or times");
-  }
-  return {};
-}
-
-Status CheckDistinctKeys(const Arrival& map, const int32_t* offsets, const arrow::Array& keys) {
-  const Type& type = map.target.type.fields[0].type;
-  if (IsNested(type.id)) return {};
-  const auto less = [](const Value& a, const Value& b) { return Compare(a, b) < 0; };
-  for (int64_t row = 0; row < map.array->length(); ++row) {
-    std::set<Value, decltype(less)> seen;
-    for (int32_t i = offsets[row]; i < offsets[row + 1]; ++i) {
-      const auto [key, is_new] = seen.insert(ValueAt(keys, i));
-      if (!is_new)
-        return map.Misfit(row, std::format("key {} is in the map twice", Excerpt(FormatValue(*key, type))));
-    }
-  }
-  return {};
-}
 
 class Conformer {
  public:
@@ -139,7 +45,7 @@ class Conformer {
     arrival.array = TRY(Unwrapped(arrival.array));
     const arrow::Array& array = *arrival.array;
     const Type& type = arrival.target.type;
-    if (writing_) TRY(CheckRequired(arrival, array));
+    if (writing_ && arrival.target.required) TRY(arrival.Refuse(FindNull(array, arrival.parent)));
     // NULL and [] come with whatever type their maker guessed.
     if (array.null_count() == array.length()) return RepeatValue({}, type, array.length());
     if (type.id == TypeId::kVariant) return Variants(arrival);
@@ -208,7 +114,9 @@ class Conformer {
     const arrow::DataType& pair = *arrival.source_fields()[0]->type();
     const ArrayPtr keys = TRY(child(pairs.field(0), *pair.field(0), type.fields[0]));
     const ArrayPtr values = TRY(child(pairs.field(1), *pair.field(1), type.fields[1]));
-    if (writing_) TRY(CheckDistinctKeys(arrival, offsets, *keys));
+    if (writing_)
+      TRY(arrival.Refuse(
+          FindRepeatedMapKey(std::span(offsets, array.length() + 1), *keys, type.fields[0].type)));
     data->child_data = {arrow::ArrayData::Make(data->type->field(0)->type(), pairs.length(), {nullptr},
                                                {keys->data(), values->data()}, 0)};
     return arrow::MakeArray(data);
@@ -255,7 +163,7 @@ class Conformer {
     }
     const Result<ArrayPtr> plain = ToPlain(arrival.array, *from);
     if (!plain) return arrival.Misfit({}, plain.error().message);
-    if (writing_) TRY(CheckRealTimes(arrival, **plain, from->id));
+    if (writing_) TRY(arrival.Refuse(FindUnrealTime(**plain, from->id)));
     if (*from == to && (!writing_ || IsSurelyValid(**plain, to))) return plain;
     if (IsNumber(to.id) && !writing_ && CanPromote(*from, to, /*format_version=*/2))
       return ToPlain(*plain, to);

@@ -146,7 +146,6 @@ BatchStream MergeSorted(std::vector<BatchStream> inputs, const RowKeys& keys) {
 }
 
 Result<BatchStream> SortedRows(BatchStream input, const RowKeys& keys, const Context& context) {
-  constexpr int64_t kBytesToSortRow = 64;
   constexpr int64_t kBatchBytes = 64 << 10;
   std::shared_ptr<Spill> spill;
   std::vector<BatchStream> runs;

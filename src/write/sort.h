@@ -7,6 +7,9 @@
 
 namespace bergy {
 
+// What SortRows needs for a row, beside the row.
+inline constexpr int64_t kBytesToSortRow = 64;
+
 // Rows with equal keys keep their order. `keys` are those of the batches that the rows refer to.
 void SortRows(std::vector<RowRef>& rows, std::span<const RowKeys::OfBatch> keys);
 

@@ -6,6 +6,7 @@
 #include "metadata/folders.h"
 #include "write/partition_finder.h"
 #include "write/partition_writer.h"
+#include "write/row_buffer.h"
 #include "write/sort.h"
 #include "write/spill.h"
 
@@ -40,12 +41,6 @@ struct Partition {
   std::unique_ptr<PartitionWriter> writer;
 };
 
-// A caller's large frame arrives in slices, and each must not count as the whole.
-int64_t OwnBytesOf(const arrow::RecordBatch& batch) {
-  constexpr int64_t kSlack = 1 << 20;
-  return std::min(BytesOf(batch), ((RowBytesOf(batch) + 1) * batch.num_rows()) + kSlack);
-}
-
 class TableWriter {
  public:
   TableWriter(const TableMetadata& table, Ledger& ledger, const Context& context, RowPlaced on_rows)
@@ -66,19 +61,12 @@ class TableWriter {
       partitions_.push_back({finder_->ValuesOf(partitions_.size())});
     if (sort_keys_.empty() && OwnBytesOf(*batch) <= budget_.batch)
       batch = TRY(GroupedByPartition(batch, places, finder_->count()));
-    for (uint32_t row = 0; row < places.size(); ++row)
-      partitions_[places[row]].rows.push_back({static_cast<uint32_t>(buffer_.size()), row});
-    constexpr int64_t kBytesToPlaceRow = 16;
-    constexpr int64_t kBytesToSortRow = 64;
-    buffered_rows_ += batch->num_rows();
-    buffered_bytes_ +=
-        OwnBytesOf(*batch) + (batch->num_rows() * (sort_keys_.empty() ? kBytesToPlaceRow : kBytesToSortRow));
-    if (!sort_keys_.empty()) buffered_keys_.push_back(TRY(sort_keys_.Over(*batch)));
-    buffer_.push_back(std::move(batch));
+    const uint32_t chunk = TRY(buffer_.Add(std::move(batch)));
+    for (uint32_t row = 0; row < places.size(); ++row) partitions_[places[row]].rows.push_back({chunk, row});
     // With nothing to rearrange, rows go on while they are in the cache, and their source works meanwhile.
     const bool is_in_order =
-        table_.spec().fields.empty() && sort_keys_.empty() && buffered_rows_ >= kSampleRows;
-    return buffered_bytes_ < (is_in_order ? budget_.batch : budget_.buffer) ? Status() : Flush();
+        table_.spec().fields.empty() && sort_keys_.empty() && buffer_.rows() >= kSampleRows;
+    return buffer_.bytes() < (is_in_order ? budget_.batch : budget_.buffer) ? Status() : Flush();
   }
 
   Status Finish(const std::function<Status(DataFile)>& on_file) {
@@ -113,17 +101,12 @@ class TableWriter {
 
   Status PrepareBuffer() {
     if (buffer_.empty()) return {};
-    gatherer_.emplace(buffer_);
+    buffer_.Seal();
     if (factory_) return {};
-    std::vector<RowRef> sample;
-    const size_t most = std::min<size_t>(kSampleRows, 4 * RowsIn(budget_.batch));
-    for (uint32_t chunk = 0; chunk < buffer_.size(); ++chunk) {
-      for (uint32_t row = 0; row < buffer_[chunk]->num_rows() && sample.size() < most; ++row)
-        sample.push_back({chunk, row});
-    }
-    factory_ = TRY(FileFactory::Make(
-        table_, ledger_, SomeColumns(*TRY(gatherer_->Gather(sample)), 0, table_.schema().fields.size()),
-        on_rows_));
+    const BatchPtr sample =
+        TRY(buffer_.FirstRows(std::min<size_t>(kSampleRows, 4 * buffer_.RowsIn(budget_.batch))));
+    factory_ = TRY(
+        FileFactory::Make(table_, ledger_, SomeColumns(*sample, 0, table_.schema().fields.size()), on_rows_));
     return {};
   }
 
@@ -154,10 +137,7 @@ class TableWriter {
       const bool was_idle = partition.writer && !std::ranges::contains(active, &partition);
       if (was_idle) TRY(partition.writer->FreeMemory());
     }
-    gatherer_.reset();
-    buffer_.clear();
-    buffered_keys_.clear();
-    buffered_rows_ = buffered_bytes_ = 0;
+    buffer_ = RowBuffer(sort_keys_);
     context_.ReleaseFreedMemory();
     return {};
   }
@@ -168,41 +148,19 @@ class TableWriter {
     constexpr int64_t kLeastShare = 8;
     if (partition.writer) return;
     if (sort_keys_.empty() && partition.runs.empty() && open_count_ < kMostOpenFiles &&
-        std::ssize(partition.rows) * kLeastShare >= buffered_rows_) {
+        std::ssize(partition.rows) * kLeastShare >= buffer_.rows()) {
       partition.writer = std::make_unique<PartitionWriter>(*factory_, partition.values);
       ++open_count_;
     } else if (!spill_) {
-      spill_.emplace(context_.spill_folder, buffer_[0]->schema());
+      spill_.emplace(context_.spill_folder, buffer_.schema());
     }
-  }
-
-  size_t RowsIn(int64_t bytes) const {
-    return std::max<int64_t>(bytes * buffered_rows_ / buffered_bytes_, 1);
-  }
-
-  // Of rows in the order of their arrival: the first ones without a copy, if many lie side by side.
-  BatchPtr LeadingSlice(std::span<const RowRef> rows) const {
-    constexpr size_t kLeastRows = 4096;
-    const auto [chunk, first] = rows[0];
-    const size_t count = std::min<size_t>(rows.size(), buffer_[chunk]->num_rows() - first);
-    const RowRef last = rows[count - 1];
-    if (count < kLeastRows || last.chunk != chunk || last.row != first + count - 1) return nullptr;
-    return buffer_[chunk]->Slice(first, static_cast<int64_t>(count));
   }
 
   // Takes the partition's rows out of the buffer, in the table's order.
   BatchStream BufferedRowsOf(Partition& partition, int64_t batch_bytes) const {
-    std::vector<RowRef> rows = std::exchange(partition.rows, {});
-    if (!sort_keys_.empty()) SortRows(rows, buffered_keys_);
-    return [this, rows = std::move(rows), batch_bytes, done = size_t{0}]() mutable -> Result<BatchPtr> {
-      TRY(context_.CheckCancelled());
-      if (done == rows.size()) return nullptr;
-      const size_t count = std::min(RowsIn(batch_bytes), rows.size() - done);
-      const auto wanted = std::span(rows).subspan(done, count);
-      const BatchPtr slice = sort_keys_.empty() ? LeadingSlice(wanted) : nullptr;
-      done += slice ? slice->num_rows() : count;
-      return slice ? slice : gatherer_->Gather(wanted);
-    };
+    return Mapped(
+        buffer_.Read(std::exchange(partition.rows, {}), batch_bytes),
+        [this](const BatchPtr& batch) { return context_.CheckCancelled().transform([&] { return batch; }); });
   }
 
   BatchStream Combined(std::span<const SpilledRun> runs, BatchStream last) const {
@@ -253,11 +211,7 @@ class TableWriter {
   std::vector<Partition> partitions_;
   size_t open_count_ = 0;
 
-  std::vector<BatchPtr> buffer_;
-  std::vector<RowKeys::OfBatch> buffered_keys_;
-  std::optional<BatchGatherer> gatherer_;
-  int64_t buffered_rows_ = 0;
-  int64_t buffered_bytes_ = 0;
+  RowBuffer buffer_{sort_keys_};
 };
 
 }  // namespace
