@@ -13,16 +13,14 @@ constexpr size_t kMostKeyRanges = 100;
 Result<KeyColumns> KeyColumns::Make(const std::vector<int>& ids, const Schema& schema) {
   KeyColumns key;
   key.ids_ = ids;
-  std::vector<SortField> parts;
   for (const int id : ids) {
     const std::optional<FieldPath> path = FindField(schema.fields, id);
     if (!path) return Invalid("the key has column {}, which is not in the schema", id);
-    if (path->repeated || path->field->type.id > TypeId::kUnknown)
+    if (!CanBeKey(*path))
       return Invalid("column {} cannot be a key: it must be primitive, and in no list or map", path->name);
     key.columns_.push_back(OnlyPathTo(schema.fields, *path));
-    parts.push_back({id});
   }
-  key.keys_ = TRY(RowKeys::Make(parts, {.fields = key.columns_}));
+  key.keys_ = TRY(RowKeys::OfColumns(ids, {.fields = key.columns_}));
   return key;
 }
 

@@ -8,6 +8,10 @@
 
 namespace bergy {
 
+inline bool CanBeKey(const FieldPath& path) {
+  return !path.repeated && path.field->type.id <= TypeId::kUnknown;
+}
+
 class KeyColumns {
  public:
   // The fields are of the schema. They may be in structs, but must be primitive.

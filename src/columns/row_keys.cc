@@ -26,6 +26,12 @@ Result<RowKeys> RowKeys::Make(std::span<const SortField> fields, const Schema& s
   return keys;
 }
 
+Result<RowKeys> RowKeys::OfColumns(std::span<const int> ids, const Schema& schema) {
+  std::vector<SortField> terms;
+  for (const int id : ids) terms.push_back({id});
+  return Make(terms, schema);
+}
+
 Result<RowKeys> RowKeys::OfPartitions(const PartitionSpec& spec, const Schema& schema) {
   std::vector<SortField> terms;
   for (const PartitionField& field : spec.fields) terms.push_back({field.source_id, field.transform});
@@ -35,6 +41,7 @@ Result<RowKeys> RowKeys::OfPartitions(const PartitionSpec& spec, const Schema& s
 Result<RowKeys::OfBatch> RowKeys::Over(const arrow::RecordBatch& batch) const {
   OfBatch over;
   over.keys_ = this;
+  over.rows_ = batch.num_rows();
   for (const Part& part : parts_) {
     const ArrayPtr& column =
         over.columns_.emplace_back(part.positions.empty() ? nullptr : TRY(ColumnAt(batch, part.positions)));

@@ -101,9 +101,7 @@ class CompactionCommit {
     for (const auto& [i, task] : std::views::enumerate(group.old.tasks)) {
       const FileDeletes deletes = DeletesOf(task, index);
       edit.Remove(task.file);
-      for (const auto& each : deletes.positions) {
-        if (each->file().referenced_data_file) edit.Remove(each->file());
-      }
+      for (const auto& own : deletes.OwnPositions()) edit.Remove(own->file());
       if (AreLate(deletes))
         late.emplace(group.first_number + i, TRY(deletes.LoadPositions(task.file.path, now)));
     }

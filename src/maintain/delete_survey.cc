@@ -1,5 +1,6 @@
 #include "maintain/delete_survey.h"
 
+#include <set>
 #include "schema/sort_key.h"
 
 namespace bergy {
@@ -34,20 +35,20 @@ Result<DeleteSurvey> SurveyDeletes(const ScanSpec& spec, bool may_read) {
 
   // By position delete file: when the first of the data files that it may apply to was committed.
   std::map<FileKey, int64_t> applying;
-  // The sequence number of the oldest data that has equality deletes, by partition. The empty key is for all.
-  std::map<std::string, int64_t> oldest;
+  // The sequence number of the oldest data file that each of these applies to.
+  std::map<const EqualityDeletes*, int64_t> oldest;
   TRY(VisitLiveFiles(spec, /*of_deletes=*/false, [&](const EntryView& view) {
     ScanTask task{.file = view.entry.file,
                   .all_match = true,
                   .sequence_number = view.entry.sequence_number.value_or(0),
                   .deletes = index.For(view.entry)};
     if (task.deletes.empty()) return Status();
-    const std::string key = PartitionKey(task.file.spec_id, task.file.partition);
-    for (const std::string& scope : {key, std::string()}) {
-      int64_t& least = oldest.try_emplace(scope, INT64_MAX).first->second;
+    for (const auto& deletes : task.deletes.equalities) {
+      int64_t& least = oldest.try_emplace(deletes.get(), INT64_MAX).first->second;
       least = std::min(least, task.sequence_number);
     }
-    DeleteSurvey::OfPartition& partition = survey.partitions[key];
+    DeleteSurvey::OfPartition& partition =
+        survey.partitions[PartitionKey(task.file.spec_id, task.file.partition)];
     for (const auto& deletes : task.deletes.positions) {
       int64_t& first = applying.try_emplace(KeyOf(deletes->file()), INT64_MAX).first->second;
       first = std::min(first, view.entry.file_sequence_number.value_or(0));
@@ -56,6 +57,10 @@ Result<DeleteSurvey> SurveyDeletes(const ScanSpec& spec, bool may_read) {
     partition.tasks.push_back(std::move(task));
     return Status();
   }));
+  std::set<FileKey> reaching;
+  for (const auto& [deletes, written_at] : oldest) {
+    for (const DataFile& file : deletes->FilesReaching(written_at)) reaching.insert(KeyOf(file));
+  }
   for (auto& [status, snapshot_id, sequence_number, file_sequence_number, file] : entries) {
     if (file.content == FileContent::kPositionDeletes) {
       const auto first = applying.find(KeyOf(file));
@@ -66,11 +71,7 @@ Result<DeleteSurvey> SurveyDeletes(const ScanSpec& spec, bool may_read) {
         survey.dangling.push_back(std::move(file));
       continue;
     }
-    const auto scope = oldest.find(spec.table->FindSpec(file.spec_id)->is_unpartitioned()
-                                       ? ""
-                                       : PartitionKey(file.spec_id, file.partition));
-    (scope != oldest.end() && scope->second < sequence_number ? survey.equalities : survey.dangling)
-        .push_back(std::move(file));
+    (reaching.contains(KeyOf(file)) ? survey.equalities : survey.dangling).push_back(std::move(file));
   }
   return survey;
 }

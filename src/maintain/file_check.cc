@@ -5,6 +5,7 @@
 #include "datafile/puffin.h"
 #include "maintain/job.h"
 #include "maintain/row_facts.h"
+#include "scan/equality_deletes.h"
 #include "schema/convert.h"
 #include "table/rows_fit.h"
 
@@ -59,13 +60,8 @@ class FileChecker {
   Result<Schema> SchemaOfRows() const {
     if (file_.content == FileContent::kData) return *spec_.version.schema;
     if (file_.content == FileContent::kPositionDeletes) return Schema{.fields = PositionDeleteFields()};
-    Schema keys;
-    for (const int64_t id : file_.equality_ids) {
-      const Schema* schema = SchemaWithField(*spec_.table, static_cast<int>(id));
-      if (schema == nullptr) return Corrupt("it deletes by column {}, which the table never had", id);
-      keys.fields.push_back(OnlyPathTo(schema->fields, *FindField(schema->fields, static_cast<int>(id))));
-      keys.fields.back().required = false;
-    }
+    Schema keys{.fields = TRY(EqualityKeyColumns(file_.equality_ids, *spec_.table))};
+    for (Field& column : keys.fields) column.required = false;
     return keys;
   }
 

@@ -10,9 +10,9 @@ namespace {
 bool HasManyDeletes(const ScanTask& task, const RewriteRules& rules) {
   int64_t files = std::ssize(task.deletes.positions);
   int64_t rows = 0;
-  for (const auto& deletes : task.deletes.equalities) files += deletes->FilesNewerThan(task.sequence_number);
-  for (const auto& deletes : task.deletes.positions)
-    rows += deletes->file().referenced_data_file ? deletes->file().record_count : 0;
+  for (const auto& deletes : task.deletes.equalities)
+    files += std::ranges::distance(deletes->FilesReaching(task.sequence_number));
+  for (const auto& own : task.deletes.OwnPositions()) rows += own->file().record_count;
   return files >= rules.delete_files ||
          (rows > 0 &&
           static_cast<double>(rows) >= rules.delete_ratio * static_cast<double>(task.file.record_count));

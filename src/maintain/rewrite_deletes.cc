@@ -83,8 +83,8 @@ bool MayBeInRegion(const DataFile& file, const ScanSpec& spec, const Filter& reg
          });
 }
 
-bool IsWorthRestating(const DeleteSurvey::OfPartition& partition, const TableMetadata& table,
-                      const RewriteRules& rules) {
+Result<bool> IsWorthRestating(const DeleteSurvey::OfPartition& partition, const TableMetadata& table,
+                              const RewriteRules& rules) {
   int64_t files = 0;
   int64_t bytes = 0;
   for (const auto& [key, file] : partition.positions) {
@@ -92,15 +92,11 @@ bool IsWorthRestating(const DeleteSurvey::OfPartition& partition, const TableMet
     ++files;
     bytes += file.size;
   }
-  if (files == 0 || rules.rewrites_all || table.format_version > 2) return files > 0;
-  const auto granularity = table.properties.find("write.delete.granularity");
-  const bool is_per_partition =
-      granularity != table.properties.end() && EqualsIgnoreCase(granularity->second, "partition");
-  const int64_t files_after = is_per_partition
-                                  ? rules.FilesFor(bytes)
-                                  : std::ranges::count_if(partition.tasks, [](const ScanTask& task) {
-                                      return !task.deletes.positions.empty();
-                                    });
+  if (files == 0 || rules.rewrites_all || WritesVectors(table)) return files > 0;
+  const auto has_positions = [](const ScanTask& task) { return !task.deletes.positions.empty(); };
+  const int64_t files_after = TRY(WritesDeletesPerFile(table))
+                                  ? std::ranges::count_if(partition.tasks, has_positions)
+                                  : rules.FilesFor(bytes);
   return rules.IsWorthwhile(files, bytes) && files_after < files;
 }
 
@@ -121,7 +117,7 @@ Result<Rewritten> RestatePositions(const Table& table, const RewriteOptions& opt
   int64_t left = rules.most_files;
   for (auto& [key, partition] : survey.partitions) {
     if (left <= 0 || !MayBeInRegion(partition.tasks[0].file, spec, region) ||
-        !IsWorthRestating(partition, output, rules))
+        !TRY(IsWorthRestating(partition, output, rules)))
       continue;
     left -= std::ssize(partition.positions);
     SortByPath(partition.tasks);
@@ -167,11 +163,9 @@ Result<Rewritten> RestateEqualities(const Table& table, bool dry_run) {
       auto found = by_path.extract(task.file.path);
       if (!found) continue;
       // A vector hides all earlier deletes, so it takes them in.
-      if (table.format_version() > 2)
+      if (WritesVectors(*spec.table)) {
         found.mapped().AddAll(TRY(task.deletes.LoadPositions(task.file.path, spec)));
-      for (const auto& earlier : task.deletes.positions) {
-        if (table.format_version() > 2 && earlier->file().referenced_data_file)
-          restatement.Remove(earlier->file());
+        for (const auto& own : task.deletes.OwnPositions()) restatement.Remove(own->file());
       }
       TRY(restatement.Write(task.file, std::move(found.mapped())));
     }

@@ -2,6 +2,12 @@
 
 namespace bergy {
 
+std::vector<std::shared_ptr<const PositionDeletes>> FileDeletes::OwnPositions() const {
+  std::vector<std::shared_ptr<const PositionDeletes>> own = positions;
+  std::erase_if(own, [](const auto& deletes) { return !deletes->file().referenced_data_file; });
+  return own;
+}
+
 Result<Positions> FileDeletes::LoadPositions(const std::string& data_path, const ScanSpec& spec) const {
   Positions all;
   for (const auto& file : positions) TRY(file->AddTo(all, data_path, spec));
@@ -54,11 +60,11 @@ FileDeletes DeleteIndex::For(const ManifestEntry& data) const {
   }
   if (!global_.equalities.empty()) add(global_);
 
-  // Positions may be of rows from the same commit; keys never are.
+  // Positions may be of rows from the same commit.
   std::erase_if(found.positions,
                 [&](const auto& deletes) { return deletes->sequence_number() < data.sequence_number; });
   std::erase_if(found.equalities, [&](const auto& deletes) {
-    return deletes->newest_sequence_number() <= data.sequence_number;
+    return !KeysReach(deletes->newest_sequence_number(), data.sequence_number.value_or(0));
   });
   // A vector has all the earlier positions in it.
   const auto is_vector = [](const auto& deletes) { return IsDeletionVector(deletes->file()); };

@@ -14,6 +14,8 @@ struct FileDeletes {
   std::shared_ptr<const Positions> pending;  // Of a change that is not committed yet. May be null.
 
   bool empty() const { return positions.empty() && equalities.empty() && !pending; }
+  // The position deletes that are about no other data file, and so leave the table with this one.
+  std::vector<std::shared_ptr<const PositionDeletes>> OwnPositions() const;
   Result<Positions> LoadPositions(const std::string& data_path, const ScanSpec& spec) const;
 };
 

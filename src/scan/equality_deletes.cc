@@ -2,39 +2,40 @@
 
 #include <arrow/record_batch.h>
 #include "columns/arrow_types.h"
+#include "columns/key_columns.h"
 #include "scan/table_file.h"
 
 namespace bergy {
 
+Result<std::vector<Field>> EqualityKeyColumns(std::span<const int64_t> key_ids, const TableMetadata& table) {
+  if (key_ids.empty()) return Corrupt("the equality delete file has no key columns");
+  std::vector<Field> columns;
+  for (const int64_t wide_id : key_ids) {
+    const auto id = static_cast<int>(wide_id);
+    const Schema* schema = SchemaWithField(table, id);
+    if (schema == nullptr) return Corrupt("it deletes by column {}, which the table never had", id);
+    const FieldPath path = *FindField(schema->fields, id);
+    if (!CanBeKey(path)) return Unsupported("it deletes by column {}, which cannot be a key", path.name);
+    columns.push_back(OnlyPathTo(schema->fields, path));
+  }
+  return columns;
+}
+
 Result<std::shared_ptr<EqualityDeletes>> EqualityDeletes::Make(const std::vector<int64_t>& key_ids,
                                                                const ScanSpec& spec,
                                                                std::shared_ptr<KeyTableSpace> space) {
-  if (key_ids.empty()) return Corrupt("the equality delete file has no key columns");
   auto deletes = std::make_shared<EqualityDeletes>();
   deletes->key_ids_ = key_ids;
   deletes->space_ = std::move(space);
-  std::vector<SortField> parts;
-  for (const int64_t wide_id : key_ids) {
-    const auto id = static_cast<int>(wide_id);
-    const Schema* schema = SchemaWithField(*spec.table, id);
-    if (schema == nullptr) return Corrupt("it deletes by column {}, which the table never had", id);
-    const FieldPath path = *FindField(schema->fields, id);
-    if (path.repeated || path.field->type.id > TypeId::kUnknown)
-      return Unsupported("it deletes by column {}, which cannot be a key", path.name);
-    deletes->columns_.push_back(OnlyPathTo(schema->fields, path));
-    parts.push_back({id});
-  }
-  deletes->keys_ = TRY(RowKeys::Make(parts, {.fields = deletes->columns_}));
+  deletes->columns_ = TRY(EqualityKeyColumns(key_ids, *spec.table));
+  deletes->keys_ = TRY(
+      RowKeys::OfColumns(std::vector<int>(key_ids.begin(), key_ids.end()), {.fields = deletes->columns_}));
   return deletes;
 }
 
 void EqualityDeletes::Add(DataFile file, int64_t sequence_number) {
   files_.emplace_back(std::move(file), sequence_number);
   newest_ = std::max(newest_, sequence_number);
-}
-
-int64_t EqualityDeletes::FilesNewerThan(int64_t sequence_number) const {
-  return std::ranges::count_if(files_, [&](const auto& file) { return file.second > sequence_number; });
 }
 
 Status EqualityDeletes::LoadFile(const DataFile& file, int64_t sequence_number, const ScanSpec& spec,
@@ -48,15 +49,11 @@ Status EqualityDeletes::LoadFile(const DataFile& file, int64_t sequence_number, 
       return Corrupt("it lacks its key column {}", id);
   }
   BatchStream rows = ReadProjected(reader, projection);
-  std::string key;
   while (const BatchPtr batch = TRY(rows())) {
     TRY(spec.context.CheckCancelled());
-    const RowKeys::OfBatch keys = TRY(keys_.Over(*batch));
-    for (int64_t row = 0; row < batch->num_rows(); ++row) {
-      key.clear();
-      keys.Append(row, key);
-      TRY(table.Raise(key, sequence_number));
-    }
+    TRY(TRY(keys_.Over(*batch)).ForEach([&](int64_t, const std::string& key) {
+      return table.Raise(key, sequence_number);
+    }));
   }
   return {};
 }
@@ -83,7 +80,7 @@ Status EqualityDeletes::RemoveDeleted(std::vector<RowRef>& rows, const arrow::Re
     }
     const std::vector<int64_t> deleted_at = TRY(table.FindEach({group.data(), count}));
     for (size_t i = 0; i < count; ++i) {
-      if (deleted_at[i] <= sequence_number) rows[kept++] = rows[first + i];
+      if (!KeysReach(deleted_at[i], sequence_number)) rows[kept++] = rows[first + i];
     }
   }
   rows.resize(kept);

@@ -1,6 +1,7 @@
 // Deletes that name rows by the values of some columns.
 #pragma once
 
+#include <ranges>
 #include "base/once.h"
 #include "columns/gather.h"
 #include "columns/row_keys.h"
@@ -9,11 +10,17 @@
 
 namespace bergy {
 
+// Keys never delete rows of their own commit. Both are data sequence numbers.
+inline bool KeysReach(int64_t deleted_at, int64_t written_at) { return deleted_at > written_at; }
+
+// What to read for a delete file's keys: a top-level column for each. It may be nested, or have been dropped
+// since.
+Result<std::vector<Field>> EqualityKeyColumns(std::span<const int64_t> key_ids, const TableMetadata& table);
+
 // All the delete files of one partition that have the same key columns. They become one table from a key
 // to the last commit that deleted it, so a row costs one lookup however many files there are.
 class EqualityDeletes {
  public:
-  // A key column may be nested, or have been dropped since.
   static Result<std::shared_ptr<EqualityDeletes>> Make(const std::vector<int64_t>& key_ids,
                                                        const ScanSpec& spec,
                                                        std::shared_ptr<KeyTableSpace> space);
@@ -21,7 +28,11 @@ class EqualityDeletes {
 
   // What follows is safe to call from several threads at once, when all files have been added.
   int64_t newest_sequence_number() const { return newest_; }
-  int64_t FilesNewerThan(int64_t sequence_number) const;
+  // Those that apply to a data file with this sequence number.
+  auto FilesReaching(int64_t written_at) const {
+    return files_ | std::views::filter([=](const auto& file) { return KeysReach(file.second, written_at); }) |
+           std::views::keys;
+  }
   // Each with its sequence number.
   const std::vector<std::pair<DataFile, int64_t>>& files() const { return files_; }
   // The top-level columns that hold the keys.

@@ -76,9 +76,7 @@ class ChangeCursor {
     const Schema offered{.fields = read_columns_};
     const std::vector<int> ids = TRY(KeyIdsOf(offered, options_.key));
     TRY(KeyColumns::Make(ids, offered));
-    std::vector<SortField> parts;
-    for (const int id : ids) parts.push_back({id});
-    key_ = TRY(RowKeys::Make(parts, offered));
+    key_ = TRY(RowKeys::OfColumns(ids, offered));
     return {};
   }
 

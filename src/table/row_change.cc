@@ -39,12 +39,9 @@ Status RowChange::RemoveAll() {
   return {};
 }
 
-// Deletes that are about this file alone go with it.
 void RowChange::RemoveFile(const ScanTask& task) {
   edit_.Remove(task.file);
-  for (const auto& deletes : task.deletes.positions) {
-    if (deletes->file().referenced_data_file) edit_.Remove(deletes->file());
-  }
+  for (const auto& own : task.deletes.OwnPositions()) edit_.Remove(own->file());
 }
 
 Status RowChange::RemoveFiles(const Filter& region, const std::function<bool(const ScanTask&)>& is_whole) {
@@ -127,12 +124,9 @@ Status RowChange::WriteDeletes() {
     edit_.edit().referenced.emplace(KeyOf(task.file), task.file);
     // A vector hides every position delete file. A new file need only take in those that it replaces.
     FileDeletes absorbed{.pending = task.deletes.pending};
-    for (const auto& earlier : task.deletes.positions) {
-      if (!writer.replaces_earlier() || !earlier->file().referenced_data_file) continue;
-      edit_.Remove(earlier->file());
-      absorbed.positions.push_back(earlier);
-    }
-    const FileDeletes& taken = scan_.table->format_version > 2 ? task.deletes : absorbed;
+    if (writer.replaces_earlier()) absorbed.positions = task.deletes.OwnPositions();
+    for (const auto& earlier : absorbed.positions) edit_.Remove(earlier->file());
+    const FileDeletes& taken = WritesVectors(*scan_.table) ? task.deletes : absorbed;
     TRY(writer.Add(task.file, TRY(taken.LoadPositions(task.file.path, scan_))));
   }
   for (DataFile& file : TRY(std::move(writer).Finish())) TRY(edit_.Add(std::move(file)));

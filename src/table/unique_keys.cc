@@ -21,18 +21,15 @@ Status ForEachKey(ScanSpec spec, const KeyColumns& columns, TaskChoice choice, c
   spec.columns = columns.columns();
   spec.columns.append_range(AddressColumns());
   BatchStream rows = TRY(ReadRows(std::move(spec), std::move(choice)));
-  std::string key;
   while (const BatchPtr batch = TRY(rows())) {
     if (batch->num_rows() == 0) continue;
     const RowKeys::OfBatch keys = TRY(columns.keys().Over(*batch));
     const auto address = std::span(batch->columns()).last(2);
     const auto file =
         static_cast<int64_t>(Checksum(static_cast<const arrow::StringArray&>(*address[0]).GetView(0)) >> 2U);
-    for (int64_t row = 0; row < batch->num_rows(); ++row) {
-      key.clear();
-      keys.Append(row, key);
-      TRY(visit(keys, row, key, file + static_cast<const arrow::Int64Array&>(*address[1]).Value(row)));
-    }
+    TRY(keys.ForEach([&](int64_t row, const std::string& key) {
+      return visit(keys, row, key, file + static_cast<const arrow::Int64Array&>(*address[1]).Value(row));
+    }));
   }
   return {};
 }

@@ -16,22 +16,20 @@ namespace {
 struct NewKeys {
   NewKeys(KeyColumns key_columns, const Context& context) : columns(std::move(key_columns)), space(context) {}
 
+  // For each row of a batch that starts with the key's columns.
+  Result<std::vector<bool>> AreAmong(const arrow::RecordBatch& batch) const {
+    std::vector<bool> found(batch.num_rows());
+    TRY(TRY(columns.keys().Over(batch)).ForEach([&](int64_t row, const std::string& key) -> Status {
+      found[row] = TRY(rows.Find(key)) != KeyTable::kAbsent;
+      return {};
+    }));
+    return found;
+  }
+
   KeyColumns columns;
   KeyTableSpace space;
   KeyTable rows{space};
 };
-
-// Calls `visit(row, key)` for each row.
-template <typename Visit>
-Status ForEachRowKey(const RowKeys::OfBatch& keys, int64_t rows, const Visit& visit) {
-  std::string key;
-  for (int64_t row = 0; row < rows; ++row) {
-    key.clear();
-    keys.Append(row, key);
-    TRY(visit(row, key));
-  }
-  return {};
-}
 
 // Goes over the new rows twice, with the table's scan between, so they are set aside on disk.
 class Upserter {
@@ -59,7 +57,7 @@ class Upserter {
  private:
   Result<BatchPtr> NoteKeys(const BatchPtr& batch) {
     const RowKeys::OfBatch keys = TRY(in_rows_.Over(*batch));
-    TRY(ForEachRowKey(keys, batch->num_rows(), [&](int64_t row, const std::string& key) {
+    TRY(keys.ForEach([&](int64_t row, const std::string& key) {
       const PartitionValues values = keys.Values(row);
       for (size_t i = 0; i < bounds_.size(); ++i) bounds_[i].Add(values[i]);
       return keys_->rows.Raise(key, ++rows_seen_);
@@ -69,34 +67,25 @@ class Upserter {
 
   Status RemoveOldRows() {
     const RowChoice choice{FilterOfAll(bounds_), keys_->columns.columns(),
-                           [keys = keys_](const arrow::RecordBatch& batch) -> Result<std::vector<bool>> {
-                             std::vector<bool> picked(batch.num_rows());
-                             TRY(ForEachRowKey(TRY(keys->columns.keys().Over(batch)), batch.num_rows(),
-                                               [&](int64_t row, const std::string& key) -> Status {
-                                                 picked[row] = TRY(keys->rows.Find(key)) != KeyTable::kAbsent;
-                                                 return {};
-                                               }));
-                             return picked;
-                           }};
+                           std::bind_front(&NewKeys::AreAmong, keys_)};
     if (!change_.has_lineage()) return RemoveChosen(change_, choice);
-    TRY(RemoveChosen(change_, choice, {LineageColumns()[0]},
-                     [&](const arrow::RecordBatch& batch, const std::vector<bool>& picked) -> Status {
-                       const auto& ids =
-                           static_cast<const arrow::Int64Array&>(*batch.columns()[choice.columns.size()]);
-                       return ForEachRowKey(TRY(keys_->columns.keys().Over(batch)), batch.num_rows(),
-                                            [&](int64_t row, const std::string& key) {
-                                              return picked[row] && ids.IsValid(row)
-                                                         ? row_ids_.Raise(key, ids.Value(row))
-                                                         : Status();
-                                            });
-                     }));
+    TRY(RemoveChosen(change_, choice, {LineageColumns()[0]}, std::bind_front(&Upserter::NoteRowIds, this)));
     return row_ids_.Finish();
+  }
+
+  // Of old rows, whose `_row_id` follows their key's columns.
+  Status NoteRowIds(const arrow::RecordBatch& batch, const std::vector<bool>& picked) {
+    const auto& ids =
+        static_cast<const arrow::Int64Array&>(*batch.columns()[keys_->columns.columns().size()]);
+    return TRY(keys_->columns.keys().Over(batch)).ForEach([&](int64_t row, const std::string& key) {
+      return picked[row] && ids.IsValid(row) ? row_ids_.Raise(key, ids.Value(row)) : Status();
+    });
   }
 
   Result<BatchPtr> WithRowIds(const arrow::RecordBatch& batch) {
     const RowKeys::OfBatch keys = TRY(in_rows_.Over(batch));
     ColumnBuilder ids = TRY(ColumnBuilder::Make({TypeId::kLong}));
-    TRY(ForEachRowKey(keys, batch.num_rows(), [&](int64_t row, const std::string& key) -> Status {
+    TRY(keys.ForEach([&](int64_t row, const std::string& key) -> Status {
       if (const int64_t last = TRY(keys_->rows.Find(key)); last != ++rows_seen_)
         return Invalid("rows {} and {} both have the key {}, so it is not clear which is meant", rows_seen_,
                        last, keys_->columns.Describe(keys, row));
@@ -139,9 +128,7 @@ Result<Changed> UpsertPlain(Transaction& transaction, BatchStream rows, const st
   const Schema& schema = *change->scan().version.schema;
   const std::vector<int> ids = TRY(KeyIdsOf(schema, key));
   KeyColumns columns = TRY(KeyColumns::Make(ids, schema));
-  std::vector<SortField> parts;
-  for (const int id : ids) parts.push_back({id});
-  RowKeys in_rows = TRY(RowKeys::Make(parts, schema));
+  RowKeys in_rows = TRY(RowKeys::OfColumns(ids, schema));
   return Upserter(*change, ids, std::move(columns), std::move(in_rows)).Run(std::move(rows));
 }
 

@@ -18,12 +18,16 @@ Properties DeleteFileProperties(const Properties& properties) {
   return result;
 }
 
+Result<bool> WritesDeletesPerFile(const TableMetadata& table) {
+  // Spark's default, though Java's library has the other.
+  constexpr std::string_view kKey = "write.delete.granularity";
+  return !table.properties.contains(kKey) || TRY(WordProperty(table.properties, kKey)) == "file";
+}
+
 Result<DeleteWriter> DeleteWriter::Make(const TableMetadata& table, Ledger& ledger) {
   DeleteWriter writer(ledger, TRY(FilePaths::Make(table, ledger.storage())));
-  writer.writes_vectors_ = table.format_version > 2;
-  // Spark's default, though Java's library has the other.
-  writer.is_per_file_ = !table.properties.contains("write.delete.granularity") ||
-                        TRY(WordProperty(table.properties, "write.delete.granularity")) == "file";
+  writer.writes_vectors_ = WritesVectors(table);
+  writer.is_per_file_ = TRY(WritesDeletesPerFile(table));
   writer.target_bytes_ = TRY(LongProperty(table.properties, "write.delete.target-file-size-bytes"));
   const Properties properties = DeleteFileProperties(table.properties);
   writer.format_ = TRY(WordProperty(properties, "write.format.default"));

@@ -10,6 +10,11 @@
 
 namespace bergy {
 
+// Whether new position deletes are vectors, of which each hides all the earlier ones of its data file.
+inline bool WritesVectors(const TableMetadata& table) { return table.format_version > 2; }
+// Else a position delete file is about a whole partition.
+Result<bool> WritesDeletesPerFile(const TableMetadata& table);
+
 // For one thread at a time.
 class DeleteWriter {
  public:
