@@ -1,11 +1,11 @@
 #include "commit/purge.h"
 
 #include <ranges>
+#include "commit/named_files.h"
 #include "commit/territory.h"
 #include "manifest/for_each.h"
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_reader.h"
-#include "metadata/metadata_json.h"
 #include "storage/bulk_deleter.h"
 #include "storage/location.h"
 
@@ -19,6 +19,8 @@ Status UnlessMissing(Status status) {
 
 }  // namespace
 
+// Not VisitReachable's walk, which finds what to spare: that must fail at a gap, and passes over the entries
+// that are marked deleted.
 Status PurgeFiles(const LoadedTable& table, const Context& context) {
   const TableMetadata& metadata = *table.metadata;
   Storage& storage = *table.storage;
@@ -28,10 +30,7 @@ Status PurgeFiles(const LoadedTable& table, const Context& context) {
     return TRY(territory.MayDelete(path)) ? deleter.Add(path) : Status();
   };
   std::map<std::string, ManifestFile> manifests;
-  std::vector<std::string> others;
-  TRY(ForEachSnapshot(storage, context, metadata.snapshots, [&](const Snapshot& snapshot) -> Status {
-    if (std::string list = TRY(DetailsOf(snapshot)).manifest_list; !list.empty())
-      others.push_back(std::move(list));
+  TRY(ForEachSnapshot(storage, context, metadata.snapshots, [&](const Snapshot& snapshot) {
     return UnlessMissing(
         ReadManifestList(storage, &snapshot).transform([&](const std::vector<ManifestFile>& listed) {
           for (const ManifestFile& manifest : listed) manifests.emplace(manifest.path, manifest);
@@ -44,9 +43,8 @@ Status PurgeFiles(const LoadedTable& table, const Context& context) {
                                        [&](const EntryView& view) { return remove(view.entry.file.path); })));
         return remove(manifest.path);
       }));
-  for (const StatisticsFile& file : TRY(StatisticsFiles(metadata))) others.push_back(file.path);
-  for (const MetadataLogEntry& entry : metadata.metadata_log) others.push_back(entry.file);
-  others.push_back(table.metadata_location);
+  std::vector<std::string> others = TRY(ListsAndStatisticsOf(metadata));
+  others.append_range(MetadataFilesOf(table));
   others.push_back(JoinPath(ParentOf(table.metadata_location), "version-hint.text"));
   for (const std::string& path : others) TRY(remove(path));
   return deleter.Flush();

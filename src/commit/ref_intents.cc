@@ -26,9 +26,9 @@ Status CheckNotPicked(const TableMetadata& table, const Snapshot& picked, const 
     Properties summary = TRY(DetailsOf(*ancestor)).summary;
     if (ancestor == &picked)
       return Invalid("cannot cherry-pick snapshot {}: it is an ancestor of the current one", picked.id);
-    if (summary["source-snapshot-id"] == std::to_string(picked.id))
+    if (summary[kSourceSnapshotKey] == std::to_string(picked.id))
       return Invalid("cannot cherry-pick snapshot {}: it was picked already, as {}", picked.id, ancestor->id);
-    if (!wap_id.empty() && (summary["wap.id"] == wap_id || summary["published-wap-id"] == wap_id))
+    if (!wap_id.empty() && (summary[kWapIdKey] == wap_id || summary[kPublishedWapIdKey] == wap_id))
       return Invalid("the changes staged as {} were published already", Excerpt(wap_id));
   }
   return {};
@@ -53,7 +53,7 @@ Result<SnapshotEdit> EditLike(const TableMetadata& table, const Snapshot& picked
   SnapshotEdit edit = TRY(std::move(builder).Finish());
   edit.schema_id = picked.schema_id.value_or(edit.schema_id);
   if (is_append) return edit;
-  edit.summary["replace-partitions"] = "true";
+  edit.summary[kReplacePartitionsKey] = "true";
   edit.read =
       ReadSet{.snapshot_id = picked.parent_id,
               .is_affected = [partitions](const TableMetadata&, const std::vector<ManifestEntry>& added) {
@@ -126,19 +126,19 @@ Intent CherryPickIntent(int64_t snapshot_id, Context context) {
                                                      Attempt& attempt) -> RefUpdates {
     const Snapshot& picked = *TRY(VersionById(table, snapshot_id)).snapshot;
     Properties summary = TRY(DetailsOf(picked)).summary;
-    TRY(CheckNotPicked(table, picked, summary["wap.id"]));
+    TRY(CheckNotPicked(table, picked, summary[kWapIdKey]));
     const Snapshot* head = table.Head();
     if (picked.parent_id == (head != nullptr ? std::optional(head->id) : std::nullopt))
       return MoveBranch(table, std::string(kMainBranch), snapshot_id);
     const bool is_append = summary["operation"] == "append";
-    if (!is_append && summary["replace-partitions"] != "true")
+    if (!is_append && summary[kReplacePartitionsKey] != "true")
       return Invalid(
           "cannot cherry-pick snapshot {}: main has moved on since, and it is neither an append nor a "
           "dynamic overwrite",
           snapshot_id);
     SnapshotEdit edit = TRY(EditLike(table, picked, is_append, attempt.files));
-    edit.summary["source-snapshot-id"] = std::to_string(snapshot_id);
-    if (!summary["wap.id"].empty()) edit.summary["published-wap-id"] = summary["wap.id"];
+    edit.summary[kSourceSnapshotKey] = std::to_string(snapshot_id);
+    if (!summary[kWapIdKey].empty()) edit.summary[kPublishedWapIdKey] = summary[kWapIdKey];
     if (Status clear = CheckConflicts(table, edit, attempt.files.storage(), {}); !clear) {
       // Trying again would not help.
       if (FailedWith(clear, ErrorKind::kConflict)) clear.error().kind = ErrorKind::kInvalid;

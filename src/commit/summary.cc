@@ -10,20 +10,43 @@
 namespace bergy {
 namespace {
 
-struct RunningTotal {
-  const char* total;
-  const char* added;
-  const char* removed;
+// What a summary calls one number: in the files added, in those removed, and in the whole table.
+struct CountKeys {
+  std::string_view added;
+  std::string_view removed;
+  std::string_view total;  // Empty if none is kept.
 };
 
-constexpr auto kRunningTotals = std::to_array<RunningTotal>({
-    {"total-records", "added-records", "deleted-records"},
-    {"total-files-size", "added-files-size", "removed-files-size"},
-    {"total-data-files", "added-data-files", "deleted-data-files"},
-    {"total-delete-files", "added-delete-files", "removed-delete-files"},
-    {"total-position-deletes", "added-position-deletes", "removed-position-deletes"},
-    {"total-equality-deletes", "added-equality-deletes", "removed-equality-deletes"},
-});
+constexpr CountKeys kSizeKeys{"added-files-size", "removed-files-size", "total-files-size"};
+constexpr CountKeys kDataFileKeys{kAddedDataFilesKey, "deleted-data-files", kTotalDataFilesKey};
+constexpr CountKeys kRecordKeys{kAddedRecordsKey, "deleted-records", kTotalRecordsKey};
+constexpr CountKeys kDeleteFileKeys{"added-delete-files", "removed-delete-files", kTotalDeleteFilesKey};
+constexpr CountKeys kEqualityFileKeys{"added-equality-delete-files", "removed-equality-delete-files"};
+constexpr CountKeys kEqualityKeys{"added-equality-deletes", "removed-equality-deletes",
+                                  kTotalEqualityDeletesKey};
+constexpr CountKeys kVectorKeys{"added-dvs", "removed-dvs"};
+constexpr CountKeys kPositionFileKeys{"added-position-delete-files", "removed-position-delete-files"};
+constexpr CountKeys kPositionKeys{"added-position-deletes", "removed-position-deletes",
+                                  kTotalPositionDeletesKey};
+
+constexpr std::array kRunningTotals = {kSizeKeys,       kDataFileKeys, kRecordKeys,
+                                       kDeleteFileKeys, kEqualityKeys, kPositionKeys};
+
+// Calls `add(keys, number)` for each number that the file counts toward.
+template <typename Add>
+void ForEachCount(const DataFile& file, const Add& add) {
+  add(kSizeKeys, file.content_size.value_or(file.size));
+  add(file.content == FileContent::kData ? kDataFileKeys : kDeleteFileKeys, 1);
+  if (file.content == FileContent::kData) {
+    add(kRecordKeys, file.record_count);
+  } else if (file.content == FileContent::kEqualityDeletes) {
+    add(kEqualityFileKeys, 1);
+    add(kEqualityKeys, file.record_count);
+  } else {
+    add(IsDeletionVector(file) ? kVectorKeys : kPositionFileKeys, 1);
+    add(kPositionKeys, file.record_count);
+  }
+}
 
 std::optional<int64_t> CountIn(const Properties& summary, std::string_view key) {
   const auto found = summary.find(key);
@@ -36,24 +59,16 @@ void ChangeCounter::Count(const DataFile& file, bool is_added) {
   OfPartition& partition =
       by_partition_.try_emplace(PartitionKey(file.spec_id, file.partition), file.spec_id, file.partition)
           .first->second;
-  const auto add = [&](std::string_view added, std::string_view removed, int64_t number) {
-    for (Counts* counts : {&total_, &partition.counts}) (*counts)[is_added ? added : removed] += number;
-  };
-  add("added-files-size", "removed-files-size", file.content_size.value_or(file.size));
-  if (file.content == FileContent::kData) {
-    add("added-data-files", "deleted-data-files", 1);
-    add("added-records", "deleted-records", file.record_count);
-    return;
-  }
-  add("added-delete-files", "removed-delete-files", 1);
-  if (file.content == FileContent::kEqualityDeletes) {
-    add("added-equality-delete-files", "removed-equality-delete-files", 1);
-    add("added-equality-deletes", "removed-equality-deletes", file.record_count);
-    return;
-  }
-  if (IsDeletionVector(file)) add("added-dvs", "removed-dvs", 1);
-  if (!IsDeletionVector(file)) add("added-position-delete-files", "removed-position-delete-files", 1);
-  add("added-position-deletes", "removed-position-deletes", file.record_count);
+  ForEachCount(file, [&](const CountKeys& keys, int64_t number) {
+    for (SummaryCounts* counts : {&total_, &partition.counts})
+      (*counts)[is_added ? keys.added : keys.removed] += number;
+  });
+}
+
+bool ChangeCounter::adds_data() const { return total_.contains(kDataFileKeys.added); }
+
+bool ChangeCounter::removes_rows() const {
+  return total_.contains(kDataFileKeys.removed) || total_.contains(kDeleteFileKeys.added);
 }
 
 Result<Properties> ChangeCounter::Summary(const TableMetadata& table) const {
@@ -75,12 +90,12 @@ Result<Properties> ChangeCounter::Summary(const TableMetadata& table) const {
 
 Result<Properties> WholeSummary(const std::string& operation, Properties changes, const Snapshot* parent) {
   const Properties before = parent != nullptr ? TRY(DetailsOf(*parent)).summary : Properties();
-  for (const RunningTotal& keys : kRunningTotals) {
+  for (const CountKeys& keys : kRunningTotals) {
     const std::optional<int64_t> previous = parent != nullptr ? CountIn(before, keys.total) : 0;
     if (!previous) continue;
     const int64_t total =
         *previous + CountIn(changes, keys.added).value_or(0) - CountIn(changes, keys.removed).value_or(0);
-    if (total >= 0) changes[keys.total] = std::to_string(total);
+    if (total >= 0) changes[std::string(keys.total)] = std::to_string(total);
   }
   changes["operation"] = operation;
   changes["engine-name"] = "bergy";
@@ -100,15 +115,22 @@ bool IsWritersSummaryKey(std::string_view key) {
                                   "bergy.",
                                   "wap."};
   constexpr auto kKeys = std::to_array<std::string_view>(
-      {"operation", "replace-partitions", "published-wap-id", "source-snapshot-id"});
+      {"operation", kReplacePartitionsKey, kPublishedWapIdKey, kSourceSnapshotKey});
   return std::ranges::contains(kKeys, key) ||
          std::ranges::any_of(kStarts, [&](const char* start) { return key.starts_with(start); });
 }
 
-Result<Properties> TotalsOf(const ChangeCounter& files, const TableMetadata& table) {
-  Properties totals = TRY(WholeSummary("", TRY(files.Summary(table)), nullptr));
-  std::erase_if(totals, [](const auto& pair) { return !pair.first.starts_with("total-"); });
-  return totals;
+void AddToTotals(const DataFile& file, SummaryCounts& totals) {
+  ForEachCount(file, [&](const CountKeys& keys, int64_t number) {
+    if (!keys.total.empty()) totals[keys.total] += number;
+  });
+}
+
+Properties SummaryOfTotals(SummaryCounts totals) {
+  Properties summary;
+  for (const CountKeys& keys : kRunningTotals)
+    summary.emplace(keys.total, std::to_string(totals[keys.total]));
+  return summary;
 }
 
 }  // namespace bergy

@@ -17,6 +17,12 @@ std::vector<std::string> AdoptedPaths(const TableMetadata& table) {
   return paths;
 }
 
+std::string FormatAdoptedPaths(std::span<const std::string> paths) {
+  Json json = Json::Array();
+  for (const std::string& path : paths) json.Push(Json::String(path));
+  return ToString(json);
+}
+
 Status CheckMayDeleteFiles(const TableMetadata& table) {
   if (TRY(BoolProperty(table.properties, "gc.enabled"))) return {};
   return Invalid("gc.enabled is false, so other tables may use this one's files, and none may be deleted");

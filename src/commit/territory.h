@@ -10,6 +10,8 @@ namespace bergy {
 // A JSON array of what add_files took from within the table's own folders.
 inline constexpr std::string_view kAdoptedPathsKey = "bergy.adopted-paths";
 std::vector<std::string> AdoptedPaths(const TableMetadata& table);
+// The reverse: the property's value.
+std::string FormatAdoptedPaths(std::span<const std::string> paths);
 
 // Fails for a table whose files may be shared with another (gc.enabled=false).
 Status CheckMayDeleteFiles(const TableMetadata& table);

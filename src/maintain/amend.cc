@@ -13,7 +13,7 @@ Status CommitAmended(const Table& table, const std::set<std::string>& rewritten,
   edit.operation = dropped.empty() ? "replace" : "delete";
   edit.replaced_manifests = dropped;
   edit.replaced_manifests.insert_range(rewritten);
-  ChangeCounter all;
+  SummaryCounts totals;
   for (const ManifestFile& manifest : TRY(ReadManifestList(StorageOf(table), metadata.Head()))) {
     if (dropped.contains(manifest.path)) continue;
     ManifestWriter writer(
@@ -29,13 +29,13 @@ Status CommitAmended(const Table& table, const std::set<std::string>& rewritten,
         edit.operation = "delete";
         edit.added.Count(entry.file, /*is_added=*/false);
       } else {
-        all.Count(entry.file, /*is_added=*/true);
+        AddToTotals(entry.file, totals);
       }
       return is_rewritten ? writer.Add(entry) : ContextOf(table).CheckCancelled();
     }));
     edit.added_manifests.append_range(TRY(std::move(writer).Finish()));
   }
-  edit.summary = TRY(TotalsOf(all, metadata));
+  edit.summary = SummaryOfTotals(std::move(totals));
   const int64_t head = metadata.Head()->id;
   TRY(CommitStep(
       table,

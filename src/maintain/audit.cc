@@ -102,7 +102,7 @@ class Auditor {
     }
     const Suspect model{.spec = std::make_shared<const ScanSpec>(ScanOf(snapshot)),
                         .has_deletes = std::ranges::any_of(*manifests, &ManifestFile::holds_deletes)};
-    std::map<std::string_view, int64_t> totals;
+    SummaryCounts totals;
     bool is_all_read = true;
     std::vector<ManifestFile> unseen;
     for (const ManifestFile& listed : *manifests) {
@@ -122,8 +122,8 @@ class Auditor {
       }
       for (const auto& [key, number] : seen.facts->totals) totals[key] += number;
       if (listed.added_snapshot_id == snapshot.id && !listed.holds_deletes) {
-        totals["added-data-files"] += seen.facts->new_files;
-        totals["added-records"] += seen.facts->new_rows;
+        totals[kAddedDataFilesKey] += seen.facts->new_files;
+        totals[kAddedRecordsKey] += seen.facts->new_rows;
       }
       for (const Fault& fault : CheckListing(listed, *seen.facts, snapshot)) {
         Report(fault, only);

@@ -59,7 +59,7 @@ std::vector<RewrittenGroup> Numbered(std::span<FileGroup> old) {
 Result<Compactor> Compactor::Make(const Table& table, const RewriteRules& rules, std::string_view sort_by) {
   Compactor made;
   made.spec_ = CurrentScan(table, rules.branch);
-  if (table.format_version() > 2) made.spec_.columns.append_range(LineageColumns());
+  if (HasRowLineage(table.format_version())) made.spec_.columns.append_range(LineageColumns());
   TableMetadata& output = made.output_ = WithColumns(MetadataIn(table), made.spec_.columns);
   output.default_spec_id = rules.spec_id;
   output.properties["write.target-file-size-bytes"] = std::to_string(rules.target_bytes);

@@ -2,6 +2,7 @@
 
 #include <ranges>
 #include "base/text.h"
+#include "columns/hidden_columns.h"
 #include "metadata/metadata_json.h"
 
 namespace bergy {
@@ -28,10 +29,7 @@ void ManifestFacts::See(const EntryView& view, const ManifestFile& as_listed,
   const int64_t sequence_number = view.entry.sequence_number.value_or(0);
   counted.min_sequence_number = std::min(counted.min_sequence_number, sequence_number);
   newest_sequence_number = std::max(newest_sequence_number, sequence_number);
-  constexpr std::array<std::string_view, 3> kRowKeys = {"total-records", "total-position-deletes",
-                                                        "total-equality-deletes"};
-  totals[kRowKeys.at(static_cast<size_t>(file.content))] += file.record_count;
-  ++totals[file.content == FileContent::kData ? "total-data-files" : "total-delete-files"];
+  AddToTotals(file, totals);
   if (as_listed.holds_deletes == (file.content == FileContent::kData)) stray_file = file.path;
   for (const auto& [summary, field, value] :
        std::views::zip(as_listed.partitions, partition_fields, file.partition)) {
@@ -75,8 +73,7 @@ std::vector<Fault> CheckListing(const ManifestFile& listed, const ManifestFacts&
 }
 
 std::vector<Fault> CheckSnapshot(const TableMetadata& table, const Snapshot& snapshot, const Snapshot* parent,
-                                 const std::map<std::string_view, int64_t>* totals,
-                                 const std::string& metadata_location) {
+                                 const SummaryCounts* totals, const std::string& metadata_location) {
   std::vector<Fault> faults;
   const auto report = [&](const char* kind, const std::string& message) {
     faults.push_back({kind, metadata_location, std::format("snapshot {} {}", snapshot.id, message)});
@@ -89,14 +86,15 @@ std::vector<Fault> CheckSnapshot(const TableMetadata& table, const Snapshot& sna
   const SnapshotDetails details = DetailsOf(snapshot).value_or({});
   if (static_cast<Int128>(details.first_row_id.value_or(0)) + details.added_rows.value_or(0) >
           table.next_row_id &&
-      table.format_version > 2)
+      HasRowLineage(table.format_version))
     report("sequence", "has row ids that the table will give out again");
   const SnapshotDetails before = parent != nullptr ? DetailsOf(*parent).value_or({}) : SnapshotDetails();
   if (details.first_row_id && *details.first_row_id < static_cast<Int128>(before.first_row_id.value_or(0)) +
                                                           before.added_rows.value_or(0))
     report("sequence", "gives out row ids that its parent has");
-  for (const char* key : {"total-records", "total-data-files", "total-delete-files", "total-position-deletes",
-                          "total-equality-deletes", "added-records", "added-data-files"}) {
+  for (const char* key :
+       {kTotalRecordsKey, kTotalDataFilesKey, kTotalDeleteFilesKey, kTotalPositionDeletesKey,
+        kTotalEqualityDeletesKey, kAddedRecordsKey, kAddedDataFilesKey}) {
     const auto claim = details.summary.find(key);
     if (totals == nullptr || claim == details.summary.end()) continue;
     // Some tools round snapshot ids, and then no manifest is known to be this snapshot's.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bergy/verify.h"
+#include "commit/summary.h"
 #include "manifest/manifest_reader.h"
 
 namespace bergy {
@@ -17,8 +18,8 @@ struct ManifestFacts {
   // Added by the snapshot that wrote it, whatever their status says.
   int64_t new_files = 0;
   int64_t new_rows = 0;
-  std::map<std::string_view, int64_t> totals;  // Of its live files, under a summary's keys.
-  std::string stray_file;                      // One that is outside the summaries, or of the wrong content.
+  SummaryCounts totals;    // Of its live files.
+  std::string stray_file;  // One that is outside the summaries, or of the wrong content.
 };
 
 // These give their faults without snapshots.
@@ -26,7 +27,6 @@ std::vector<Fault> CheckListing(const ManifestFile& listed, const ManifestFacts&
                                 const Snapshot& snapshot);
 // `totals` are those of all its manifests, or null if one could not be read.
 std::vector<Fault> CheckSnapshot(const TableMetadata& table, const Snapshot& snapshot, const Snapshot* parent,
-                                 const std::map<std::string_view, int64_t>* totals,
-                                 const std::string& metadata_location);
+                                 const SummaryCounts* totals, const std::string& metadata_location);
 
 }  // namespace bergy

@@ -3,6 +3,7 @@
 #include "base/world.h"
 #include "bergy/maintenance.h"
 #include "catalog/metadata_file.h"
+#include "commit/named_files.h"
 #include "maintain/reach.h"
 #include "metadata/folders.h"
 #include "storage/location.h"
@@ -93,8 +94,7 @@ Result<Orphans> FindOrphans(const Table& table, const std::string& folder, int64
     if (!there.Contains(path)) unlisted_names.insert(Checksum(FileNameOf(path)));
   };
   TRY(At("nothing was deleted", VisitReachable(latest.state().loaded, ContextOf(table), need)));
-  need(latest.metadata_location());
-  for (const MetadataLogEntry& entry : MetadataIn(latest).metadata_log) need(entry.file);
+  std::ranges::for_each(MetadataFilesOf(latest.state().loaded), need);
 
   std::vector<ListedFile> unneeded;
   for (ListedFile& file : listed) {

@@ -4,6 +4,7 @@
 #include <ranges>
 #include "base/hash.h"
 #include "base/text.h"
+#include "commit/named_files.h"
 #include "manifest/for_each.h"
 #include "manifest/manifest_list.h"
 #include "metadata/metadata_json.h"
@@ -22,7 +23,7 @@ uint64_t FileSet::HashOf(const std::string& location) const {
 int64_t UnlistedFiles(const Snapshot& snapshot, std::span<const ManifestFile> listed) {
   const Properties summary = DetailsOf(snapshot).value_or({}).summary;
   int64_t unlisted = 0;
-  for (const char* key : {"total-data-files", "total-delete-files"}) {
+  for (const char* key : {kTotalDataFilesKey, kTotalDeleteFilesKey}) {
     if (summary.contains(key)) unlisted += ParseNumber<int>(summary.at(key)).value_or(0);
   }
   for (const ManifestFile& manifest : listed) {
@@ -50,22 +51,18 @@ Status VisitReachable(const LoadedTable& table, const Context& context,
                       const std::function<void(const std::string&)>& visit,
                       const std::function<bool(const std::string&)>& skips_manifest) {
   std::vector<ManifestFile> manifests = TRY(ManifestsOf(table.metadata->snapshots, *table.storage, context));
-  for (const auto& snapshot : table.metadata->snapshots) {
-    if (const std::string list = TRY(DetailsOf(*snapshot)).manifest_list; !list.empty()) visit(list);
-  }
+  for (const std::string& path : TRY(ListsAndStatisticsOf(*table.metadata))) visit(path);
   if (skips_manifest)
     std::erase_if(manifests, [&](const ManifestFile& manifest) { return skips_manifest(manifest.path); });
   int64_t done = 0;
-  TRY(ForEachManifest(*table.storage, context, manifests, [&](const ManifestFile& manifest) {
+  return ForEachManifest(*table.storage, context, manifests, [&](const ManifestFile& manifest) {
     context.Report({"reading manifests", done++, std::ssize(manifests)});
     visit(manifest.path);
     return ReadManifest(*table.storage, manifest, *table.metadata, [&](const EntryView& view) {
       if (view.is_live()) visit(view.entry.file.path);
       return Status();
     });
-  }));
-  for (const StatisticsFile& file : TRY(StatisticsFiles(*table.metadata))) visit(file.path);
-  return {};
+  });
 }
 
 void AddWithTarget(FileSet& files, const Storage& storage, const std::string& location) {

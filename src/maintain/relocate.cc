@@ -12,9 +12,9 @@ namespace bergy {
 namespace {
 
 void SettleProperties(TableMetadata& moved, const Storage& storage) {
-  Json adopted = Json::Array();
-  for (const std::string& path : AdoptedPaths(moved)) adopted.Push(Json::String(storage.Resolve(path)));
-  if (!adopted.items.empty()) moved.properties[std::string(kAdoptedPathsKey)] = ToString(adopted);
+  std::vector<std::string> adopted = AdoptedPaths(moved);
+  for (std::string& path : adopted) path = storage.Resolve(path);
+  if (!adopted.empty()) moved.properties[std::string(kAdoptedPathsKey)] = FormatAdoptedPaths(adopted);
   // A folder that did not come along is the original's.
   std::erase_if(moved.properties, [&](const auto& pair) {
     return IsFolderProperty(pair.first) && storage.Resolve(pair.second) == pair.second;

@@ -70,7 +70,7 @@ class Repairer {
   }
 
   Status CountUnlisted(const Snapshot& head, int64_t files) {
-    int64_t rows = ParseNumber<int64_t>(TRY(DetailsOf(head)).summary["total-records"]).value_or(0);
+    int64_t rows = SummaryCount(head, kTotalRecordsKey).value_or(0);
     for (const ManifestFile& manifest : TRY(ReadManifestList(StorageOf(table_), &head))) {
       if (!manifest.holds_deletes)
         rows -= manifest.added.rows.value_or(0) + manifest.existing.rows.value_or(0);

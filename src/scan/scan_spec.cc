@@ -2,16 +2,6 @@
 
 namespace bergy {
 
-std::vector<Field> AddressColumns() {
-  return {{kFileColumnId, "_file", {TypeId::kString}, true},
-          {kPositionColumnId, "_pos", {TypeId::kLong}, true}};
-}
-
-std::vector<Field> LineageColumns() {
-  return {{kRowIdColumnId, "_row_id", {TypeId::kLong}},
-          {kLastUpdatedColumnId, "_last_updated_sequence_number", {TypeId::kLong}}};
-}
-
 std::vector<Field> HiddenColumns(const TableMetadata& table) {
   std::vector<Field> columns = AddressColumns();
   columns.push_back({kSpecIdColumnId, "_spec_id", {TypeId::kInt}, true});

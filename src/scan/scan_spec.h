@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include "base/context.h"
+#include "columns/hidden_columns.h"
 #include "expr/expr.h"
 #include "manifest/manifest_cache.h"
 #include "metadata/data_file.h"
@@ -12,17 +13,8 @@
 
 namespace bergy {
 
-// Columns that every table has and that `*` leaves out, with the ids that the spec reserves for them.
-inline constexpr int kFileColumnId = 2147483646;
-inline constexpr int kPositionColumnId = 2147483645;
-inline constexpr int kSpecIdColumnId = 2147483643;
-inline constexpr int kPartitionColumnId = 2147483642;
-inline constexpr int kRowIdColumnId = 2147483540;
-inline constexpr int kLastUpdatedColumnId = 2147483539;
+// Those that a scan of this table may name.
 std::vector<Field> HiddenColumns(const TableMetadata& table);
-// `_file` and `_pos`; `_row_id` and `_last_updated_sequence_number`.
-std::vector<Field> AddressColumns();
-std::vector<Field> LineageColumns();
 
 struct ScanSpec {
   std::shared_ptr<const TableMetadata> table;

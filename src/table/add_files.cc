@@ -100,9 +100,8 @@ Intent WithRecordOfAdoption(Intent append, const std::string& root) {
     std::vector<Update> updates = TRY(append(table, attempt));
     std::set<std::string> paths(std::from_range, AdoptedPaths(table));
     paths.insert(root);
-    Json json = Json::Array();
-    for (const std::string& path : paths) json.Push(Json::String(path));
-    updates.emplace_back(update::SetProperties{{{std::string(kAdoptedPathsKey), ToString(json)}}});
+    updates.emplace_back(update::SetProperties{
+        {{std::string(kAdoptedPathsKey), FormatAdoptedPaths(std::vector(std::from_range, paths))}}});
     return updates;
   };
 }

@@ -70,7 +70,8 @@ class ChangeCursor {
     if (options_.carry_overs) return Invalid("updates cannot be paired while carry-overs are kept");
     const Field row_id = LineageColumns()[0];
     if (std::ranges::contains(options_.key, row_id.name)) {
-      if (table_.format_version() < 3) return Invalid("rows have ids only in format 3; pair them by a key");
+      if (!HasRowLineage(table_.format_version()))
+        return Invalid("rows have ids only in format 3; pair them by a key");
       read_columns_.push_back(row_id);
     }
     const Schema offered{.fields = read_columns_};

@@ -26,7 +26,7 @@ class RowChange {
   const ScanSpec& scan() const { return scan_; }
   // Whether updated rows keep their ids.
   bool has_lineage() const {
-    return scan_.table->format_version > 2 && kind_ != "append" && !edit_.edit().removes_all;
+    return HasRowLineage(scan_.table->format_version) && kind_ != "append" && !edit_.edit().removes_all;
   }
 
   // What the change is worked out from. All rows that it removes must be in the region.

@@ -88,7 +88,7 @@ Status RemoveMatching(RowChange& change, const Filter& filter) {
 }
 
 Status ReplacePartitions(RowChange& change, std::set<std::string> partitions) {
-  change.summary()["replace-partitions"] = "true";
+  change.summary()[kReplacePartitionsKey] = "true";
   if (partitions.empty()) return {};
   const auto shared = std::make_shared<const std::set<std::string>>(std::move(partitions));
   return RemoveChosen(change, TRY(RowsOfPartitions(*change.scan().table, shared)));

@@ -33,7 +33,7 @@ Intent EditIntent(const TransactionState& state, SnapshotEdit edit) {
   edit.branch = state.branch;
   edit.moves_branch = state.wap_id.empty();
   edit.summary.insert_range(state.summary);
-  if (!edit.moves_branch) edit.summary["wap.id"] = state.wap_id;
+  if (!edit.moves_branch) edit.summary[kWapIdKey] = state.wap_id;
   return SnapshotIntent(std::move(edit), state.pending->context(), state.table.warehouse->conflict_rules);
 }
 

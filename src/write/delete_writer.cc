@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include "base/hash.h"
 #include "columns/cells.h"
+#include "columns/hidden_columns.h"
 #include "metadata/properties.h"
 #include "schema/sort_key.h"
 
@@ -41,12 +42,11 @@ Status DeleteWriter::Add(const DataFile& data, Positions positions) {
 }
 
 Status DeleteWriter::AddVector(const DataFile& data, Positions positions) {
-  constexpr int kPositionFieldId = 2147483645;
   const std::string blob = positions.ToDeletionVector();
   const int64_t offset = puffin_.Add({.type = "deletion-vector-v1",
                                       .properties = {{"referenced-data-file", data.path},
                                                      {"cardinality", std::to_string(positions.count())}},
-                                      .field_ids = {kPositionFieldId}},
+                                      .field_ids = {kPositionColumnId}},
                                      blob);
   open_.push_back({.content = FileContent::kPositionDeletes,
                    .format = "PUFFIN",
