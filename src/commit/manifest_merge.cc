@@ -17,8 +17,8 @@ using Bin = std::vector<ManifestFile>;
 // Packs from the oldest, so that the bin with room left is the newest, and full ones are left alone.
 std::vector<Bin> PackManifests(std::vector<ManifestFile> manifests, int64_t target_bytes) {
   std::vector<Bin> bins;
-  std::map<std::pair<int, bool>, std::pair<size_t, int64_t>>
-      open;  // By spec and content: a bin and its size.
+  // By spec and content: a bin and its size.
+  std::map<std::pair<int, bool>, std::pair<size_t, int64_t>> open;
   for (ManifestFile& manifest : std::views::reverse(manifests)) {
     const auto [found, is_new] = open.try_emplace({manifest.spec_id, manifest.holds_deletes});
     auto& [index, bytes] = found->second;

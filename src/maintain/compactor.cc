@@ -42,7 +42,7 @@ Result<RewriteRules> RulesOfCompaction(const Table& table, const RewriteOptions&
 Result<std::vector<FileGroup>> GroupsToCompact(const Table& table, std::string_view filter,
                                                const RewriteRules& rules) {
   ScanSpec spec = CurrentScan(table, rules.branch);
-  spec.filter = TRY(BindFilter(*spec.table, filter));
+  spec.filter = TRY(BindFilter(filter, table.schema(), "where"));
   return ChooseFileGroups(std::move(spec), rules);
 }
 

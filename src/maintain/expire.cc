@@ -141,8 +141,8 @@ class Expirer {
   int64_t now_ms_ = NowMillis();
   Territory territory_;
   BulkDeleter deleter_{StorageOf(table_)};
-  std::optional<FileSet> spared_{std::in_place,
-                                 territory_};  // Those still needed, and those deleted already.
+  // Those still needed, and those deleted already.
+  std::optional<FileSet> spared_{std::in_place, territory_};
   std::set<int64_t> read_snapshots_;
 
   TableMetadata before_;

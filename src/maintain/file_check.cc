@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "datafile/block_checksums.h"
 #include "datafile/puffin.h"
-#include "maintain/job.h"
 #include "maintain/row_facts.h"
 #include "scan/equality_deletes.h"
+#include "scan/live_files.h"
 #include "schema/convert.h"
 #include "table/rows_fit.h"
 

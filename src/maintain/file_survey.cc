@@ -73,15 +73,14 @@ Result<FileSurvey> SurveyFiles(const ScanSpec& spec, const RewriteRules& rules) 
   const std::optional<FieldPath> sort_column =
       has_sort_column ? FindField(spec.table->schema().fields, order[0].source_id) : std::nullopt;
   FileSurvey survey;
-  std::map<std::string, SurveyedPartition>
-      partitions;  // All of older specs are under the empty key, as compaction has them.
+  // All of older specs are under the empty key, as compaction has them.
+  std::map<std::string, SurveyedPartition> partitions;
   TRY(VisitLiveFiles(spec, /*of_deletes=*/false, [&](const EntryView& view) {
     const DataFile& file = view.entry.file;
     const bool is_current = file.spec_id == rules.spec_id;
     SurveyedPartition& partition = partitions[is_current ? PartitionKey(file.spec_id, file.partition) : ""];
     ++survey.files;
     if (is_current && partition.values.empty()) partition.values = file.partition;
-    survey.bytes += file.size;
     survey.rows += file.record_count;
     // An empty array is one byte.
     if (view.lower.bytes.size() <= 1 && view.nulls.bytes.size() <= 1) ++survey.files_without_metrics;

@@ -8,7 +8,6 @@ namespace bergy {
 
 struct FileSurvey {
   int64_t files = 0;
-  int64_t bytes = 0;
   int64_t rows = 0;
   int64_t files_without_metrics = 0;
   // Those that are worth joining.

@@ -1,8 +1,6 @@
 #include "maintain/job.h"
 
 #include "bergy/maintenance.h"
-#include "manifest/for_each.h"
-#include "manifest/manifest_list.h"
 
 namespace bergy {
 
@@ -16,20 +14,6 @@ Result<Table> CommitEdit(const Table& table, SnapshotEdit edit, Ledger& written)
   return CommitStep(
       table, SnapshotIntent(std::move(edit), ContextOf(table), table.state().warehouse->conflict_rules),
       &written);
-}
-
-Status VisitLiveFiles(const ScanSpec& spec, bool of_deletes, const EntryVisitor& visit) {
-  std::vector<ManifestFile> manifests = TRY(ReadManifestList(*spec.storage, spec.version.snapshot));
-  std::erase_if(manifests,
-                [&](const ManifestFile& manifest) { return manifest.holds_deletes != of_deletes; });
-  return ForEachManifest(*spec.storage, spec.context, manifests, [&](const ManifestFile& manifest) {
-    return ReadManifest(*spec.storage, manifest, *spec.table,
-                        [&](const EntryView& view) { return view.is_live() ? visit(view) : Status(); });
-  });
-}
-
-Result<Filter> BindFilter(const TableMetadata& table, std::string_view text) {
-  return At("where", Bind(TRY(At("where", ParseExpr(text))), table.schema(), TRY(TimeZone::Local())));
 }
 
 Rewritten& Rewritten::operator+=(const Rewritten& more) {

@@ -1,16 +1,13 @@
 // What all the maintenance jobs share.
 #pragma once
 
-#include "manifest/manifest_reader.h"
+#include "scan/live_files.h"
 #include "table/state.h"
 
 namespace bergy {
 
 inline constexpr int64_t kMillisPerDay = 86'400'000;
 
-inline const TableMetadata& MetadataIn(const Table& table) { return *table.state().loaded.metadata; }
-inline Storage& StorageOf(const Table& table) { return *table.state().loaded.storage; }
-inline const Context& ContextOf(const Table& table) { return table.state().warehouse->context; }
 inline ScanSpec CurrentScan(const Table& table, std::string_view branch = kMainBranch) {
   return WholeScan(table, {MetadataIn(table).Head(branch), &MetadataIn(table).schema()});
 }
@@ -36,11 +33,5 @@ auto RunJob(const Table& table, bool only_reads, const Job& job) -> decltype(job
 // A transaction of one step. On success the table has the files in `written`.
 Result<Table> CommitStep(const Table& table, Intent intent, Ledger* written = nullptr);
 Result<Table> CommitEdit(const Table& table, SnapshotEdit edit, Ledger& written);
-
-// Visits the files that a snapshot's manifests of data, or of deletes, have.
-Status VisitLiveFiles(const ScanSpec& spec, bool of_deletes, const EntryVisitor& visit);
-
-// As in ScanOptions, on the table's current columns.
-Result<Filter> BindFilter(const TableMetadata& table, std::string_view text);
 
 }  // namespace bergy

@@ -104,7 +104,7 @@ Result<Rewritten> RestatePositions(const Table& table, const RewriteOptions& opt
   if (!options.sort_by.empty() || options.branch != kMainBranch)
     return Invalid("only data files can be given an order or a branch");
   const RewriteRules rules = TRY(ParseRewriteRules(MetadataIn(table), options.options, /*for_data=*/false));
-  const Filter region = TRY(BindFilter(MetadataIn(table), options.filter));
+  const Filter region = TRY(BindFilter(options.filter, table.schema(), "where"));
   TableMetadata output = MetadataIn(table);
   output.properties["write.delete.target-file-size-bytes"] = std::to_string(rules.target_bytes);
   Restatement restatement(table, output, options.dry_run);

@@ -39,8 +39,8 @@ class ManifestPieces {
   const ScanSpec& spec_;
   std::vector<ManifestFile> manifests_;
   std::vector<int> field_ids_;  // Whose statistics the scan needs.
-  std::vector<std::shared_ptr<const CachedManifest>>
-      cached_;  // Of those that have them, until they are read.
+  // Of those that have them, until they are read.
+  std::vector<std::shared_ptr<const CachedManifest>> cached_;
   int64_t plan_ = 0;
   std::atomic<bool> fills_cache_ = false;
 

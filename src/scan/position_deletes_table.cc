@@ -1,7 +1,6 @@
 // The metadata table of every row that a position delete file or a deletion vector removes.
 #include <arrow/record_batch.h>
-#include "manifest/manifest_list.h"
-#include "manifest/manifest_reader.h"
+#include "scan/live_files.h"
 #include "scan/position_deletes.h"
 #include "scan/table_file.h"
 #include "scan/table_of_rows.h"
@@ -16,14 +15,10 @@ constexpr int kContentSizeColumnId = 2147483640;
 
 Result<std::vector<DataFile>> LivePositionDeletes(const ScanSpec& spec) {
   std::vector<DataFile> files;
-  for (const ManifestFile& manifest : TRY(ReadManifestList(*spec.storage, spec.version.snapshot))) {
-    if (!manifest.holds_deletes) continue;
-    TRY(ReadManifest(*spec.storage, manifest, *spec.table, [&](const EntryView& view) {
-      if (view.is_live() && view.entry.file.content == FileContent::kPositionDeletes)
-        files.push_back(view.entry.file);
-      return spec.context.CheckCancelled();
-    }));
-  }
+  TRY(VisitLiveFiles(spec, /*of_deletes=*/true, [&](const EntryView& view) {
+    if (view.entry.file.content == FileContent::kPositionDeletes) files.push_back(view.entry.file);
+    return spec.context.CheckCancelled();
+  }));
   return files;
 }
 

@@ -19,7 +19,7 @@ class ChangeCursor {
  public:
   static Result<ChangeCursor> Open(const Table& table, const ChangesOptions& options) {
     ChangeCursor cursor(table, options);
-    const TableMetadata& metadata = *table.state().loaded.metadata;
+    const TableMetadata& metadata = MetadataIn(table);
     const TimeZone zone = TRY(TimeZone::Local());
     const TableVersion to = TRY(ResolveVersion(metadata, options.to, zone));
     if (options.follow && !options.to.empty() &&
@@ -83,16 +83,16 @@ class ChangeCursor {
 
   Status QueueUpTo(const Snapshot* to) {
     if (to == nullptr && !last_seen_) return {};
-    queue_.append_range(TRY(SnapshotsBetween(*table_.state().loaded.metadata, last_seen_, to)));
+    queue_.append_range(TRY(SnapshotsBetween(MetadataIn(table_), last_seen_, to)));
     last_seen_ = to->id;
     return {};
   }
 
   Status WaitForMore() {
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    TRY(table_.state().warehouse->context.CheckCancelled());
+    TRY(ContextOf(table_).CheckCancelled());
     table_ = TRY(table_.Reload());
-    const TableVersion head = TRY(ResolveVersion(*table_.state().loaded.metadata, options_.to, {}));
+    const TableVersion head = TRY(ResolveVersion(MetadataIn(table_), options_.to, {}));
     if (head.schema->fields != schema_.fields)
       return Invalid("the table's columns have changed; start again from snapshot {}",
                      last_seen_.value_or(0));
@@ -100,7 +100,7 @@ class ChangeCursor {
   }
 
   Result<BatchStream> RowsOf(const Snapshot& snapshot) const {
-    ScanSpec spec = WholeScan(table_, CurrentVersion(*table_.state().loaded.metadata));
+    ScanSpec spec = WholeScan(table_, CurrentVersion(MetadataIn(table_)));
     spec.columns = read_columns_;
     ChangeTasks tasks = TRY(PlanChanges(spec, snapshot));
     const bool has_both = !tasks.deleted.empty() && !tasks.inserted.empty();

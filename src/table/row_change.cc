@@ -20,7 +20,7 @@ RowChange::RowChange(Transaction& transaction, std::string kind, ScanSpec scan)
 
 Result<std::unique_ptr<RowChange>> RowChange::Start(Transaction& transaction, std::string kind) {
   const Table table = TRY(transaction.table());
-  const TableMetadata& metadata = *table.state().loaded.metadata;
+  const TableMetadata& metadata = MetadataIn(table);
   ScanSpec scan = WholeScan(table, {metadata.Head(transaction.state().branch), &metadata.schema()});
   scan.columns.clear();
   return std::unique_ptr<RowChange>(new RowChange(transaction, std::move(kind), std::move(scan)));

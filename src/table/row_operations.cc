@@ -33,7 +33,7 @@ Result<RowChoice> RowsOfPartitions(const TableMetadata& table,
 
 Result<Changed> ReplaceMatching(Transaction& transaction, std::string_view filter, BatchStream rows) {
   const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "delete"));
-  TRY(RemoveMatching(*change, TRY(BindFilter(transaction, filter))));
+  TRY(RemoveMatching(*change, TRY(BindFilter(filter, transaction.schema()))));
   return change->Finish(std::move(rows));
 }
 
@@ -74,10 +74,6 @@ Result<BatchStream> PlainRows(const Table& table, arrow::RecordBatchReader& rows
                                            }};
                   return At(table.name(), ConformBatch(*batch, *source, table.schema().fields, rules));
                 });
-}
-
-Result<Filter> BindFilter(const Transaction& transaction, std::string_view text) {
-  return At("filter", Bind(TRY(At("filter", ParseExpr(text))), transaction.schema(), TRY(TimeZone::Local())));
 }
 
 Status RemoveMatching(RowChange& change, const Filter& filter) {

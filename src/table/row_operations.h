@@ -9,9 +9,6 @@ namespace bergy {
 Result<BatchStream> PlainRows(const Table& table, arrow::RecordBatchReader& rows,
                               const AppendOptions& options);
 
-// As in ScanOptions, on the transaction's columns.
-Result<Filter> BindFilter(const Transaction& transaction, std::string_view text);
-
 // A program may have made the new rows from the old ones, so even with no filter a later commit conflicts.
 Status RemoveMatching(RowChange& change, const Filter& filter);
 // `partitions` are keys in the current spec, as PartitionKey makes them for spec 0.

@@ -38,11 +38,17 @@ struct TransactionState {
   std::optional<Filter> source_region;
 };
 
+inline const TableMetadata& MetadataIn(const Table& table) { return *table.state().loaded.metadata; }
+inline Storage& StorageOf(const Table& table) { return *table.state().loaded.storage; }
+inline const Context& ContextOf(const Table& table) { return table.state().warehouse->context; }
+
 // A scan of all the table's columns and rows.
 ScanSpec WholeScan(const Table& table, TableVersion version);
 // The same for a query, which the catalog may plan.
 ScanSpec QueryScan(const Table& table, TableVersion version);
 
+// As in ScanOptions. Errors start with `place`.
+Result<Filter> BindFilter(std::string_view text, const Schema& schema, std::string_view place = "filter");
 // What Table::Scan reads, but for the limit.
 Result<ScanSpec> SpecOf(const Table& table, const ScanOptions& options);
 

@@ -16,8 +16,6 @@
 namespace bergy {
 namespace {
 
-const TableMetadata& MetadataOf(const Table& table) { return *table.state().loaded.metadata; }
-
 SnapshotInfo InfoOf(const TableMetadata& table, const Snapshot& snapshot, bool is_current_ancestor) {
   SnapshotInfo info{snapshot.id, snapshot.parent_id, snapshot.sequence_number, snapshot.timestamp_ms};
   info.summary = DetailsOf(snapshot).value_or({}).summary;
@@ -42,12 +40,15 @@ BatchStream FirstRows(BatchStream rows, int64_t limit) {
 
 }  // namespace
 
+Result<Filter> BindFilter(std::string_view text, const Schema& schema, std::string_view place) {
+  return At(place, Bind(TRY(At(place, ParseExpr(text))), schema, TRY(TimeZone::Local())));
+}
+
 Result<ScanSpec> SpecOf(const Table& table, const ScanOptions& options) {
   const TimeZone zone = TRY(TimeZone::Local());
   ScanSpec spec =
-      QueryScan(table, TRY(At(table.name(), ResolveVersion(MetadataOf(table), options.at, zone))));
-  spec.filter =
-      TRY(At("filter", Bind(TRY(At("filter", ParseExpr(options.filter))), *spec.version.schema, zone)));
+      QueryScan(table, TRY(At(table.name(), ResolveVersion(MetadataIn(table), options.at, zone))));
+  spec.filter = TRY(BindFilter(options.filter, *spec.version.schema));
   if (options.limit && *options.limit < 0) return Invalid("a limit cannot be negative");
   if (options.columns.empty()) return spec;
   std::vector<Field> offered = std::exchange(spec.columns, {});
@@ -87,26 +88,26 @@ ScanSpec QueryScan(const Table& table, TableVersion version) {
 }
 
 const std::string& Table::name() const { return state_->display_name; }
-const std::string& Table::uuid() const { return MetadataOf(*this).uuid; }
-const std::string& Table::location() const { return MetadataOf(*this).location; }
+const std::string& Table::uuid() const { return MetadataIn(*this).uuid; }
+const std::string& Table::location() const { return MetadataIn(*this).location; }
 const std::string& Table::metadata_location() const { return state_->loaded.metadata_location; }
-int Table::format_version() const { return MetadataOf(*this).format_version; }
-const Schema& Table::schema() const { return MetadataOf(*this).schema(); }
-const Properties& Table::properties() const { return MetadataOf(*this).properties; }
+int Table::format_version() const { return MetadataIn(*this).format_version; }
+const Schema& Table::schema() const { return MetadataIn(*this).schema(); }
+const Properties& Table::properties() const { return MetadataIn(*this).properties; }
 std::string Table::partitioning() const {
-  return FormatPartitioning(MetadataOf(*this).spec().fields, schema());
+  return FormatPartitioning(MetadataIn(*this).spec().fields, schema());
 }
 std::string Table::sort_order() const {
-  return FormatSortFields(MetadataOf(*this).sort_order().fields, schema());
+  return FormatSortFields(MetadataIn(*this).sort_order().fields, schema());
 }
 
 std::optional<SnapshotInfo> Table::CurrentSnapshot() const {
-  const Snapshot* head = MetadataOf(*this).Head();
-  return head == nullptr ? std::nullopt : std::optional(InfoOf(MetadataOf(*this), *head, true));
+  const Snapshot* head = MetadataIn(*this).Head();
+  return head == nullptr ? std::nullopt : std::optional(InfoOf(MetadataIn(*this), *head, true));
 }
 
 std::vector<SnapshotInfo> Table::Snapshots() const {
-  const TableMetadata& table = MetadataOf(*this);
+  const TableMetadata& table = MetadataIn(*this);
   const std::set<const Snapshot*> ancestors(std::from_range, Ancestors(table, table.Head()));
   std::vector<SnapshotInfo> infos;
   for (const auto& snapshot : table.snapshots)
@@ -118,7 +119,7 @@ std::vector<SnapshotInfo> Table::Snapshots() const {
 
 std::vector<RefInfo> Table::Refs() const {
   std::vector<RefInfo> refs;
-  for (const auto& [name, ref] : MetadataOf(*this).refs)
+  for (const auto& [name, ref] : MetadataIn(*this).refs)
     refs.push_back({name,
                     ref.is_branch,
                     ref.snapshot_id,

@@ -58,8 +58,8 @@ Status AddRead(const TransactionState& state, const std::string& branch, ReadSet
 std::shared_ptr<void> TakeChangeTurn(const Table& table) {
   constexpr int64_t kPatienceMs = 60'000;
   constexpr int64_t kSilenceMs = 3000;
-  const Context& context = table.state().warehouse->context;
-  return table.state().loaded.storage->TakeTurn(table.location(), [&](int64_t waited_ms) {
+  const Context& context = ContextOf(table);
+  return StorageOf(table).TakeTurn(table.location(), [&](int64_t waited_ms) {
     if (waited_ms == kSilenceMs)
       context.Warn(std::format("waiting, for a minute at most, for another process that is changing {}",
                                table.name()));

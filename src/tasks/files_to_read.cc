@@ -1,6 +1,5 @@
 #include "tasks/files_to_read.h"
-
-#include "maintain/job.h"
+#include "table/state.h"
 
 namespace bergy {
 

@@ -1,8 +1,8 @@
 #include "tasks/landing.h"
 
-#include "maintain/job.h"
 #include "manifest/for_each.h"
 #include "manifest/manifest_list.h"
+#include "manifest/manifest_reader.h"
 
 namespace bergy {
 namespace {

@@ -79,7 +79,7 @@ Result<RowCounts> AppendWritten(Transaction& transaction, std::span<const std::s
 Result<RowCounts> OverwriteWithWritten(Transaction& transaction, std::span<const std::string> outputs,
                                        std::string_view filter) {
   return AddOutputs(transaction, "delete", outputs, [&](RowChange& change) -> Status {
-    return RemoveMatching(change, TRY(BindFilter(transaction, filter)));
+    return RemoveMatching(change, TRY(BindFilter(filter, transaction.schema())));
   });
 }
 
