@@ -75,6 +75,18 @@ Status PendingCommit::Add(Intent intent, Ledger* written) {
   return {};
 }
 
+Status PendingCommit::AllOrNone(const std::function<Status()>& steps) {
+  const size_t intent_count = intents_.size();
+  const size_t update_count = updates_.size();
+  std::shared_ptr<const TableMetadata> staged = staged_;
+  Status outcome = Catching(ErrorKind::kInternal, steps);
+  if (outcome) return outcome;
+  intents_.resize(intent_count);
+  updates_.resize(update_count);
+  staged_ = std::move(staged);
+  return outcome;
+}
+
 Status PendingCommit::Stage(const Intent& intent) {
   Attempt step(base_.storage);
   const bergy::Commit commit{{}, TRY(intent(*staged_, step))};

@@ -29,6 +29,10 @@ class PendingCommit {
   // Works the step out now, so a wrong one fails early and changes nothing. If it succeeds, the commit
   // takes over the files in `written`.
   Status Add(Intent intent, Ledger* written = nullptr);
+  // For a step of a transaction that takes several intents: if `steps` fails, those that it added are taken
+  // back. Only the last of them may bring files.
+  Status AllOrNone(const std::function<Status()>& steps);
+
   // Works the steps out again on a newer state of the table. After a failure the commit is of no use.
   Status Rebase(LoadedTable newer);
 

@@ -19,12 +19,17 @@ Result<int64_t> DeleteKeysOf(Transaction& transaction, arrow::RecordBatchReader&
   TRY(CheckColumnNames(*source, columns));
   const ConformRules rules{.conversion = {.zone = TRY(TimeZone::Find(options.timezone))}};
 
-  TRY(PrepareForEqualityDeletes(transaction));
-  const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "append"));
-  TRY(change->RemoveKeys(
-      ids, Mapped([&] { return FromArrow(keys.Next()); },
-                  [&](const BatchPtr& batch) { return ConformBatch(*batch, *source, columns, rules); })));
-  return TRY(change->Finish(StreamOf({}))).rows.removed;
+  int64_t removed = 0;
+  TRY(transaction.state().pending->AllOrNone([&]() -> Status {
+    TRY(PrepareForEqualityDeletes(transaction));
+    const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "append"));
+    TRY(change->RemoveKeys(
+        ids, Mapped([&] { return FromArrow(keys.Next()); },
+                    [&](const BatchPtr& batch) { return ConformBatch(*batch, *source, columns, rules); })));
+    removed = TRY(change->Finish(StreamOf({}))).rows.removed;
+    return {};
+  }));
+  return removed;
 }
 
 }  // namespace

@@ -145,8 +145,9 @@ Result<RowCounts> Transaction::OverwritePartitions(arrow::RecordBatchReader& row
 Result<RowCounts> Transaction::Upsert(arrow::RecordBatchReader& rows, const std::vector<std::string>& key,
                                       const AppendOptions& options) {
   return CountsOf([&]() -> Result<Changed> {
-    TRY(CheckHasKey(*rows.schema(), schema(), key));
-    return UpsertPlain(*this, TRY(PlainRows(TRY(table()), rows, options)), key);
+    const Table staged = TRY(table());
+    TRY(CheckHasKey(*rows.schema(), staged.schema(), key));
+    return UpsertPlain(*this, TRY(PlainRows(staged, rows, options)), key);
   });
 }
 

@@ -37,12 +37,15 @@ Status AddFilesOf(std::span<const std::string> outputs, Transaction& transaction
 // `remove` says what goes, once the change has the new files.
 Result<RowCounts> AddOutputs(Transaction& transaction, std::string kind, std::span<const std::string> outputs,
                              const std::function<Status(RowChange&)>& remove) {
-  return Catching(ErrorKind::kInternal, [&]() -> Result<RowCounts> {
+  RowCounts counts;
+  TRY(TRY(StillOpen(transaction.state()))->AllOrNone([&]() -> Status {
     const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, std::move(kind)));
     TRY(At(transaction.state().table.display_name, AddFilesOf(outputs, transaction, *change)));
     TRY(remove(*change));
-    return TRY(change->Finish(StreamOf({}))).rows;
-  });
+    counts = TRY(change->Finish(StreamOf({}))).rows;
+    return {};
+  }));
+  return counts;
 }
 
 Result<Parcel> Write(const Table& table, arrow::RecordBatchReader& rows, const AppendOptions& options) {

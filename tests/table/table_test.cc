@@ -94,6 +94,16 @@ TEST_F(TableTest, AppendsFromManyThreadsAllLand) {
   EXPECT_EQ(LinesOf(*Must(Must(table.Reload()).Scan())).size(), 30U);
 }
 
+TEST_F(TableTest, RefusedKeysLeaveTheTransactionAsItWas) {
+  Sql("CREATE TABLE db.parted (id INT) PARTITIONED BY (id)");
+  const Table table = Must(warehouse_.LoadTable("db.parted"));
+  Transaction transaction = Must(table.NewTransaction());
+  ASSERT_FALSE(transaction.DeleteKeys(*Must(session_.Execute("SELECT 10000000000 AS id")).rows));
+  EXPECT_EQ(Must(transaction.Commit()).metadata_location(), table.metadata_location());
+  EXPECT_THAT(transaction.Upsert(*Must(session_.Execute("SELECT 1 AS id")).rows, {"id"}).error().message,
+              testing::HasSubstr("has ended"));
+}
+
 TEST_F(TableTest, ACancelledScanFailsAndStaysFailed) {
   Sql("CREATE TABLE db.big AS FROM range(100000)");
   const auto cancel = std::make_shared<std::atomic<bool>>();

@@ -52,6 +52,16 @@ std::vector<std::string> RowsOfTasks(const Table& table, const std::vector<std::
   return lines;
 }
 
+TEST_F(TasksTest, ARefusedStepDoesNotHoldOnToItsOutputs) {
+  Create();
+  const std::vector outputs = {Write("SELECT 50 AS id, 0 AS part")};
+  Transaction transaction = Must(Load().NewTransaction());
+  ASSERT_FALSE(OverwriteWithWritten(transaction, outputs, "nothing = 1"));
+  Must(Append(outputs));
+  Must(transaction.SetProperties({{"owner", "ada"}}));
+  EXPECT_EQ(Must(transaction.Commit()).properties().at("owner"), "ada");
+}
+
 TEST_F(TasksTest, ReadTasksGiveTheRowsOfTheScanWhateverComesLater) {
   for (unsigned seed = 0; seed < 4; ++seed) {
     Dice dice(seed);
