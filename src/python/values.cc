@@ -35,6 +35,15 @@ Cell Uuids(const arrow::Array& array) {
       });
 }
 
+void CheckYear(int64_t days, const std::string& column) {
+  // 0001-01-01 and 9999-12-31.
+  if (days >= -719'162 && days <= 2'932'896) return;
+  Raise(
+      {ErrorKind::kUnsupported,
+       std::format("column {} has a year outside 1 to 9999, which Python's dates cannot hold; use to_arrow()",
+                   column)});
+}
+
 // Dates, times and timestamps, as so many microseconds after the start of 1970.
 Cell Moments(const arrow::Array& array, const arrow::Field& field) {
   const arrow::DataType& type = *array.type();
@@ -42,7 +51,10 @@ Cell Moments(const arrow::Array& array, const arrow::Field& field) {
   const nb::object span = module.attr("timedelta");
   if (type.id() == arrow::Type::DATE32)
     return Converted<arrow::Date32Array>(
-        array, [span, start = module.attr("date")(1970, 1, 1)](int days) { return start + span(days); });
+        array, [span, start = module.attr("date")(1970, 1, 1), name = field.name()](int days) {
+          CheckYear(days, name);
+          return start + span(days);
+        });
   const auto* timestamp = dynamic_cast<const arrow::TimestampType*>(&type);
   const bool has_zone = timestamp != nullptr && !timestamp->timezone().empty();
   const nb::object start = module.attr("datetime")(
@@ -55,6 +67,8 @@ Cell Moments(const arrow::Array& array, const arrow::Field& field) {
     if (nanos % 1000 != 0)
       Raise({ErrorKind::kUnsupported,
              std::format("column {} has nanoseconds, which a datetime cannot hold; use to_arrow()", name)});
+    const int64_t per_day = per_second * 86'400;
+    CheckYear((ticks[row] / per_day) - (ticks[row] % per_day < 0 ? 1 : 0), name);
     const nb::object moment = start + span(0, ticks[row] / per_second, nanos / 1000);
     return timestamp != nullptr ? moment : moment.attr("time")();
   };

@@ -185,3 +185,19 @@ def test_wrong_choices_are_refused(table):
         table.scan("id = 1").filter("id = 1) OR (id = 2")
     with pytest.raises(bergy.ValidationError, match="empty"):
         table.scan(at="")
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "last"),
+    [("date", date.min, date.max), ("timestamp", datetime.min, datetime.max)],
+)
+def test_a_year_that_python_lacks_is_refused_by_name(catalog, kind, first, last):
+    table = catalog.create_table("db.t", f"at: {kind}")
+    ends = pa.array([first, last])
+    table.append(pa.table({"at": ends}))
+    assert list(table.scan()) == [(first,), (last,)]
+    ticks = ends.cast(pa.int32() if kind == "date" else pa.int64())
+    for beyond in (ticks[0].as_py() - 1, ticks[1].as_py() + 1):
+        table.overwrite(pa.table({"at": pa.array([beyond], ends.type)}))
+        with pytest.raises(bergy.UnsupportedError, match="column at has a year outside 1 to 9999"):
+            table.scan().to_pylist()
