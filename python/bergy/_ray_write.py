@@ -16,9 +16,10 @@ from bergy import tasks
 from bergy._arguments import Filter, Properties
 from bergy._frames import Frame
 from bergy._ray_job import Receipts, TableTicket, commit_or_discard, discard_after, own_errors
+from bergy.changes import Changes, RowCounts
 from bergy.errors import BergyError, CancelledError, UnsupportedError
 from bergy.table import Table
-from bergy.transaction import Changes, RowCounts, Transaction
+from bergy.transaction import Transaction
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,11 @@ from bergy import _ray_compact, _ray_write, tasks
 from bergy._arguments import Filter, Properties
 from bergy._frames import is_ray_dataset
 from bergy._ray_read import Source
+from bergy.changes import Changes, RowCounts
 from bergy.errors import ValidationError
 from bergy.maintenance import Rewritten
 from bergy.scan import Scan
 from bergy.table import Table
-from bergy.transaction import Changes, RowCounts
 
 __all__ = ["compact", "read", "write"]
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from bergy import _native
 from bergy._arguments import Filter, Version, filter_text, names_list, version_text
 from bergy._display import counted, html_table
+from bergy.changes import Changes, Step, T
 from bergy.errors import NoSuchTableError, ValidationError, _narrowed
 from bergy.inspection import Inspect
 from bergy.maintenance import Maintenance
@@ -20,7 +21,7 @@ from bergy.rows import Rows
 from bergy.scan import Choice, Scan
 from bergy.schema import Schema
 from bergy.snapshots import EPOCH, Snapshot, SnapshotLogEntry, SnapshotRef
-from bergy.transaction import Changes, Step, T, Transaction
+from bergy.transaction import Transaction
 from bergy.verification import Repair, Verification
 
 if TYPE_CHECKING:

@@ -14,12 +14,12 @@ from typing import Literal
 from bergy import _native
 from bergy._arguments import Filter, Properties, append_options, filter_text
 from bergy._frames import Frame, capsules_of
+from bergy.changes import Changes, RowCounts
 from bergy.errors import UnsupportedError, ValidationError
 from bergy.maintenance import Rewritten, rewrite_options
 from bergy.rows import Rows
 from bergy.scan import Scan
 from bergy.table import Table
-from bergy.transaction import Changes, RowCounts
 
 Mode = Literal["append", "overwrite", "dynamic_partition_overwrite"]
 
