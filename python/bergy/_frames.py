@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any, Protocol
 
 from bergy import _native
-from bergy.errors import UnsupportedError, ValidationError
+from bergy._pandas import pandas_as_arrow
+from bergy.errors import UnsupportedError
 
 
 class ArrowStream(Protocol):
@@ -25,7 +26,6 @@ def library_of(value: object) -> str:
 
 
 _KNOWN = ("pandas", "polars", "pyarrow")
-_OBJECT_ROWS = 16_384
 
 
 def is_ray_dataset(value: object) -> bool:
@@ -33,14 +33,15 @@ def is_ray_dataset(value: object) -> bool:
     return module is not None and isinstance(value, module.Dataset)
 
 
-def capsules_of(frame: Any) -> Iterator[object]:
+def capsules_of(frame: Any, target: _native.Schema | None = None) -> Iterator[object]:
+    """`target` has the columns that the rows are for, if that is known."""
     library = library_of(frame)
     if is_ray_dataset(frame):
         yield from capsules_of(frame.iter_batches(batch_size=None, batch_format="pyarrow"))
     elif hasattr(frame, "to_frame") and library:
         raise TypeError("rows cannot come from a Series: give its to_frame()")
     elif library == "pandas" and hasattr(frame, "columns"):
-        yield from capsules_of(pandas_as_arrow(frame))
+        yield from capsules_of(pandas_as_arrow(frame, target))
     elif library == "polars" and hasattr(frame, "collect_batches"):
         yield from capsules_of(frame.clear().collect())
         for batch in frame.collect_batches():
@@ -54,7 +55,7 @@ def capsules_of(frame: Any) -> Iterator[object]:
         yield from _pyarrow_capsules(frame)
     elif isinstance(frame, Iterable) and not isinstance(frame, str | bytes | Mapping):
         for piece in frame:
-            yield from capsules_of(piece)
+            yield from capsules_of(piece, target)
     else:
         raise TypeError(
             f"rows cannot come from {type(frame).__name__}: give a pandas, Polars, DuckDB or PyArrow frame, "
@@ -67,26 +68,6 @@ def _check_polars_types(schema: Mapping[str, Any]) -> None:
         # An Object would be stored as its address.
         if str(kind) in ("Object", "Int128", "UInt128"):
             raise UnsupportedError(f"column {name} is of the type {kind}, which Iceberg lacks: cast it")
-
-
-def pandas_as_arrow(frame: Any, *, in_pieces: bool = True) -> Iterator[Any]:
-    import pyarrow  # pandas needs it for its own export too.
-
-    # A level of the index without a name is only row numbers.
-    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = frame.reset_index(levels) if levels else frame
-    # Python's objects are copied, so they go a few at a time.
-    step = (
-        _OBJECT_ROWS if in_pieces and any(kind.name == "object" for kind in frame.dtypes) else len(frame) or 1
-    )
-    for first in range(0, len(frame) or 1, step):
-        try:
-            piece = pyarrow.Table.from_pandas(frame.iloc[first : first + step], preserve_index=False)
-        except (pyarrow.ArrowException, ValueError, OverflowError) as error:
-            raise ValidationError(
-                "pyarrow cannot convert the frame: " + "; ".join(map(str, error.args))
-            ) from error
-        yield piece
 
 
 def _pyarrow_capsules(frame: Any) -> Iterator[object]:

@@ -112,7 +112,11 @@ class Changes:
             return self._on_ray(df, "append", None, snapshot_properties, branch, timezone, allow_rounding)
         options = append_options(timezone, allow_rounding)
         counts = self._change_rows(
-            lambda tx: tx.append(capsules_of(df), options), snapshot_properties, branch, df=df, appends=True
+            lambda tx: tx.append(capsules_of(df, tx.table().schema()), options),
+            snapshot_properties,
+            branch,
+            df=df,
+            appends=True,
         )
         return RowCounts(*counts)
 
@@ -132,7 +136,10 @@ class Changes:
             return self._on_ray(df, "overwrite", where, snapshot_properties, branch, timezone, allow_rounding)
         options = append_options(timezone, allow_rounding)
         added, removed = self._change_rows(
-            lambda tx: tx.overwrite(capsules_of(df), where, options), snapshot_properties, branch, df=df
+            lambda tx: tx.overwrite(capsules_of(df, tx.table().schema()), where, options),
+            snapshot_properties,
+            branch,
+            df=df,
         )
         if removed and not added and not can_be_read_again(df):
             logging.getLogger("bergy").warning(
@@ -157,7 +164,7 @@ class Changes:
         options = append_options(timezone, allow_rounding)
         return RowCounts(
             *self._change_rows(
-                lambda tx: tx.overwrite_partitions(capsules_of(df), options),
+                lambda tx: tx.overwrite_partitions(capsules_of(df, tx.table().schema()), options),
                 snapshot_properties,
                 branch,
                 df=df,
@@ -181,7 +188,10 @@ class Changes:
         """
         key, options = names_list(join_cols), append_options(timezone, allow_rounding)
         added, removed = self._change_rows(
-            lambda tx: tx.upsert(capsules_of(df), key, options), snapshot_properties, branch, df=df
+            lambda tx: tx.upsert(capsules_of(df, tx.table().schema()), key, options),
+            snapshot_properties,
+            branch,
+            df=df,
         )
         return UpsertResult(rows_updated=removed, rows_inserted=max(added - removed, 0))
 

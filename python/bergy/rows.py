@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from bergy import _native
 from bergy._display import html_table
 from bergy._frames import pyarrow_reader
+from bergy._pandas import arrow_as_pandas
 from bergy.errors import BergyError, ValidationError
 
 if TYPE_CHECKING:
@@ -73,20 +74,10 @@ class Rows:
     def to_pandas(self, **options: Any) -> pandas.DataFrame:
         """All the rows in memory. The options are those of `pyarrow.Table.to_pandas`.
 
-        A column of longs that has a null becomes `Int64`, since floats would round it.
+        No long is rounded, as floats would do: a column of them that has a null becomes `Int64`, and within a
+        list, map or struct they stay Python's integers.
         """
-        import pandas
-
-        rows = self.to_arrow()
-        longs = [
-            (i, column)
-            for i, column in enumerate(rows.columns)
-            if column.type == "int64" and column.null_count
-        ]
-        frame = rows.to_pandas(**options)
-        for i, column in longs:
-            if frame.dtypes.iloc[i].name == "float64":
-                frame.isetitem(i, pandas.Int64Dtype().__from_arrow__(column))
+        frame: pandas.DataFrame = arrow_as_pandas(self.to_arrow(), options)
         return frame
 
     def to_polars(self) -> polars.DataFrame:

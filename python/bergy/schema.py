@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from bergy import _native, _pyiceberg
 from bergy._display import html_table
-from bergy._frames import ArrowStream, capsules_of, library_of, pandas_as_arrow, pyarrow_reader
+from bergy._frames import ArrowStream, capsules_of, library_of, pyarrow_reader
+from bergy._pandas import pandas_as_arrow
 from bergy.errors import NotFoundError, ValidationError
 from bergy.quoting import Name, identifier, parts_of
 

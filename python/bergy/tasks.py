@@ -58,7 +58,7 @@ def read(table: Table, task: Parcel) -> Rows:
 def write(table: Table, df: Frame, *, timezone: str | tzinfo = "UTC", allow_rounding: bool = False) -> Parcel:
     """Writes the files that `Table.append` would, and commits nothing."""
     options = append_options(timezone, allow_rounding)
-    return Parcel(**_native.write_files(table._native, capsules_of(df), options))
+    return Parcel(**_native.write_files(table._native, capsules_of(df, table._native.schema()), options))
 
 
 def check_mode(mode: Mode, overwrite_filter: Filter | None) -> None:

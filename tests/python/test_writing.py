@@ -279,3 +279,42 @@ def test_pandas_rounds_no_long(catalog):
     table.append(ids(2**53 + 1, None))
     table.overwrite(table.scan().to_pandas())
     assert list(table.scan()) == [(2**53 + 1,), (None,)]
+
+
+BIG = 2**53 + 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        (pa.list_(pa.int64()), [[BIG, None], [], None]),
+        (pa.struct({"a": pa.int64()}), [{"a": BIG}, {"a": None}, None]),
+        (pa.map_(pa.string(), pa.int64()), [[("a", BIG), ("b", None)], [], None]),
+        (pa.map_(pa.string(), pa.string()), [None, [("a", "b")]]),
+        (pa.map_(pa.int32(), pa.float64()), [[(1, float("nan")), (2, None)]]),
+        (pa.map_(pa.int32(), pa.string()), [[], None]),
+        (pa.map_(pa.string(), pa.timestamp("us", "UTC")), [[("a", datetime(2024, 1, 15, tzinfo=UTC))]]),
+        (pa.map_(pa.string(), pa.list_(pa.int64())), [[("a", [BIG, None]), ("b", None)]]),
+        (pa.list_(pa.map_(pa.string(), pa.int64())), [[[("a", BIG)], None, []], None]),
+        (pa.struct({"m": pa.map_(pa.string(), pa.int64())}), [{"m": [("a", BIG)]}, {"m": None}, None]),
+        (pa.struct({"m": pa.map_(pa.string(), pa.int64())}), [None]),
+    ],
+    ids=str,
+)
+def test_nested_values_survive_pandas(catalog, kind, values):
+    rows = pa.table({"c": pa.array(values, kind)})
+    table = catalog.create_table("db.u", rows.schema)
+    table.append(rows)
+    frame = table.scan().to_pandas()
+    table.overwrite(frame)
+    assert repr(table.scan().to_pydict()["c"]) == repr(values)
+    assert frame["c"].dtype == object
+
+
+def test_a_map_from_pandas_may_be_a_dictionary_and_is_never_cut(catalog):
+    table = catalog.create_table("db.u", "m: map<string, long>")
+    table.append([pd.DataFrame({"M": [{"a": 1}, {"b": 2}]})])
+    assert list(table.scan()) == [([("a", 1)],), ([("b", 2)],)]
+    for wrong in ({"a": 1.5}, "ab", ["ab"], [(None, 1)], [("a", 1), ("a", 2)]):
+        with pytest.raises(bergy.ValidationError, match="column m"):
+            table.append(pd.DataFrame({"m": pd.Series([wrong], dtype=object)}))
