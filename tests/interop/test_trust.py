@@ -339,6 +339,22 @@ def test_row_ids_given_out_twice_are_a_fault(bergy, tmp_path):
     assert {kind for kind, _ in faults(bergy, t.save())} == {"sequence"}
 
 
+def test_a_key_that_a_scan_refuses_is_a_fault_of_its_file(bergy, tmp_path):
+    nested = column(3, "s", struct_of(column(4, "key")))
+    t = Table(tmp_path, [ID, nested])
+    deletes = t.equalities([({"key": 7},)], [nested])
+    t.commit(t.data([(1, {"key": 7})])).commit(deletes)
+    assert "cannot be a key" in bergy.refuses("scan", t)
+    assert faults(bergy, t) == [("unreadable", deletes["file_path"])]
+
+
+def test_keys_dangle_beside_later_ones_that_apply(bergy, tmp_path):
+    t = Table(tmp_path)
+    same_commit, later = t.equalities([(1,)]), t.equalities([(2,)])
+    result = verify(bergy, t.commit(t.data(ROWS), same_commit).commit(later))
+    assert [note["file"] for note in result["notes"]] == [same_commit["file_path"]]
+
+
 def test_dangling_deletes_are_a_note(bergy, tmp_path):
     t = Table(tmp_path)
     deletes = t.equalities([(1,)])
