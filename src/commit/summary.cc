@@ -1,5 +1,6 @@
 #include "commit/summary.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.h"

@@ -1,5 +1,7 @@
 #include "maintain/rewrite_rules.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "metadata/properties.h"
 
