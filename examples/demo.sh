@@ -65,4 +65,4 @@ if [[ $before != 1200000,* || $(answer "$totals") != "$before" ]]; then
   exit 1
 fi
 
-say "Spark and PyIceberg open the same warehouse through its catalog.db: see docs/engines.md."
+say "Spark and PyIceberg open the same warehouse through its catalog.db: see docs/catalogs.md."

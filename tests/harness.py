@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from decimal import Decimal
 from pathlib import Path
 
@@ -36,6 +37,19 @@ class Bergy:
         )
         assert done.returncode == code, f"exit {done.returncode}: {done.stderr}"
         return done
+
+    def measure(self, *arguments):
+        """Runs a command that may fail. Also gives the most memory that it had, in bytes."""
+        # A child's peak starts at its parent's size, so a small process stands between.
+        between = (
+            "import resource, subprocess, sys; code = subprocess.run(sys.argv[1:]).returncode;"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(code)"
+        )
+        command = [sys.executable, "-c", between, *self.command(*arguments)]
+        done = subprocess.run(
+            command, capture_output=True, text=True, env=environment(), check=False, timeout=600
+        )
+        return done, 1024 * int(done.stdout.splitlines()[-1])
 
     def rows(self, *arguments, **options):
         """The output as dictionaries. Numbers with a point are Decimals, so that no digit is lost."""

@@ -17,7 +17,7 @@ struct VerifyOptions {
 };
 
 struct Fault {
-  std::string kind;  // Listed in docs/trust.md.
+  std::string kind;  // Listed in docs/backup.md.
   std::string file;
   std::string message;
   std::vector<std::int64_t> snapshots;  // Those affected, oldest first.

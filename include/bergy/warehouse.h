@@ -75,11 +75,10 @@ class Warehouse {
   Status DropView(std::string_view name) const;
 
   // For the library's own modules.
+  explicit Warehouse(std::shared_ptr<const WarehouseState> state) : state_(std::move(state)) {}
   const WarehouseState& state() const { return *state_; }
 
  private:
-  explicit Warehouse(std::shared_ptr<const WarehouseState> state) : state_(std::move(state)) {}
-
   std::shared_ptr<const WarehouseState> state_;
 };
 

@@ -6,6 +6,7 @@
 
 #include <ranges>
 #include "base/json.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "schema/variant.h"
 
@@ -45,9 +46,7 @@ AvroType WithLogicalType(AvroType type, const Json& json) {
 class AvroSchemaParser {
  public:
   Result<AvroType> Parse(const Json& json, int depth) {
-    // References to names are expanded, and a few lines could otherwise stand for billions of nodes.
-    constexpr int kMaxNodes = 1'000'000;
-    if (++nodes_ > kMaxNodes || depth > 4 * kMaxTypeDepth)
+    if (++nodes_ > kMaxAvroSchemaNodes || depth > 4 * kMaxTypeDepth)
       return Corrupt("the Avro schema is too large, or recursive");
     if (json.kind == Json::Kind::kArray) return WithChildren({AvroType::Kind::kUnion}, json.items, depth);
     const Json& type = json.kind == Json::Kind::kObject ? json["type"] : json;
@@ -70,7 +69,10 @@ class AvroSchemaParser {
       parsed.children[0].field_id = NumberIn(json, is_array ? "element-id" : "value-id");
       parsed.key_id = NumberIn(json, "key-id");
     }
-    for (const Json& symbol : json["symbols"].items) parsed.children.push_back({.name = symbol.text});
+    if (kind == AvroType::Kind::kEnum) {
+      for (const Json& symbol : json["symbols"].items) parsed.children.push_back({.name = symbol.text});
+      nodes_ += std::ssize(parsed.children);
+    }
     return WithLogicalType(std::move(parsed), json);
   }
 
@@ -93,7 +95,7 @@ class AvroSchemaParser {
   }
 
   std::map<std::string, const Json*> named_;
-  int nodes_ = 0;
+  int64_t nodes_ = 0;
 };
 
 Json AvroTypeOf(const Field& field);
@@ -185,9 +187,8 @@ Result<Type> TypeFromAvro(const AvroType& type) {
   if (type.kind >= AvroType::Kind::kRecord) return NestedFromAvro(type);
   if (type.logical.id != kUnknown)
     return ParsePrimitiveType(ToString(type.logical));  // Checks a decimal's digits.
-  // A length that no data backs up would be allocated for every null.
-  constexpr int kLongestFixed = 1 << 16;
-  if (type.size < 0 || type.size > kLongestFixed) return Unsupported("an Avro fixed has {} bytes", type.size);
+  if (type.size < 0 || type.size > kMaxFixedBytes)
+    return Unsupported("an Avro fixed has {} bytes", type.size);
   // In the order of AvroType::Kind.
   constexpr std::array kPrimitives = {kUnknown, kBoolean, kInt,    kLong,  kFloat,
                                       kDouble,  kBinary,  kString, kFixed, kString};

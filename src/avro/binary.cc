@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "schema/convert.h"
 #include "schema/variant.h"
@@ -10,8 +11,6 @@ namespace bergy {
 namespace {
 
 using AvroKind = AvroType::Kind;
-
-constexpr size_t kMostItems = 1 << 22;
 
 void PutPrimitive(std::string& out, const Value& value, const Type& type) {
   if (const auto* integer = std::get_if<int64_t>(&value)) {
@@ -66,7 +65,18 @@ Value AvroDecoder::ValueAs(const AvroType& type, const Type& wanted) {
   return std::move(value).value_or(Value());
 }
 
-Datum AvroDecoder::ReadDatum(const AvroType& type, const Type& as) {
+Datum AvroDecoder::ReadDatum(const AvroType& type, const Type& as, int64_t memory_limit) {
+  // A struct takes no bytes of its own, and a growing vector has room for twice its items.
+  size_t values_left =
+      std::max(kMaxAvroValues, std::min<size_t>(2 * remaining(), memory_limit / (2 * sizeof(Datum))));
+  return ReadNested(type, as, values_left);
+}
+
+Datum AvroDecoder::ReadNested(const AvroType& type, const Type& as, size_t& values_left) {
+  if (values_left-- == 0) {
+    Fail();
+    has_too_many_values_ = true;
+  }
   const AvroType& stored = Branch(type);
   if (!ok_ || stored.kind == AvroKind::kNull) return {};
   if (stored.kind == AvroKind::kEnum) {
@@ -84,21 +94,20 @@ Datum AvroDecoder::ReadDatum(const AvroType& type, const Type& as) {
   if (as.id == TypeId::kStruct) {
     Datum record = Datum::Nested();
     for (size_t i = 0; i < as.fields.size(); ++i)
-      record.children.push_back(ReadDatum(stored.children[i], as.fields[i].type));
+      record.children.push_back(ReadNested(stored.children[i], as.fields[i].type, values_left));
     return record;
   }
   Datum items = Datum::Nested();
   const AvroType& item = stored.children[0];
   while (int64_t count = ItemCount()) {
-    // Items of no bytes could otherwise fill the memory from a tiny block.
-    if (items.children.size() > kMostItems) Fail();
     for (; count > 0 && ok_; --count) {
       const bool is_pair = as.id == TypeId::kMap && stored.kind == AvroKind::kArray;
       if (as.id == TypeId::kMap)
-        items.children.push_back(
-            ReadDatum(is_pair ? item.children[0] : AvroType{AvroKind::kString}, as.fields[0].type));
+        items.children.push_back(ReadNested(is_pair ? item.children[0] : AvroType{AvroKind::kString},
+                                            as.fields[0].type, values_left));
       if (as.id == TypeId::kMap && items.children.back().is_null()) Fail();
-      items.children.push_back(ReadDatum(is_pair ? item.children[1] : item, as.fields.back().type));
+      items.children.push_back(
+          ReadNested(is_pair ? item.children[1] : item, as.fields.back().type, values_left));
     }
   }
   return items;
@@ -131,7 +140,11 @@ void AvroDecoder::SkipItems(const AvroType& item, int64_t count) {
     }
     *this = local;
   } else {
-    for (; count > 0 && ok_; --count) Skip(item);
+    // If one item takes no bytes, none does.
+    for (size_t before = remaining() + 1; count > 0 && ok_ && remaining() < before; --count) {
+      before = remaining();
+      Skip(item);
+    }
   }
 }
 

@@ -19,6 +19,8 @@ class AvroDecoder {
   explicit AvroDecoder(std::string_view bytes) : at_(bytes.begin()), end_(bytes.end()) {}
 
   bool ok() const { return ok_; }
+  // Whether the fault was a cell with more than kMaxAvroValues.
+  bool has_too_many_values() const { return has_too_many_values_; }
   size_t remaining() const { return end_ - at_; }
   std::string_view rest() const { return {at_, end_}; }
   void Fail() {
@@ -78,7 +80,7 @@ class AvroDecoder {
   Value ValueAs(const AvroType& type, const Type& wanted);
 
   // Any value, as the type that FieldFromAvro gave for it.
-  Datum ReadDatum(const AvroType& type, const Type& as);
+  Datum ReadDatum(const AvroType& type, const Type& as, int64_t memory_limit = INT64_MAX);
 
   void Skip(const AvroType& type);
 
@@ -94,12 +96,15 @@ class AvroDecoder {
     return 0;
   }
 
+  // `values_left` is for all that is nested in one cell.
+  Datum ReadNested(const AvroType& type, const Type& as, size_t& values_left);
   void SkipLongs(int64_t count);
   void SkipItems(const AvroType& item, int64_t count);
 
   const char* at_;
   const char* end_;
   bool ok_ = true;
+  bool has_too_many_values_ = false;
 };
 
 void PutLong(std::string& out, int64_t number);

@@ -7,6 +7,7 @@
 #include <ranges>
 #include "avro/binary.h"
 #include "base/hash.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/world.h"
 
@@ -45,10 +46,11 @@ std::string BigEndianCrc(std::string_view bytes) {
   return {reinterpret_cast<const char*>(&crc), sizeof crc};
 }
 
-Result<std::string_view> InflateBlock(Codec codec, std::string_view bytes, std::string& scratch) {
-  if (codec != Codec::kSnappy) return Decompress(codec, bytes, scratch);
+Result<std::string_view> InflateBlock(Codec codec, std::string_view bytes, std::string& scratch,
+                                      int64_t allowed) {
+  if (codec != Codec::kSnappy) return Decompress(codec, bytes, scratch, allowed);
   const size_t end = bytes.size() - std::min<size_t>(bytes.size(), 4);
-  const std::string_view inflated = TRY(Decompress(codec, bytes.substr(0, end), scratch));
+  const std::string_view inflated = TRY(Decompress(codec, bytes.substr(0, end), scratch, allowed));
   if (BigEndianCrc(inflated) != bytes.substr(end)) return Corrupt("an Avro block fails its CRC");
   return inflated;
 }
@@ -121,10 +123,11 @@ Result<std::string> AvroWriter::Finish(std::string_view schema, Properties heade
   return Header(schema, std::move(header)) + TakeBlocks();
 }
 
-Result<AvroReader> AvroReader::Open(int64_t size, ReadRangeFunction read) {
+Result<AvroReader> AvroReader::Open(int64_t size, ReadRangeFunction read, int64_t memory_limit) {
   AvroReader reader;
   reader.read_ = std::move(read);
   reader.size_ = size;
+  reader.memory_limit_ = memory_limit;
   TRY(reader.ReadHeader());
   TRY(reader.ReadSeal());
   TRY(reader.CheckComplete());
@@ -147,7 +150,7 @@ Status AvroReader::ReadMore(int64_t at_least) {
 }
 
 Status AvroReader::ReadHeader() {
-  while (true) {
+  while (std::ssize(buffer_) < kMaxAvroHeaderBytes) {
     TRY(ReadMore(std::ssize(buffer_)));
     if (buffer_.starts_with(kEncryptedMagic))
       return Unsupported("the file is encrypted, which is not supported");
@@ -165,6 +168,7 @@ Status AvroReader::ReadHeader() {
     buffer_.erase(0, buffer_.size() - decoder.remaining());
     return {};
   }
+  return Corrupt("the Avro header does not end within {}", FormatByteSize(kMaxAvroHeaderBytes));
 }
 
 Status AvroReader::ReadSeal() {
@@ -195,15 +199,15 @@ Status AvroReader::CheckComplete() const {
                  block_checksums_->size() / kChecksumDigits);
 }
 
-Result<AvroChunk> AvroReader::NextChunk(int64_t most_blocks) {
+Result<AvroChunk> AvroReader::NextChunk(int64_t most_blocks, int64_t most_records) {
   AvroChunk chunk{.first_block = next_block_, .first_record = next_record_};
   if (std::ssize(buffer_) < kChunkBytes / 2 && offset_ < size_) TRY(ReadMore(0));
   std::string_view rest = buffer_;
-  while (next_block_ - chunk.first_block < most_blocks) {
+  while (next_block_ - chunk.first_block < most_blocks && next_record_ - chunk.first_record < most_records) {
     AvroDecoder decoder(rest);
     const int64_t records = decoder.Long();
     const int64_t length = decoder.Long();
-    if (records < 0 || records > INT32_MAX || length < 0 || length > size_) {
+    if (records < 0 || records > kMaxAvroBlockRecords || length < 0 || length > size_) {
       return Corrupt("Avro block {} has an impossible size; is the file cut short?", next_block_ + 1);
     }
     decoder.Fixed(length);
@@ -243,7 +247,7 @@ Status AvroReader::ForEachBlock(const AvroChunk& chunk, const BlockVisitor& visi
       }
     }
     decoder.Fixed(kMarkerBytes);
-    TRY(visit(TRY(InflateBlock(codec_, compressed, scratch)), first_record, records));
+    TRY(visit(TRY(InflateBlock(codec_, compressed, scratch, memory_limit_)), first_record, records));
     first_record += records;
   }
   return {};

@@ -58,7 +58,8 @@ class AvroReader {
   // Takes a block's inflated bytes, the position of its first record in the file, and how many it has.
   using BlockVisitor = std::function<Status(std::string_view bytes, int64_t first_record, int64_t records)>;
 
-  static Result<AvroReader> Open(int64_t size, ReadRangeFunction read);
+  // `memory_limit` is for a file of rows: see MostInflated.
+  static Result<AvroReader> Open(int64_t size, ReadRangeFunction read, int64_t memory_limit = 0);
 
   const AvroType& schema() const { return *schema_; }
   const Properties& header() const { return header_; }
@@ -66,8 +67,8 @@ class AvroReader {
   int64_t records_seen() const { return next_record_; }
   bool AtEnd() const { return offset_ == size_ && buffer_.empty(); }
 
-  // For one thread at a time, until AtEnd.
-  Result<AvroChunk> NextChunk(int64_t most_blocks = INT64_MAX);
+  // For one thread at a time, until AtEnd. It ends with the block that reaches either number.
+  Result<AvroChunk> NextChunk(int64_t most_blocks = INT64_MAX, int64_t most_records = INT64_MAX);
   // For any number of threads, also beside NextChunk.
   Status ForEachBlock(const AvroChunk& chunk, const BlockVisitor& visit) const;
 
@@ -79,6 +80,7 @@ class AvroReader {
 
   ReadRangeFunction read_;
   int64_t size_ = 0;
+  int64_t memory_limit_ = 0;
   int64_t offset_ = 0;  // Of the first byte that is not in or before the buffer.
   std::string buffer_;
   int64_t next_block_ = 0;

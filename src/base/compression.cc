@@ -10,6 +10,7 @@
 
 #include <bzlib.h>
 #include <lzma.h>
+#include "base/limits.h"
 #include "bergy/options.h"
 
 namespace bergy {
@@ -20,7 +21,7 @@ constexpr int kDeflateLevel = 6;
 // Untouched pages cost nothing, so the bytes are left as they are.
 void GrowUninitialized(std::string& buffer, size_t size) {
   if (buffer.size() >= size) return;
-  buffer.clear();
+  std::string().swap(buffer);  // Or both would be held, and the new one be at least twice the old.
   buffer.resize_and_overwrite(size, [size](char*, size_t) { return size; });
 }
 
@@ -112,18 +113,25 @@ Result<std::string> Compress(Codec codec, std::string_view bytes, std::optional<
                                    : Deflate(codec, bytes, level.value_or(kDeflateLevel), roomy)));
 }
 
-Result<std::string_view> Decompress(Codec codec, std::string_view bytes, std::string& scratch) {
+Result<std::string_view> Decompress(Codec codec, std::string_view bytes, std::string& scratch,
+                                    int64_t allowed) {
   if (codec == Codec::kNone) return bytes;
+  const size_t most = MostInflated(std::ssize(bytes), allowed);
   // Avro does not record a block's inflated size, so guess, and try again with more.
   for (size_t room = (bytes.size() * 8) + 4096;; room = scratch.size() * 4) {
-    GrowUninitialized(scratch, std::min(room, kMaxInflatedBytes));
+    GrowUninitialized(scratch, std::min(room, most));
     if (const auto size = TRY(DecompressInto(codec, bytes, scratch))) {
       return std::string_view(scratch).substr(0, *size);
     }
-    if (scratch.size() >= kMaxInflatedBytes) {
-      return Corrupt("a block inflates to more than {}", FormatByteSize(kMaxInflatedBytes));
-    }
+    if (scratch.size() >= most) return InflatesTooFar(std::ssize(bytes), allowed);
   }
+}
+
+Failure InflatesTooFar(int64_t stored, int64_t allowed) {
+  const int64_t most = MostInflated(stored, allowed);
+  return Unsupported(
+      "{} of it would inflate to more than {}, the limit{}", FormatByteSize(stored), FormatByteSize(most),
+      allowed > 0 && most < kMaxInflatedBytes ? "; if the file is sound, raise the memory limit" : "");
 }
 
 bool InflatesExactly(Codec codec, std::string_view bytes, std::span<char> out) {

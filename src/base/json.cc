@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "bergy/rows.h"
 
@@ -35,7 +36,8 @@ template <typename Node>
 void ReadNode(Node& node, int depth, int raw_depth, Json& json) {
   using simdjson::ondemand::json_type;
   constexpr size_t kUsualMembers = 8;
-  if (depth > kMaxJsonDepth) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
+  if (depth > kMaxJsonDepth)
+    throw std::runtime_error(std::format("it nests deeper than {} levels", kMaxJsonDepth));
   const json_type type = node.type();
   if (type == json_type::object && depth >= raw_depth) {
     json = Json::Raw(Trim(std::string_view(node.raw_json())));

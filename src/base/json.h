@@ -48,10 +48,8 @@ struct Json {
   bool operator==(const Json&) const = default;
 };
 
-inline constexpr int kMaxJsonDepth = 500;
-
 // Objects nested `raw_depth` or deeper are left raw; the root is at depth 0.
-Result<Json> ParseJson(std::string_view text, int raw_depth = kMaxJsonDepth + 1);
+Result<Json> ParseJson(std::string_view text, int raw_depth = INT32_MAX);
 
 void AppendJson(std::string& out, const Json& json);
 void AppendJsonString(std::string& out, std::string_view text);

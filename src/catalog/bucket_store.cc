@@ -8,6 +8,7 @@
 #include "base/patience.h"
 #include "base/world.h"
 #include "catalog/bucket_state.h"
+#include "metadata/folders.h"
 #include "storage/location.h"
 
 namespace bergy {
@@ -204,7 +205,7 @@ class BucketStore final : public PointerStore {
     for (int tries = 0; tries < 3 && location.ends_with(kEnding); ++tries) {
       const std::string_view file = FileNameOf(location);
       const std::unique_ptr<OutputFile> hint =
-          TRY(storage_->Create(JoinPath(ParentOf(location), "version-hint.text")));
+          TRY(storage_->Create(JoinPath(ParentOf(location), kVersionHintName)));
       // A copy's files are v1, v2 and so on, which readers know by their numbers.
       TRY(hint->Write(file.substr(0, file.size() - kEnding.size()).substr(file.starts_with('v') ? 1 : 0)));
       TRY(hint->Close());

@@ -73,7 +73,7 @@ Result<std::string> FindCurrentMetadata(Storage& storage, const std::string& tab
   std::optional<std::string> hint;
   for (ListedFile& file : TRY(storage.List(folder))) {
     if (ParentOf(file.location) != folder) continue;
-    if (FileNameOf(file.location) == "version-hint.text") hint = Trim(TRY(ReadWhole(storage, file.location)));
+    if (FileNameOf(file.location) == kVersionHintName) hint = Trim(TRY(ReadWhole(storage, file.location)));
     if (IsMetadataFileName(file.location)) files.push_back(std::move(file.location));
   }
   if (files.empty())

@@ -130,7 +130,9 @@ class Conformer {
       if (type.id != TypeId::kString) return VariantOfDatum(DatumAt(*plain, row), type);
       const std::string_view text = static_cast<const arrow::StringArray&>(*plain).GetView(row);
       const Result<Json> json = ParseJson(text);
-      if (!json) return Invalid("{} is not JSON, which is how text holds a variant", Excerpt(text));
+      if (!json)
+        return Invalid("{} is not JSON, which is how text holds a variant ({})", Excerpt(text),
+                       json.error().message);
       return VariantFromJson(*json);
     };
   }

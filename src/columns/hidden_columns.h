@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bergy/schema.h"
+#include "schema/format_versions.h"
 
 namespace bergy {
 
@@ -17,9 +18,6 @@ inline std::vector<Field> AddressColumns() {
   return {{kFileColumnId, "_file", {TypeId::kString}, true},
           {kPositionColumnId, "_pos", {TypeId::kLong}, true}};
 }
-
-// Whether rows have the next two.
-inline bool HasRowLineage(int format_version) { return format_version > 2; }
 
 inline std::vector<Field> LineageColumns() {
   return {{kRowIdColumnId, "_row_id", {TypeId::kLong}},

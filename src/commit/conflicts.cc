@@ -55,7 +55,7 @@ class ConflictFinder {
     const DataFile& file = view.entry.file;
     if (file.content == FileContent::kEqualityDeletes) {
       if (read_.keeps_data_files) return false;
-      if (table_.FindSpec(file.spec_id)->is_unpartitioned()) return !touched_paths_.empty();
+      if (DeletesEverywhere(table_, file.spec_id)) return !touched_paths_.empty();
     } else if (const std::optional<std::string> path = view.OnlyDataFile()) {
       return touched_paths_.contains(*path);
     }

@@ -6,6 +6,7 @@
 #include "manifest/for_each.h"
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_reader.h"
+#include "metadata/folders.h"
 #include "storage/bulk_deleter.h"
 #include "storage/location.h"
 
@@ -45,7 +46,7 @@ Status PurgeFiles(const LoadedTable& table, const Context& context) {
       }));
   std::vector<std::string> others = TRY(ListsAndStatisticsOf(metadata));
   others.append_range(MetadataFilesOf(table));
-  others.push_back(JoinPath(ParentOf(table.metadata_location), "version-hint.text"));
+  others.push_back(JoinPath(ParentOf(table.metadata_location), kVersionHintName));
   for (const std::string& path : others) TRY(remove(path));
   return deleter.Flush();
 }

@@ -10,6 +10,7 @@
 #include "manifest/manifest_reader.h"
 #include "metadata/folders.h"
 #include "metadata/metadata_json.h"
+#include "schema/format_versions.h"
 #include "storage/location.h"
 
 namespace bergy {
@@ -97,12 +98,13 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
   SnapshotRef ref = found == table.refs.end() ? SnapshotRef() : found->second;
   if (!ref.is_branch) return Invalid("{} is a tag, and only a branch can be written to", edit.branch);
   const Snapshot* parent = table.Head(edit.branch);
-  const Snapshot snapshot{.id = edit.snapshot_id,
-                          .parent_id = parent != nullptr ? std::optional(parent->id) : std::nullopt,
-                          .sequence_number = table.format_version > 1 ? table.last_sequence_number + 1 : 0,
-                          // Time travel cannot tell apart two snapshots of one millisecond.
-                          .timestamp_ms = std::max(NowMillis(), table.last_updated_ms + 1),
-                          .schema_id = table.current_schema_id};
+  const Snapshot snapshot{
+      .id = edit.snapshot_id,
+      .parent_id = parent != nullptr ? std::optional(parent->id) : std::nullopt,
+      .sequence_number = HasSequenceNumbers(table.format_version) ? table.last_sequence_number + 1 : 0,
+      // Time travel cannot tell apart two snapshots of one millisecond.
+      .timestamp_ms = std::max(NowMillis(), table.last_updated_ms + 1),
+      .schema_id = table.current_schema_id};
 
   ChangeCounter changes = edit.added;
   std::vector<ManifestFile> manifests = TRY(ManifestsAfter(table, edit, changes, attempt, context));
@@ -119,7 +121,7 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
   details.summary = TRY(WholeSummary(OperationFor(edit, changes), std::move(details.summary), parent));
   details.summary.merge(TRY(CarriedMarks(table, parent)));
   for (const auto& [key, value] : edit.summary) details.summary[key] = value;
-  if (table.format_version > 2) {
+  if (HasRowLineage(table.format_version)) {
     details.first_row_id = table.next_row_id;
     details.added_rows = AssignRowIds(manifests, table.next_row_id);
   }

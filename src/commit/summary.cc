@@ -36,7 +36,7 @@ constexpr std::array kRunningTotals = {kSizeKeys,       kDataFileKeys, kRecordKe
 // Calls `add(keys, number)` for each number that the file counts toward.
 template <typename Add>
 void ForEachCount(const DataFile& file, const Add& add) {
-  add(kSizeKeys, file.content_size.value_or(file.size));
+  add(kSizeKeys, ContentBytes(file));
   add(file.content == FileContent::kData ? kDataFileKeys : kDeleteFileKeys, 1);
   if (file.content == FileContent::kData) {
     add(kRecordKeys, file.record_count);

@@ -15,7 +15,6 @@ inline constexpr const char* kTotalEqualityDeletesKey = "total-equality-deletes"
 inline constexpr const char* kAddedRecordsKey = "added-records";
 inline constexpr const char* kAddedDataFilesKey = "added-data-files";
 inline constexpr const char* kReplacePartitionsKey = "replace-partitions";
-inline constexpr const char* kWapIdKey = "wap.id";
 inline constexpr const char* kPublishedWapIdKey = "published-wap-id";
 inline constexpr const char* kSourceSnapshotKey = "source-snapshot-id";
 

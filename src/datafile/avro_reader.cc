@@ -3,6 +3,7 @@
 #include "avro/binary.h"
 #include "avro/container.h"
 #include "base/hash.h"
+#include "base/limits.h"
 #include "columns/arrow_types.h"
 #include "columns/cells.h"
 
@@ -14,15 +15,17 @@ using AvroColumns = std::vector<Result<Field>>;
 
 class AvroCursor {
  public:
-  static Result<AvroCursor> Open(const std::shared_ptr<InputFile>& input) {
+  static Result<AvroCursor> Open(const std::shared_ptr<InputFile>& input, int64_t memory_limit) {
     AvroCursor cursor;
+    cursor.memory_limit_ = memory_limit;
     cursor.avro_ = TRY(AvroReader::Open(
         input->size(),
         [input, checksum = cursor.checksum_](int64_t offset, int64_t length) -> Result<std::string> {
           std::string bytes = TRY(ReadRange(*input, offset, length));
           checksum->Add(bytes);
           return bytes;
-        }));
+        },
+        memory_limit));
     if (cursor.avro_.schema().kind != AvroType::Kind::kRecord)
       return Corrupt("the Avro file does not hold records");
     return cursor;
@@ -34,7 +37,9 @@ class AvroCursor {
   // `wanted` has a field for each of the file's columns, or null for one to skip.
   Result<BatchPtr> Next(const std::vector<const Field*>& wanted, const std::optional<FileSeal>& seal) {
     constexpr int64_t kBlocksPerBatch = 8;
-    const AvroChunk chunk = avro_.AtEnd() ? AvroChunk() : TRY(avro_.NextChunk(kBlocksPerBatch));
+    constexpr int64_t kRowsPerBatch = 1 << 16;
+    const AvroChunk chunk =
+        avro_.AtEnd() ? AvroChunk() : TRY(avro_.NextChunk(kBlocksPerBatch, kRowsPerBatch));
     if (avro_.AtEnd() && seal && checksum_->value() != seal->whole)
       return Corrupt("the Avro file fails its checksum");
     if (chunk.bytes.empty()) return nullptr;
@@ -47,8 +52,13 @@ class AvroCursor {
       for (size_t i = 0; i < wanted.size(); ++i) {
         if (wanted[i] == nullptr) {
           decoder.Skip(columns()[i]);
-        } else if (const Datum datum = decoder.ReadDatum(columns()[i], wanted[i]->type); decoder.ok()) {
+        } else if (const Datum datum = decoder.ReadDatum(columns()[i], wanted[i]->type, memory_limit_);
+                   decoder.ok()) {
           TRY(builder++->Append(datum));
+        } else if (decoder.has_too_many_values()) {
+          return Unsupported(
+              "a cell of column {} has more than {} values; if the file is sound, raise the memory limit",
+              wanted[i]->name, kMaxAvroValues);
         }
       }
       return {};
@@ -60,14 +70,15 @@ class AvroCursor {
 
  private:
   AvroReader avro_;
+  int64_t memory_limit_ = 0;
   std::shared_ptr<RunningChecksum> checksum_ = std::make_shared<RunningChecksum>();
 };
 
 class AvroFile final : public FileReader {
  public:
-  AvroFile(std::shared_ptr<InputFile> input, const std::optional<FileSeal>& seal,
+  AvroFile(std::shared_ptr<InputFile> input, const std::optional<FileSeal>& seal, int64_t memory_limit,
            const std::vector<AvroType>& columns)
-      : input_(std::move(input)), seal_(seal) {
+      : input_(std::move(input)), seal_(seal), memory_limit_(memory_limit) {
     std::vector<Field> fields;
     for (const AvroType& column : columns)
       fields.push_back(
@@ -83,7 +94,7 @@ class AvroFile final : public FileReader {
       wanted[column] = &*columns_[column];
     }
     return [this, keep_alive = shared_from_this(), wanted,
-            cursor = TRY(AvroCursor::Open(input_))]() mutable -> Result<BatchPtr> {
+            cursor = TRY(AvroCursor::Open(input_, memory_limit_))]() mutable -> Result<BatchPtr> {
       BatchPtr batch = TRY(cursor.Next(wanted, seal_));
       if (!batch) TRY(CheckRowCount(cursor.rows_seen()));
       return batch;
@@ -93,15 +104,17 @@ class AvroFile final : public FileReader {
  private:
   std::shared_ptr<InputFile> input_;
   std::optional<FileSeal> seal_;
+  int64_t memory_limit_;
   AvroColumns columns_;
 };
 
 }  // namespace
 
 Result<std::shared_ptr<FileReader>> OpenAvroReader(std::shared_ptr<InputFile> input,
-                                                   const std::optional<FileSeal>& seal) {
-  const AvroCursor header = TRY(AvroCursor::Open(input));
-  return std::make_shared<AvroFile>(std::move(input), seal, header.columns());
+                                                   const std::optional<FileSeal>& seal,
+                                                   int64_t memory_limit) {
+  const AvroCursor header = TRY(AvroCursor::Open(input, memory_limit));
+  return std::make_shared<AvroFile>(std::move(input), seal, memory_limit, header.columns());
 }
 
 }  // namespace bergy

@@ -3,6 +3,7 @@
 #include <arrow/record_batch.h>
 #include "avro/binary.h"
 #include "avro/container.h"
+#include "base/limits.h"
 #include "columns/cells.h"
 #include "datafile/metrics_collector.h"
 #include "datafile/sealed_output.h"
@@ -59,6 +60,11 @@ class AvroFileWriter final : public FileWriter {
 }  // namespace
 
 Result<FileWriterMaker> AvroWriters(const std::vector<Field>& fields, const Properties& properties) {
+  for (const FieldPath& path : AllFields(fields)) {
+    if (path.field->type.length > kMaxFixedBytes)
+      return Unsupported("column {}: a fixed in an Avro file may have {} bytes at most", path.name,
+                         kMaxFixedBytes);
+  }
   const std::string name = TRY(WordProperty(properties, "write.avro.compression-codec"));
   Codec codec = Codec::kNone;
   if (name == "gzip") codec = Codec::kDeflate;

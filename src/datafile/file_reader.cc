@@ -41,10 +41,11 @@ Status FileReader::CheckRowCount(int64_t rows) const {
 }
 
 Result<std::shared_ptr<FileReader>> OpenFileReader(std::shared_ptr<InputFile> input, std::string_view format,
-                                                   const std::optional<FileSeal>& seal) {
-  if (EqualsIgnoreCase(format, "parquet")) return ParquetFile::Open(std::move(input), seal);
-  if (EqualsIgnoreCase(format, "orc")) return OpenOrcReader(std::move(input), seal);
-  if (EqualsIgnoreCase(format, "avro")) return OpenAvroReader(std::move(input), seal);
+                                                   const std::optional<FileSeal>& seal,
+                                                   int64_t memory_limit) {
+  if (EqualsIgnoreCase(format, "parquet")) return ParquetFile::Open(std::move(input), seal, memory_limit);
+  if (EqualsIgnoreCase(format, "orc")) return OpenOrcReader(std::move(input), seal, memory_limit);
+  if (EqualsIgnoreCase(format, "avro")) return OpenAvroReader(std::move(input), seal, memory_limit);
   return Unsupported("the file format {} is not supported", Excerpt(format));
 }
 

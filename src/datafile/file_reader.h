@@ -82,8 +82,9 @@ class FileReader : public std::enable_shared_from_this<FileReader> {
 };
 
 // `format` is "parquet", "orc" or "avro", in any case. What is read is checked against the seal.
+// `memory_limit` is the most that a small page or block may inflate to.
 Result<std::shared_ptr<FileReader>> OpenFileReader(std::shared_ptr<InputFile> input, std::string_view format,
-                                                   const std::optional<FileSeal>& seal);
+                                                   const std::optional<FileSeal>& seal, int64_t memory_limit);
 
 // By its first bytes, as a manifest names it: "PARQUET".
 Result<std::string> FormatOfFile(const InputFile& input);

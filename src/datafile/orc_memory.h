@@ -7,14 +7,22 @@
 #include <orc/MemoryPool.hh>
 #include <stdexcept>
 
+#include "base/compression.h"
+#include "base/limits.h"
+
 namespace bergy {
 
 class OrcMemory final : public orc::MemoryPool {
  public:
+  OrcMemory() = default;
+  // For reading a file of so many bytes.
+  OrcMemory(int64_t stored, int64_t memory_limit) : stored_(stored), memory_limit_(memory_limit) {}
+
   char* malloc(uint64_t size) override {
-    constexpr uint64_t kLargestBuffer = uint64_t{2} << 30U;
-    void* block = size <= kLargestBuffer ? std::malloc(size + 1) : nullptr;
-    if (block == nullptr) throw std::length_error("an ORC buffer is impossibly large");
+    if (std::cmp_greater(size, MostInflated(stored_, memory_limit_)))
+      throw std::length_error(InflatesTooFar(stored_, memory_limit_).error().message);
+    void* block = std::malloc(size + 1);
+    if (block == nullptr) throw std::bad_alloc();
     bytes_ += static_cast<int64_t>(malloc_usable_size(block));
     return static_cast<char*>(block);
   }
@@ -26,6 +34,8 @@ class OrcMemory final : public orc::MemoryPool {
   int64_t bytes() const { return bytes_; }
 
  private:
+  int64_t stored_ = 0;
+  int64_t memory_limit_ = kMaxInflatedBytes;
   std::atomic<int64_t> bytes_ = 0;
 };
 

@@ -60,8 +60,10 @@ bool HasEncryptedColumns(const std::string& tail) {
 // ORC has no checksums of its own, so without this a flipped bit would read as another value.
 class OrcFile final : public FileReader {
  public:
-  Status Initialize(std::shared_ptr<InputFile> input, const std::optional<FileSeal>& seal) {
-    input_ = std::move(input);
+  OrcFile(std::shared_ptr<InputFile> input, int64_t memory_limit)
+      : input_(std::move(input)), memory_(input_->size(), memory_limit) {}
+
+  Status Initialize(const std::optional<FileSeal>& seal) {
     if (seal && TRY(ChecksumOfFile(*input_)) != seal->whole)
       return Corrupt("the ORC file fails its checksum");
     if (TRY(FormatOfFile(*input_)) != "ORC") return Corrupt("this is not an ORC file");
@@ -147,9 +149,9 @@ class OrcFile final : public FileReader {
 }  // namespace
 
 Result<std::shared_ptr<FileReader>> OpenOrcReader(std::shared_ptr<InputFile> input,
-                                                  const std::optional<FileSeal>& seal) {
-  auto file = std::make_shared<OrcFile>();
-  TRY(Catching(ErrorKind::kCorrupt, [&] { return file->Initialize(std::move(input), seal); }));
+                                                  const std::optional<FileSeal>& seal, int64_t memory_limit) {
+  auto file = std::make_shared<OrcFile>(std::move(input), memory_limit);
+  TRY(Catching(ErrorKind::kCorrupt, [&] { return file->Initialize(seal); }));
   return file;
 }
 

@@ -60,7 +60,7 @@ class ThriftReader {
 
   template <typename Enum>
   Enum OneOf(const std::optional<int64_t>& number, Enum undefined) {
-    return static_cast<Enum>(std::min<int32_t>(Count(number), undefined));
+    return static_cast<Enum>(std::clamp<int32_t>(Count(number), 0, undefined));
   }
 
  private:

@@ -9,6 +9,7 @@
 
 #include "base/compression.h"
 #include "base/hash.h"
+#include "base/limits.h"
 #include "datafile/page_header.h"
 
 namespace bergy {
@@ -58,11 +59,12 @@ class PageSource final : public parquet::PageReader {
  public:
   // `pages` has no counts of rows if it is the whole chunk.
   PageSource(std::shared_ptr<const InputFile> input, const parquet::ColumnChunkMetaData& chunk,
-             ChosenPages pages, bool is_always_compressed)
+             ChosenPages pages, bool is_always_compressed, int64_t memory_limit)
       : window_(std::move(input)),
         pages_(std::move(pages)),
         codec_(chunk.compression()),
         is_always_compressed_(is_always_compressed),
+        memory_limit_(memory_limit),
         values_left_(chunk.num_values()) {}
 
   std::shared_ptr<parquet::Page> NextPage() override {
@@ -137,6 +139,8 @@ class PageSource final : public parquet::PageReader {
   Result<BufferPtr> Inflated(const PageHeader& header, std::string_view stored) {
     if (codec_ == parquet::Compression::UNCOMPRESSED || !(header.is_compressed || is_always_compressed_))
       return std::make_shared<arrow::Buffer>(stored);
+    if (header.plain_bytes > MostInflated(header.stored_bytes, memory_limit_))
+      return InflatesTooFar(header.stored_bytes, memory_limit_);
     const std::span<char> plain = Resized(plain_, header.plain_bytes);
     const size_t levels = stored.copy(plain.data(), header.definition_bytes + header.repetition_bytes);
     if (levels < plain.size()) TRY(Inflate(stored.substr(levels), plain.subspan(levels)));
@@ -161,6 +165,7 @@ class PageSource final : public parquet::PageReader {
   ChosenPages pages_;
   parquet::Compression::type codec_;
   bool is_always_compressed_;
+  int64_t memory_limit_;
   std::unique_ptr<arrow::util::Codec> inflater_;
   BufferPtr plain_;
 
@@ -172,6 +177,7 @@ class PageSource final : public parquet::PageReader {
 struct PagedFile {
   std::shared_ptr<const InputFile> input;
   std::shared_ptr<parquet::FileMetaData> metadata;
+  int64_t memory_limit;
   std::map<int, ChosenPages> chosen;
   parquet::ReaderProperties properties{Pool()};
 };
@@ -192,7 +198,7 @@ class PagedRowGroup final : public parquet::RowGroupReader::Contents {
     // The first parquet-cpp said of compressed pages that they were not.
     return std::make_unique<PageSource>(
         file_->input, *chunk, file_->chosen.contains(leaf) ? file_->chosen.at(leaf) : ChosenPages{{whole}},
-        writer.VersionLt(Version::PARQUET_CPP_10353_FIXED_VERSION()));
+        writer.VersionLt(Version::PARQUET_CPP_10353_FIXED_VERSION()), file_->memory_limit);
   }
   const parquet::RowGroupMetaData* metadata() const override { return metadata_.get(); }
   const parquet::ReaderProperties* properties() const override { return &file_->properties; }
@@ -234,10 +240,11 @@ int64_t StartOfChunk(const parquet::ColumnChunkMetaData& chunk) {
 
 std::unique_ptr<parquet::ParquetFileReader> ReaderOfPages(std::shared_ptr<const InputFile> input,
                                                           std::shared_ptr<parquet::FileMetaData> metadata,
+                                                          int64_t memory_limit,
                                                           std::map<int, ChosenPages> chosen) {
   auto reader = std::make_unique<parquet::ParquetFileReader>();
-  reader->Open(
-      std::make_unique<PagedContents>(PagedFile{std::move(input), std::move(metadata), std::move(chosen)}));
+  reader->Open(std::make_unique<PagedContents>(
+      PagedFile{std::move(input), std::move(metadata), memory_limit, std::move(chosen)}));
   return reader;
 }
 

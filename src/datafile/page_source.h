@@ -27,6 +27,7 @@ ByteRange BytesOfChunk(const parquet::ColumnChunkMetaData& chunk, const InputFil
 // of one row group. It and all that comes of it may throw, as the library does.
 std::unique_ptr<parquet::ParquetFileReader> ReaderOfPages(std::shared_ptr<const InputFile> input,
                                                           std::shared_ptr<parquet::FileMetaData> metadata,
+                                                          int64_t memory_limit,
                                                           std::map<int, ChosenPages> chosen = {});
 
 }  // namespace bergy

@@ -90,8 +90,10 @@ int64_t StartOf(const parquet::RowGroupMetaData& row_group) {
 }
 
 Result<std::shared_ptr<ParquetFile>> ParquetFile::Open(std::shared_ptr<InputFile> input,
-                                                       const std::optional<FileSeal>& seal) {
+                                                       const std::optional<FileSeal>& seal,
+                                                       int64_t memory_limit) {
   auto file = std::make_shared<ParquetFile>();
+  file->memory_limit_ = memory_limit;
   TRY(CatchingParquet([&] { return file->Initialize(std::move(input), seal); }));
   return file;
 }
@@ -209,8 +211,8 @@ Result<ReaderPtr> ParquetFile::ReadThroughArrow(int row_group, const std::vector
                                                 int64_t batch_rows) const {
   parquet::ArrowReaderProperties properties = ArrowProperties();
   properties.set_batch_size(batch_rows);
-  auto file =
-      TRY(FromArrow(parquet::arrow::FileReader::Make(Pool(), ReaderOfPages(input_, metadata_), properties)));
+  auto file = TRY(FromArrow(
+      parquet::arrow::FileReader::Make(Pool(), ReaderOfPages(input_, metadata_, memory_limit_), properties)));
   ReaderPtr batches = TRY(FromArrow(file->GetRecordBatchReader({row_group}, LeavesOf(manifest_, columns))));
   // The batches borrow from the file's reader, so they are kept together and go in order.
   const auto both =
@@ -248,7 +250,7 @@ Result<BatchStream> ParquetFile::ReadRanges(int row_group, const std::vector<int
     const int64_t batch_rows = BatchRows(row_group, columns);
     RowGroupCursor cursor(rows, batch_rows);
     if (!others.empty()) cursor.SetOthers(TRY(ReadThroughArrow(row_group, others, batch_rows)));
-    const auto group = ReaderOfPages(input_, metadata_, pages)->RowGroup(row_group);
+    const auto group = ReaderOfPages(input_, metadata_, memory_limit_, pages)->RowGroup(row_group);
     for (const int column : columns) {
       const int leaf = manifest_.schema_fields[column].column_index;
       if (std::ranges::contains(others, column)) {
@@ -272,7 +274,8 @@ Status ParquetFile::CheckInt96IsMicros(int row_group) const {
     for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
       const parquet::ColumnDescriptor& column = *metadata_->schema()->Column(leaf);
       if (column.physical_type() != parquet::Type::INT96) continue;
-      if (HasSubMicrosecond(*ReaderOfPages(input_, metadata_)->RowGroup(row_group)->Column(leaf))) {
+      if (HasSubMicrosecond(
+              *ReaderOfPages(input_, metadata_, memory_limit_)->RowGroup(row_group)->Column(leaf))) {
         return Invalid(
             "column {}: an INT96 timestamp has nanoseconds, which would be cut; to allow that, use INSERT in "
             "SQL",

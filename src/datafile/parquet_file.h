@@ -11,7 +11,7 @@ class ParquetFile final : public FileReader {
  public:
   // Checks the footer against the seal, if there is one.
   static Result<std::shared_ptr<ParquetFile>> Open(std::shared_ptr<InputFile> input,
-                                                   const std::optional<FileSeal>& seal);
+                                                   const std::optional<FileSeal>& seal, int64_t memory_limit);
 
   const parquet::FileMetaData& metadata() const { return *metadata_; }
   const InputFile& input() const { return *input_; }
@@ -43,6 +43,7 @@ class ParquetFile final : public FileReader {
   std::shared_ptr<parquet::FileMetaData> metadata_;
   parquet::arrow::SchemaManifest manifest_;
   std::vector<int> leaf_ids_;  // The field id of each leaf column, or -1.
+  int64_t memory_limit_ = 0;
   bool int96_as_nanos_ = false;
 };
 

@@ -23,8 +23,7 @@ Result<PuffinBlob> FindVector(const InputFile& input, const DataFile& entry) {
   if (entry.content_offset && entry.content_size)
     return PuffinBlob{.offset = *entry.content_offset, .length = *entry.content_size};
   for (PuffinBlob& blob : TRY(ReadPuffinFooter(input))) {
-    if (blob.type == "deletion-vector-v1" &&
-        blob.properties["referenced-data-file"] == entry.referenced_data_file)
+    if (blob.type == kVectorBlobType && blob.properties[kVectorDataFileKey] == entry.referenced_data_file)
       return blob;
   }
   return Corrupt("it has no deletion vector for {}", entry.referenced_data_file.value_or("its data file"));

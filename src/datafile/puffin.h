@@ -9,6 +9,9 @@
 
 namespace bergy {
 
+inline constexpr const char* kVectorBlobType = "deletion-vector-v1";
+inline constexpr const char* kVectorDataFileKey = "referenced-data-file";  // Among its properties.
+
 struct PuffinBlob {
   std::string type;
   int64_t offset = 0;

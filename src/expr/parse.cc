@@ -1,13 +1,12 @@
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/tokens.h"
 #include "expr/expr.h"
 
 namespace bergy {
 namespace {
-
-constexpr int kMaxFilterDepth = 200;
 
 Expr Negated(Expr expr) {
   expr.op = Opposite(expr.op);

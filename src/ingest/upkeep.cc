@@ -12,6 +12,7 @@
 #include "metadata/folders.h"
 #include "metadata/metadata_json.h"
 #include "metadata/properties.h"
+#include "write/delete_writer.h"
 
 namespace bergy {
 namespace {
@@ -147,10 +148,7 @@ Status Upkeep::Compact(const Table& table) const {
                                          {"max-files-to-rewrite", "10000"}},
                              .branch = branch_}));
   // Deletes that are written for each file replace each other, and go with it.
-  const auto granularity = table.properties().find("write.delete.granularity");
-  if (is_main && granularity != table.properties().end() &&
-      EqualsIgnoreCase(granularity->second, "partition"))
-    TRY(RewritePositionDeletes(own));
+  if (is_main && !TRY(WritesDeletesPerFile(MetadataIn(table)))) TRY(RewritePositionDeletes(own));
   return {};
 }
 

@@ -116,6 +116,7 @@ Status Identify(Input& input, const std::string& format, const Context& context)
   if (!IsText(input.format) && !content.compression.empty())
     input.open = [copy = TRY(CopyToTemporary(WithStart(start, content.bytes), context))] { return copy; };
   input.size = TRY(input.open())->size();
+  input.memory_limit = context.memory_limit;
   return {};
 }
 

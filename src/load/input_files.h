@@ -19,6 +19,7 @@ struct Input {
   int64_t size = 0;
   // May be called again, since a new table's files are read twice. Only text may still be compressed.
   std::function<Result<std::shared_ptr<InputFile>>()> open;
+  int64_t memory_limit = 0;  // As for OpenFileReader.
 
   std::function<Result<ByteStream>()> Bytes() const {
     return [open = open] { return open().transform(BytesOfFile); };

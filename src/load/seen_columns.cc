@@ -15,7 +15,7 @@ Failure TooManyKeys() {
 void FitToFormat(Type& type, const Type& existing, int format_version) {
   if (type.id == TypeId::kUnknown && existing.id != TypeId::kUnknown) type = existing;
   if (type.id == TypeId::kUnknown) type.id = TypeId::kString;
-  if (IsNanos(type.id) && format_version < 3)
+  if (IsNanos(type.id) && format_version < FirstFormatVersion(type.id))
     type.id = HasZone(type.id) ? TypeId::kTimestampTz : TypeId::kTimestamp;
   for (Field& field : type.fields) {
     const std::optional<size_t> position = FindByName(existing.fields, field.name);

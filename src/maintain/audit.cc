@@ -197,7 +197,7 @@ class Auditor {
       Suspect& suspect = suspects_.at(hash);
       if (counted_files_.insert(Checksum(suspect.file.path, KeyOf(suspect.file).second)).second) {
         ++result.files;
-        result.bytes += suspect.file.content_size.value_or(suspect.file.size);
+        result.bytes += ContentBytes(suspect.file);
         result.rows += suspect.verdict.truth ? suspect.verdict.truth->record_count : 0;
         result.unsealed_files += suspect.file.seal ? 0 : 1;
         for (const Fault& note : suspect.verdict.notes) AddNote(note, *suspect.spec);

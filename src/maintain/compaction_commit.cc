@@ -3,6 +3,7 @@
 #include <ranges>
 #include "commit/edit_builder.h"
 #include "manifest/snapshot_changes.h"
+#include "schema/format_versions.h"
 #include "schema/sort_key.h"
 #include "write/delete_writer.h"
 
@@ -76,7 +77,7 @@ class CompactionCommit {
       is_given_up_[group->second] = true;
     if (file.content != FileContent::kEqualityDeletes || !view.is_live()) return {};
     // They reach the new files by themselves if those keep their age, and their partition.
-    const bool is_global = table.FindSpec(file.spec_id)->is_unpartitioned();
+    const bool is_global = DeletesEverywhere(table, file.spec_id);
     for (size_t i = 0; i < groups_.size(); ++i) {
       const bool moves_partition = groups_[i].old.tasks[0].file.spec_id != rules_.spec_id;
       if (!rules_.keeps_sequence_number || (moves_partition && !is_global)) is_given_up_[i] = true;
@@ -110,7 +111,7 @@ class CompactionCommit {
     for (const DataFile& file : group.files) {
       ++counts_.added_files;
       counts_.added_bytes += file.size;
-      TRY(edit.Add(file, rules_.keeps_sequence_number && now.table->format_version > 1
+      TRY(edit.Add(file, rules_.keeps_sequence_number && HasSequenceNumbers(now.table->format_version)
                              ? std::optional(start_sequence)
                              : std::nullopt));
     }

@@ -11,6 +11,7 @@
 #include "metadata/folders.h"
 #include "scan/partition_totals.h"
 #include "scan/table_scan.h"
+#include "schema/format_versions.h"
 #include "storage/location.h"
 
 namespace bergy {
@@ -63,20 +64,20 @@ Status WriteSketches(const ScanSpec& spec, StatisticsFile& file, Ledger& ledger)
 
 Status WritePartitionTotals(const ScanSpec& spec, StatisticsFile& file, Ledger& ledger) {
   using enum TypeId;
-  const bool is_v3 = spec.table->format_version > 2;
+  const bool has_vectors = HasDeletionVectors(spec.table->format_version);
   std::vector<Field> fields = {{1, "partition", StructType(AllPartitionFields(*spec.table)), true},
                                {2, "spec_id", {kInt}, true},
                                {3, "data_record_count", {kLong}, true},
                                {4, "data_file_count", {kInt}, true},
                                {5, "total_data_file_size_in_bytes", {kLong}, true},
-                               {6, "position_delete_record_count", {kLong}, is_v3},
-                               {7, "position_delete_file_count", {kInt}, is_v3},
-                               {8, "equality_delete_record_count", {kLong}, is_v3},
-                               {9, "equality_delete_file_count", {kInt}, is_v3},
+                               {6, "position_delete_record_count", {kLong}, has_vectors},
+                               {7, "position_delete_file_count", {kInt}, has_vectors},
+                               {8, "equality_delete_record_count", {kLong}, has_vectors},
+                               {9, "equality_delete_file_count", {kInt}, has_vectors},
                                {10, "total_record_count", {kLong}},
                                {11, "last_updated_at", {kLong}},
                                {12, "last_updated_snapshot_id", {kLong}}};
-  if (is_v3) fields.push_back({13, "dv_count", {kInt}, true});
+  if (has_vectors) fields.push_back({13, "dv_count", {kInt}, true});
   std::vector<Datum> rows;
   // total_record_count stays null, since Java would carry it unchanged into its next file.
   for (const PartitionTotals& each : TRY(TotalsByPartition(spec, /*by_spec=*/true))) {
@@ -86,7 +87,7 @@ Status WritePartitionTotals(const ScanSpec& spec, StatisticsFile& file, Ledger& 
          each.files[0], each.data_bytes, each.records[1], each.files[1] - each.deletion_vectors,
          each.records[2], each.files[2], Datum(), last != nullptr ? last->timestamp_ms : Datum(),
          last != nullptr ? last->id : Datum()}));
-    if (is_v3) row.children.emplace_back(each.deletion_vectors);
+    if (has_vectors) row.children.emplace_back(each.deletion_vectors);
   }
   const std::unique_ptr<FileWriter> writer =
       TRY(TRY(WritersFor("parquet", fields, {}, nullptr))(TRY(ledger.Create(file.path))));

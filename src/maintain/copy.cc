@@ -171,7 +171,7 @@ class Copier {
     TRY(ledger.Write(counts_.metadata_location, json));
     TRY(ledger.Sync());
     ledger.Keep();
-    const std::string hint = folder_ + "/metadata/version-hint.text";
+    const std::string hint = JoinPath(folder_ + "/metadata", kVersionHintName);
     TRY(PutWhole(*target_, hint, std::to_string(version_ + 1)));
     return target_->Sync({&hint, 1});
   }

@@ -68,8 +68,8 @@ Result<std::optional<MovedDeletes::NewFile>> MovedDeletes::RewritePuffin(const D
   NewFile made;
   PuffinWriter writer;
   for (PuffinBlob& blob : TRY(ReadPuffinFooter(*input))) {
-    if (blob.type != "deletion-vector-v1") continue;
-    std::string& data_file = blob.properties["referenced-data-file"];
+    if (blob.type != kVectorBlobType) continue;
+    std::string& data_file = blob.properties[kVectorDataFileKey];
     data_file = TRY(PlaceOfData(data_file));
     blob.field_ids = {kPositionColumnId};
     made.offsets[blob.offset] = writer.Add(blob, TRY(ReadRange(*input, blob.offset, blob.length)));

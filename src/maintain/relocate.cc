@@ -35,7 +35,7 @@ Result<std::string> CommitInFolder(const Table& table, const TableMetadata& move
   TRY(ledger.Write(location, SerializeTableMetadata(moved)));
   TRY(ledger.Sync());
   ledger.Keep();
-  const std::string hint = JoinPath(folder, "version-hint.text");
+  const std::string hint = JoinPath(folder, kVersionHintName);
   if (ledger.storage().Open(hint)) TRY(PutWhole(ledger.storage(), hint, is_numbered ? stem.substr(1) : stem));
   return location;
 }

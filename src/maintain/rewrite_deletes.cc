@@ -29,7 +29,7 @@ class Restatement {
   const ScanSpec& spec() const { return spec_; }
 
   void Remove(const DataFile& file) {
-    if (!edit_.edit().removed.contains(KeyOf(file))) counts_ += {1, file.content_size.value_or(file.size)};
+    if (!edit_.edit().removed.contains(KeyOf(file))) counts_ += {1, ContentBytes(file)};
     edit_.Remove(file);
   }
 
@@ -46,7 +46,7 @@ class Restatement {
     if (dry_run_) counts_.added_files = std::ssize(edit_.edit().referenced);
     if (dry_run_ || counts_.files == 0) return counts_;
     for (DataFile& file : writer_ ? TRY(std::move(*writer_).Finish()) : std::vector<DataFile>()) {
-      counts_ += {.added_files = 1, .added_bytes = file.content_size.value_or(file.size)};
+      counts_ += {.added_files = 1, .added_bytes = ContentBytes(file)};
       TRY(edit_.Add(std::move(file)));
     }
     // A compaction by Java that is under way looks for new position deletes only in snapshots that say they

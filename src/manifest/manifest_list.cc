@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "manifest/avro_file.h"
 #include "manifest/field_values.h"
 #include "manifest/fields.h"
 #include "metadata/metadata_json.h"
+#include "schema/format_versions.h"
 #include "storage/location.h"
 
 namespace bergy {
@@ -58,15 +60,26 @@ ManifestFile ReadListRow(AvroDecoder& decoder, const AvroType& record) {
   return manifest;
 }
 
+bool IsPossible(const ManifestFile& manifest) {
+  const auto are_possible = [](const EntryCounts& counts) {
+    return IsWithinLimit(counts.files.value_or(0), INT32_MAX) &&
+           IsWithinLimit(counts.rows.value_or(0), kMaxManifestRows);
+  };
+  return !manifest.path.empty() && IsWithinLimit(manifest.length, kMaxFileBytes) &&
+         IsWithinLimit(manifest.first_row_id.value_or(0), kMaxCounter) &&
+         std::ranges::all_of(std::array{manifest.added, manifest.existing, manifest.deleted}, are_possible);
+}
+
 Result<std::vector<ManifestFile>> ReadListFile(Storage& storage, const SnapshotDetails& snapshot) {
   const std::vector<Field> required = {{field_id::kManifestPath, "manifest_path"},
                                        {field_id::kManifestSpecId, "partition_spec_id"}};
   AvroReader reader = TRY(OpenAvro(storage, snapshot.manifest_list, required));
   std::vector<ManifestFile> manifests;
   while (!reader.AtEnd()) {
-    TRY(ReadRecords(reader, TRY(reader.NextChunk()), [&](AvroDecoder& decoder, int64_t) -> Status {
-      manifests.push_back(ReadListRow(decoder, reader.schema()));
-      return {};
+    TRY(ReadRecords(reader, TRY(reader.NextChunk()), [&](AvroDecoder& decoder, int64_t position) -> Status {
+      if (IsPossible(manifests.emplace_back(ReadListRow(decoder, reader.schema()))) || !decoder.ok())
+        return {};
+      return Corrupt("entry {} has no path, or claims more than any manifest holds", position + 1);
     }));
   }
   // A list cut after its header is valid Avro, and would read as an empty table.
@@ -117,7 +130,8 @@ Result<std::string> EncodeManifestList(std::string_view location, std::span<cons
       {"snapshot-id", std::to_string(snapshot.id)},
       {"parent-snapshot-id", snapshot.parent_id ? std::to_string(*snapshot.parent_id) : "null"},
       {"format-version", std::to_string(format_version)}};
-  if (format_version > 1) header["sequence-number"] = std::to_string(snapshot.sequence_number);
+  if (HasSequenceNumbers(format_version))
+    header["sequence-number"] = std::to_string(snapshot.sequence_number);
   if (first_row_id) header["first-row-id"] = std::to_string(*first_row_id);
   return std::move(writer).Finish(AvroSchemaOf("manifest_file", fields), std::move(header));
 }

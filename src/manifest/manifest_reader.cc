@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "manifest/avro_file.h"
 #include "manifest/fields.h"
@@ -25,6 +26,12 @@ void ClearOptionalFields(EntryView& view) {
   file.key_metadata = file.referenced_data_file = std::nullopt;
   file.sort_order_id = file.first_row_id = file.content_offset = file.content_size = std::nullopt;
   file.equality_ids.clear();
+}
+
+bool IsPossible(const DataFile& file) {
+  return IsWithinLimit(file.record_count, kMaxFileRows) && IsWithinLimit(file.size, kMaxFileBytes) &&
+         IsWithinLimit(file.content_size.value_or(0), kMaxFileBytes) &&
+         IsWithinLimit(file.first_row_id.value_or(0), kMaxCounter);
 }
 
 template <typename Enum>
@@ -105,6 +112,9 @@ Status ManifestReader::Decode(const AvroChunk& chunk, const std::function<Status
   Status status = ReadRecords(avro_, chunk, [&](AvroDecoder& decoder, int64_t position) -> Status {
     ReadEntry(decoder, view);
     if (!decoder.ok()) return {};
+    if (!IsPossible(view.entry.file)) {
+      return Corrupt("entry {} claims more rows, bytes or row ids than any file has", position + 1);
+    }
     view.entry.file.seal = SealAt(position);
     Status visited = visit(view);
     visitor_failed = !visited;

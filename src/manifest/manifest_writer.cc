@@ -8,6 +8,7 @@
 #include "manifest/field_values.h"
 #include "manifest/fields.h"
 #include "metadata/folders.h"
+#include "schema/format_versions.h"
 #include "schema/schema_json.h"
 #include "storage/location.h"
 
@@ -106,7 +107,7 @@ Status ManifestWriter::EndManifest() {
                    ? target_.path
                    : ledger_.storage().Resolve(JoinPath(MetadataFolder(table), RandomUuid() + "-m0.avro"));
   header[std::string(kOwnNameKey)] = FileNameOf(open_.path);
-  if (table.format_version > 1) header["content"] = target_.holds_deletes ? "deletes" : "data";
+  if (HasDeleteFiles(table.format_version)) header["content"] = target_.holds_deletes ? "deletes" : "data";
   if (file_seals_.find_first_not_of('-') != std::string::npos)
     header[std::string(kFileSealsKey)] = file_seals_;
 

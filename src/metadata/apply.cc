@@ -1,22 +1,24 @@
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/secrets.h"
 #include "metadata/commit.h"
 #include "metadata/folders.h"
 #include "metadata/metadata_json.h"
+#include "metadata/next_id.h"
 #include "metadata/properties.h"
 #include "metadata/requirements.h"
+#include "schema/format_versions.h"
 
 namespace bergy {
 namespace {
 
 template <typename Item>
 int AddOrReuse(std::vector<Item>& items, Item item, int first_id) {
-  item.id = first_id;
   for (const Item& other : items) {
     if (DefinesTheSame(other, item)) return other.id;
-    item.id = std::max(item.id, other.id + 1);
   }
+  item.id = NextIdAmong(items, first_id);
   return items.emplace_back(std::move(item)).id;
 }
 
@@ -70,6 +72,9 @@ class Editor {
   Status operator()(const update::AddSpec& u) {
     std::set<int> ids;
     for (const PartitionField& field : u.spec.fields) {
+      if (field.field_id > kMaxFieldId)
+        return Invalid("partition field {} would have an id above {}, the last there is", field.name,
+                       kMaxFieldId);
       if (!ids.insert(field.field_id).second)
         return Invalid("two partition fields have the id {}", field.field_id);
     }
@@ -105,14 +110,14 @@ class Editor {
     if (snapshot.id == -1) return Invalid("-1 stands for no snapshot, and cannot be the id of one");
     if (table_.FindSnapshot(snapshot.id) != nullptr)
       return Invalid("snapshot {} exists already", snapshot.id);
-    if (table_.format_version > 1) {
+    if (HasSequenceNumbers(table_.format_version)) {
       // One that replaces the table has no parent, and so no deletes or data to be ordered against.
       if (snapshot.sequence_number <= table_.last_sequence_number && snapshot.parent_id) {
         return Conflict("another writer took sequence number {}", snapshot.sequence_number);
       }
       table_.last_sequence_number = std::max(table_.last_sequence_number, snapshot.sequence_number);
     }
-    if (table_.format_version > 2) {
+    if (HasRowLineage(table_.format_version)) {
       const SnapshotDetails details = TRY(DetailsOf(snapshot));
       if (!details.first_row_id || !details.added_rows)
         return Conflict("the snapshot has no row ids, which format 3 needs");
@@ -122,6 +127,10 @@ class Editor {
         return Invalid("snapshot {} has impossible row ids", snapshot.id);
     }
     table_.snapshots.push_back(u.snapshot);
+    // Only a snapshot that is named as a parent can close a cycle.
+    if (std::ranges::contains(table_.snapshots, std::optional(snapshot.id), &Snapshot::parent_id) &&
+        !CheckAncestry(table_))
+      return Invalid("snapshot {} would be its own ancestor", snapshot.id);
     added_snapshots_.push_back(snapshot.id);
     return {};
   }

@@ -61,6 +61,9 @@ inline bool IsDeletionVector(const DataFile& file) { return EqualsIgnoreCase(fil
 using FileKey = std::pair<std::string, int64_t>;
 inline FileKey KeyOf(const DataFile& file) { return {file.path, file.content_offset.value_or(0)}; }
 
+// The bytes that are its own, which for a deletion vector are only part of a file.
+inline int64_t ContentBytes(const DataFile& file) { return file.content_size.value_or(file.size); }
+
 // The columns of a position delete file.
 inline constexpr int kDeletedPathId = 2147483546;
 inline constexpr int kDeletedPositionId = 2147483545;

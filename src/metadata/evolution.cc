@@ -1,8 +1,10 @@
 #include "metadata/evolution.h"
 #include <algorithm>
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/tokens.h"
 #include "schema/evolve.h"
+#include "schema/format_versions.h"
 #include "schema/name_mapping.h"
 
 namespace bergy {
@@ -116,7 +118,7 @@ Result<std::vector<Update>> PartitionFieldUpdates(const TableMetadata& table, st
   const Schema& schema = table.schema();
   std::vector<PartitionField> fields = table.spec().fields;
   std::erase_if(fields, [&](const PartitionField& field) {
-    return table.format_version == 1 && field.transform.kind == Transform::Kind::kVoid;
+    return !HasPartitionFieldIds(table.format_version) && field.transform.kind == Transform::Kind::kVoid;
   });
   if (!drop.empty()) fields.erase(fields.begin() + TRY(FindPartitionField(table, fields, drop)));
   if (!add.empty()) {
@@ -151,7 +153,7 @@ Result<std::vector<Update>> SortOrderUpdates(const TableMetadata& table, std::st
 
 PartitionSpec SpecOfFields(const TableMetadata& table, std::vector<PartitionField> wanted) {
   PartitionSpec spec;
-  if (table.format_version == 1) spec.fields = table.spec().fields;
+  if (!HasPartitionFieldIds(table.format_version)) spec.fields = table.spec().fields;
   for (PartitionField& field : spec.fields) {
     const auto kept =
         std::ranges::find_if(wanted, [&](const PartitionField& each) { return IsSameTerm(each, field); });
@@ -165,8 +167,10 @@ PartitionSpec SpecOfFields(const TableMetadata& table, std::vector<PartitionFiel
     for (PartitionField& voided : spec.fields) {
       if (voided.name == field.name) voided.name += std::format("_{}", voided.field_id);
     }
-    const PartitionField* earlier = table.format_version > 1 ? EarlierField(table, field) : nullptr;
-    field.field_id = earlier != nullptr ? earlier->field_id : ++last_id;
+    const PartitionField* earlier =
+        HasPartitionFieldIds(table.format_version) ? EarlierField(table, field) : nullptr;
+    if (earlier == nullptr) last_id = NextFieldId(last_id);
+    field.field_id = earlier != nullptr ? earlier->field_id : last_id;
     spec.fields.push_back(std::move(field));
   }
   return spec;

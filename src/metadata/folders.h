@@ -6,6 +6,9 @@
 
 namespace bergy {
 
+// Among the metadata files of a table without a catalog, it names the current one.
+inline constexpr std::string_view kVersionHintName = "version-hint.text";
+
 std::string MetadataFolder(const TableMetadata& table);
 std::string MetadataFolder(const ViewMetadata& view);
 std::string DataFolder(const TableMetadata& table);

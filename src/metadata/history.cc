@@ -76,7 +76,8 @@ Result<TableVersion> ResolveVersion(const TableMetadata& table, std::string_view
 Result<int64_t> SnapshotStagedAs(const TableMetadata& table, std::string_view wap_id) {
   std::vector<int64_t> ids;
   for (const auto& snapshot : table.snapshots) {
-    if (!wap_id.empty() && TRY(DetailsOf(*snapshot)).summary["wap.id"] == wap_id) ids.push_back(snapshot->id);
+    if (!wap_id.empty() && TRY(DetailsOf(*snapshot)).summary[kWapIdKey] == wap_id)
+      ids.push_back(snapshot->id);
   }
   if (ids.empty()) return NotFound("no snapshot was staged as {}", Excerpt(wap_id));
   if (ids.size() > 1)

@@ -4,7 +4,9 @@
 
 #include "base/json_arrays.h"
 #include "base/json_members.h"
+#include "base/limits.h"
 #include "base/text.h"
+#include "schema/format_versions.h"
 #include "schema/schema_json.h"
 
 namespace bergy {
@@ -86,6 +88,9 @@ Result<Snapshot> SnapshotMembersOf(const Json& json) {
                     .timestamp_ms = members.Long("timestamp-ms"),
                     .schema_id = members.OptionalInt("schema-id")};
   TRY(members.status());
+  if (!IsWithinLimit(snapshot.sequence_number, kMaxCounter) ||
+      !IsWithinLimit(snapshot.timestamp_ms, kMaxCounter))
+    return Corrupt("snapshot {} has a sequence number or a time that no table reaches", snapshot.id);
   if (snapshot.parent_id == -1) snapshot.parent_id.reset();
   return snapshot;
 }
@@ -152,7 +157,8 @@ Result<TableMetadata> ReadTable(const std::shared_ptr<const std::string>& file) 
   }
   table.uuid = members.OptionalString("table-uuid").value_or("");
   table.location = members.String("location");
-  if (table.format_version > 1) table.last_sequence_number = members.Long("last-sequence-number");
+  if (HasSequenceNumbers(table.format_version))
+    table.last_sequence_number = members.Long("last-sequence-number");
   table.last_updated_ms = members.Long("last-updated-ms");
   table.last_column_id = members.Int("last-column-id");
 
@@ -162,10 +168,12 @@ Result<TableMetadata> ReadTable(const std::shared_ptr<const std::string>& file) 
   TRY(ReadHistory(members, table));
   const std::optional<int64_t> next_row_id = members.OptionalLong("next-row-id");
   TRY(members.status());
-  if (table.format_version > 2) table.next_row_id = next_row_id ? *next_row_id : TRY(RowIdsTaken(table));
+  if (HasRowLineage(table.format_version))
+    table.next_row_id = next_row_id ? *next_row_id : TRY(RowIdsTaken(table));
   members.Any("last-sequence-number");  // It would appear twice after an upgrade.
   table.other = members.Unread();
   TRY(CheckConsistency(table));
+  TRY(CheckAncestry(table));
   return table;
 }
 
@@ -221,7 +229,10 @@ Result<SnapshotRef> RefFromJson(const Json& json) {
   const SnapshotRef ref{members.Id("snapshot-id"), Lower(members.String("type")) == "branch",
                         members.OptionalInt("min-snapshots-to-keep"),
                         members.OptionalLong("max-snapshot-age-ms"), members.OptionalLong("max-ref-age-ms")};
-  return members.status().transform([&] { return ref; });
+  TRY(members.status());
+  if (ref.max_snapshot_age_ms.value_or(0) < -kMaxCounter)
+    return Corrupt("a ref keeps snapshots for an impossible time");
+  return ref;
 }
 
 Result<TableMetadata> ParseTableMetadata(std::string text) {
@@ -245,7 +256,7 @@ std::string SerializeTableMetadata(const TableMetadata& table) {
   Json json = Json::Object().Set("format-version", version);
   if (!table.uuid.empty()) json.Set("table-uuid", table.uuid);
   json.Set("location", table.location);
-  if (version > 1) json.Set("last-sequence-number", table.last_sequence_number);
+  if (HasSequenceNumbers(version)) json.Set("last-sequence-number", table.last_sequence_number);
   json.Set("last-updated-ms", table.last_updated_ms).Set("last-column-id", table.last_column_id);
   if (version == 1)
     json.Set("schema", ToJson(table.schema())).Set("partition-spec", ToJson(table.spec())["fields"]);
@@ -258,7 +269,7 @@ std::string SerializeTableMetadata(const TableMetadata& table) {
   // Readers from before format 3 expect -1 for no snapshot.
   const Json no_snapshot = version < 3 ? Json::Number(-1) : Json();
   json.Set("current-snapshot-id", table.Head() != nullptr ? Json::Number(table.Head()->id) : no_snapshot);
-  if (version > 2) json.Set("next-row-id", table.next_row_id);
+  if (HasRowLineage(version)) json.Set("next-row-id", table.next_row_id);
   json.Set("refs", RefsToJson(table));
   json.Set("metadata-log", ArrayOf(table.metadata_log, [](const MetadataLogEntry& entry) {
              return Json::Object().Set("timestamp-ms", entry.timestamp_ms).Set("metadata-file", entry.file);
@@ -291,7 +302,7 @@ std::optional<int64_t> SummaryCount(const Snapshot& snapshot, std::string_view k
 
 Snapshot MakeSnapshot(Snapshot snapshot, const SnapshotDetails& details, int format_version) {
   Json json = Json::Object();
-  if (format_version > 1) json.Set("sequence-number", snapshot.sequence_number);
+  if (HasSequenceNumbers(format_version)) json.Set("sequence-number", snapshot.sequence_number);
   json.Set("snapshot-id", snapshot.id);
   SetIfPresent(json, "parent-snapshot-id", snapshot.parent_id);
   json.Set("timestamp-ms", snapshot.timestamp_ms).Set("summary", ToJson(details.summary));

@@ -49,7 +49,8 @@ constexpr auto kPropertyRules = std::to_array<PropertyRule>({
     {"write.data.path", "", kFolder},
     {"write.delete.distribution-mode", "", kDistribution},
     {"write.delete.format.default", "", kFileFormats},
-    {"write.delete.granularity", "partition", "partition file"},
+    // Spark's default, though Java's library has the other.
+    {"write.delete.granularity", "file", "partition file"},
     {"write.delete.isolation-level", "serializable", kIsolation},
     {"write.delete.mode", "copy-on-write", kRowMode},
     {"write.delete.parquet.compression-codec", "", kParquetCodecs},

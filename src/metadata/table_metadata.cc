@@ -4,6 +4,8 @@
 #include <ranges>
 #include <set>
 
+#include "base/limits.h"
+
 namespace bergy {
 namespace {
 
@@ -11,6 +13,16 @@ template <typename Item>
 const Item* FindById(const std::vector<Item>& items, int id) {
   const auto found = std::ranges::find(items, id, &Item::id);
   return found == items.end() ? nullptr : &*found;
+}
+
+// The next of each must be a number too.
+Status CheckCounters(const TableMetadata& table) {
+  for (const auto& [name, number] : {std::pair("last-sequence-number", table.last_sequence_number),
+                                     {"next-row-id", table.next_row_id},
+                                     {"last-updated-ms", table.last_updated_ms}}) {
+    if (!IsWithinLimit(number, kMaxCounter)) return Corrupt("{} is {}, which no table reaches", name, number);
+  }
+  return {};
 }
 
 }  // namespace
@@ -45,6 +57,30 @@ Status CheckConsistency(const TableMetadata& table) {
   for (const auto& [name, ref] : table.refs) {
     if (table.FindSnapshot(ref.snapshot_id) == nullptr) {
       return Corrupt("{} points at snapshot {}, which is not among the snapshots", name, ref.snapshot_id);
+    }
+  }
+  return CheckCounters(table);
+}
+
+Status CheckAncestry(const TableMetadata& table) {
+  struct Link {
+    int64_t id = 0;
+    std::optional<int64_t> parent_id;
+    const Link* walk = nullptr;  // The start of the first walk that came by.
+  };
+  std::vector<Link> links;
+  links.reserve(table.snapshots.size());
+  // Of two with one id, FindSnapshot gives the later.
+  for (const auto& snapshot : std::views::reverse(table.snapshots))
+    links.push_back({snapshot->id, snapshot->parent_id});
+  std::ranges::stable_sort(links, {}, &Link::id);
+  for (Link& start : links) {
+    for (Link* link = &start; link->walk == nullptr && link->parent_id;) {
+      link->walk = &start;
+      const auto parent = std::ranges::lower_bound(links, *link->parent_id, {}, &Link::id);
+      if (parent == links.end() || parent->id != link->parent_id) break;
+      link = &*parent;
+      if (link->walk == &start) return Corrupt("snapshot {} is its own ancestor", link->id);
     }
   }
   return {};

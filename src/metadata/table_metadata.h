@@ -16,6 +16,7 @@ namespace bergy {
 
 inline constexpr int kNewestFormatVersion = 3;
 inline constexpr std::string_view kMainBranch = "main";
+inline constexpr const char* kWapIdKey = "wap.id";  // In the summary of a snapshot that is staged.
 
 // Keeps its JSON, so that a commit does not encode history again and unknown keys survive. What is
 // seldom needed is read from there on demand.
@@ -102,6 +103,13 @@ struct TableMetadata {
 };
 
 Status CheckConsistency(const TableMetadata& table);
+// Fails if a snapshot is its own ancestor. It looks at all of history, so it is for when that changes.
+Status CheckAncestry(const TableMetadata& table);
+
+// Whether equality deletes of this spec apply in every partition, and not only in their own.
+inline bool DeletesEverywhere(const TableMetadata& table, int spec_id) {
+  return table.FindSpec(spec_id)->is_unpartitioned();
+}
 
 // The newest schema that has a field, which may have been dropped since. Null if none has.
 const Schema* SchemaWithField(const TableMetadata& table, int field_id);

@@ -6,6 +6,7 @@
 #include "base/json_members.h"
 #include "base/text.h"
 #include "metadata/commit.h"
+#include "metadata/next_id.h"
 #include "schema/schema_json.h"
 
 namespace bergy {
@@ -73,7 +74,7 @@ class ViewEditor {
       added_version_ = same->id;
       return {};
     }
-    version.id = NextViewVersionId(view_);
+    version.id = NextIdAmong(view_.versions, 1);
     version.json.Replace("version-id", Json::Number(version.id))
         .Replace("schema-id", Json::Number(version.schema_id));
     added_version_ = new_version_ = view_.versions.emplace_back(std::move(version)).id;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include "base/json_members.h"
 #include "base/text.h"
+#include "metadata/next_id.h"
 #include "schema/schema_json.h"
 
 namespace bergy {
@@ -79,17 +80,13 @@ bool IsSameViewVersion(const ViewVersion& a, const ViewVersion& b) {
 
 int AddViewSchema(ViewMetadata& view, Schema schema) {
   const auto same = std::ranges::find(view.schemas, schema.fields, &Schema::fields);
-  schema.id = view.schemas.empty() ? 0 : std::ranges::max(view.schemas, {}, &Schema::id).id + 1;
+  schema.id = NextIdAmong(view.schemas, 0);
   return same != view.schemas.end() ? same->id : view.schemas.emplace_back(std::move(schema)).id;
-}
-
-int NextViewVersionId(const ViewMetadata& view) {
-  return view.versions.empty() ? 1 : std::ranges::max(view.versions, {}, &ViewVersion::id).id + 1;
 }
 
 void AddViewVersion(ViewMetadata& view, ViewVersion version, Schema schema) {
   version.schema_id = AddViewSchema(view, std::move(schema));
-  version.id = NextViewVersionId(view);
+  version.id = NextIdAmong(view.versions, 1);
   Json levels = Json::Array();
   Json texts = Json::Array();
   for (const std::string& level : version.default_namespace) levels.Push(Json::String(level));

@@ -48,11 +48,10 @@ bool IsSameViewVersion(const ViewVersion& a, const ViewVersion& b);
 
 // Gives its id, which is that of an equal one if the view has it.
 int AddViewSchema(ViewMetadata& view, Schema schema);
-int NextViewVersionId(const ViewMetadata& view);
 // Records that the current version became so. Old versions go as version.history.num-entries says.
 void LogViewVersion(ViewMetadata& view, int64_t timestamp_ms);
 
-// All three, for a version that has no JSON yet.
+// Both, for a version that has no JSON yet.
 void AddViewVersion(ViewMetadata& view, ViewVersion version, Schema schema);
 
 }  // namespace bergy

@@ -19,7 +19,7 @@ Status DeleteIndex::Add(const EntryView& view) {
   DataFile file = view.entry.file;
   const int64_t sequence_number = *view.entry.sequence_number;
   if (file.content == FileContent::kEqualityDeletes) {
-    OfPartition& scope = spec_.table->FindSpec(file.spec_id)->is_unpartitioned()
+    OfPartition& scope = DeletesEverywhere(*spec_.table, file.spec_id)
                              ? global_
                              : by_partition_[PartitionKey(file.spec_id, file.partition)];
     std::ranges::sort(file.equality_ids);

@@ -75,7 +75,7 @@ Status Planner::IndexDeletes(std::span<const ManifestFile> manifests) {
                              view.MayMatch(spec_.filter, *spec_.table->FindSpec(view.entry.file.spec_id));
       const std::scoped_lock lock(summary_mutex_);
       Count(is_needed ? summary_.delete_files : summary_.delete_files_skipped,
-            {1, view.entry.file.content_size.value_or(view.entry.file.size)});
+            {1, ContentBytes(view.entry.file)});
       return is_needed ? deletes_.Add(view) : spec_.context.CheckCancelled();
     });
   };

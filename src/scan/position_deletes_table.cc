@@ -4,6 +4,7 @@
 #include "scan/position_deletes.h"
 #include "scan/table_file.h"
 #include "scan/table_of_rows.h"
+#include "schema/format_versions.h"
 
 namespace bergy {
 namespace {
@@ -65,7 +66,7 @@ MetadataTable PositionDeletesTable(const ScanSpec& spec) {
     fields.push_back({kPartitionColumnId, "partition", StructType(partition)});
   fields.insert(fields.end(),
                 {{kSpecIdColumnId, "spec_id", {kInt}}, {kDeleteFileColumnId, "delete_file_path", {kString}}});
-  if (spec.table->format_version > 2)
+  if (HasDeletionVectors(spec.table->format_version))
     fields.insert(fields.end(), {{kContentOffsetColumnId, "content_offset", {kLong}},
                                  {kContentSizeColumnId, "content_size_in_bytes", {kLong}}});
   return {fields, [spec, fields](const std::vector<size_t>& columns) -> Result<BatchStream> {

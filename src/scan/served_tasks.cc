@@ -83,8 +83,7 @@ Result<std::vector<ScanTask>> ServedTasks::Next() {
       deletes.push_back(TRY(At("the catalog's plan", DataFileFromJson(file, *spec_.table))));
     for (const DataFile& file : deletes) {
       if (counted_.insert(Checksum(file.path, KeyOf(file).second)).second)
-        delete_files_ = {delete_files_.count + 1,
-                         delete_files_.bytes + file.content_size.value_or(file.size)};
+        delete_files_ = {delete_files_.count + 1, delete_files_.bytes + ContentBytes(file)};
     }
     for (const Json& task : members.OptionalArray("file-scan-tasks"))
       tasks.push_back(TRY(At("the catalog's plan", TaskOf(task, deletes))));

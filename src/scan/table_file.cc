@@ -38,8 +38,9 @@ std::map<int, Datum> IdentityValues(const DataFile& file, const TableMetadata& t
 
 Result<std::shared_ptr<const FileReader>> OpenTableFile(const ScanSpec& spec, const DataFile& file,
                                                         std::span<const Field> fields) {
-  const std::shared_ptr<FileReader> reader = TRY(At(
-      file.path, OpenFileReader(TRY(spec.storage->OpenSized(file.path, file.size)), file.format, file.seal)));
+  const std::shared_ptr<FileReader> reader =
+      TRY(At(file.path, OpenFileReader(TRY(spec.storage->OpenSized(file.path, file.size)), file.format,
+                                       file.seal, spec.context.memory_limit)));
   TRY(At(file.path, reader->ExpectRows(file.record_count)));
   TRY(At(file.path, reader->Identify(TRY(MappingFor(spec, file, reader->has_field_ids())), fields)));
   if (!reader->has_field_ids() && !spec.warned_of_names->test_and_set())

@@ -1,5 +1,6 @@
 #include "schema/evolve.h"
 #include <algorithm>
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/tokens.h"
 #include "schema/convert.h"
@@ -246,7 +247,8 @@ void ReuseFieldIds(std::vector<Field>& fields, std::span<const Field> old, int& 
         before != old.end() &&
         (before->type == field.type || CanPromote(before->type, field.type, /*format_version=*/2) ||
          (IsNested(field.type.id) && before->type.id == field.type.id));
-    field.id = is_same ? before->id : ++last_id;
+    if (!is_same) last_id = NextFieldId(last_id);
+    field.id = is_same ? before->id : last_id;
     old_members.push_back(is_same ? before->type.fields : std::span<const Field>());
   }
   for (size_t i = 0; i < fields.size(); ++i) ReuseFieldIds(fields[i].type.fields, old_members[i], last_id);

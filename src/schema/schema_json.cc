@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "base/json_members.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "schema/convert.h"
 

@@ -1,4 +1,5 @@
 // Schemas to and from text, for the public interface.
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/tokens.h"
 #include "schema/schema_json.h"

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <set>
 
+#include "base/limits.h"
 #include "base/text.h"
+#include "schema/format_versions.h"
 
 namespace bergy {
 namespace {
@@ -47,7 +49,7 @@ Status ValidateField(const Field& field, int format_version) {
     return Invalid("type {} needs 'format-version'='3'", ToString(type));
   }
   // Only an initial default changes what readers must do.
-  if (format_version < 3 && !field.initial_default.empty()) {
+  if (!HasInitialDefaults(format_version) && !field.initial_default.empty()) {
     return Invalid("a default for existing rows needs 'format-version'='3'");
   }
   if (type.id >= TypeId::kUnknown && !IsNested(type.id) &&
@@ -205,7 +207,7 @@ std::vector<std::string> FieldNames(std::span<const Field> fields) {
 }
 
 void AssignFieldIds(std::vector<Field>& fields, int& last_id) {
-  for (Field& field : fields) field.id = ++last_id;
+  for (Field& field : fields) field.id = last_id = NextFieldId(last_id);
   for (Field& field : fields) AssignFieldIds(field.type.fields, last_id);
 }
 
@@ -223,6 +225,8 @@ Status ValidateSchema(const Schema& schema, int format_version) {
   for (const FieldPath& path : AllFields(schema.fields)) {
     if (path.positions.size() > kMaxTypeDepth)
       return Invalid("types nest deeper than {} levels", kMaxTypeDepth);
+    if (path.field->id > kMaxFieldId)
+      return Invalid("column {} would have a field id above {}, the last there is", path.name, kMaxFieldId);
     if (!ids.insert(path.field->id).second) return Invalid("field id {} is used twice", path.field->id);
     TRY(At("column " + path.name, ValidateField(*path.field, format_version)));
   }

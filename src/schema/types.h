@@ -13,7 +13,6 @@
 namespace bergy {
 
 inline constexpr int kMaxDecimalPrecision = 38;
-inline constexpr int kMaxTypeDepth = 100;
 
 inline bool IsNested(TypeId id) { return id >= TypeId::kStruct; }
 inline bool IsFloating(TypeId id) { return id == TypeId::kFloat || id == TypeId::kDouble; }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include "base/limits.h"
 #include "base/text.h"
 #include "schema/convert.h"
 

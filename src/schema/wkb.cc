@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 #include <optional>
+#include "base/limits.h"
 #include "schema/types.h"
 
 namespace bergy {

@@ -1,4 +1,4 @@
-// What one request, and all together, may cost. docs/server.md states them.
+// What one request, and all together, may cost. docs/limits.md states them.
 #pragma once
 
 #include <cstddef>

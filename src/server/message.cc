@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/http.h"
 #include "base/text.h"
 
 namespace bergy {
@@ -56,17 +57,9 @@ Failure NoSuch(std::string_view kind, const TableName& name) {
 std::string PlainName(const TableName& name) { return Join(name.space, ".") + "." + name.name; }
 
 std::string Unescaped(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const std::optional<std::string> byte = text[i] == '%' ? FromHex(text.substr(i + 1, 2)) : std::nullopt;
-    if (byte && byte->size() == 1) {
-      plain += *byte;
-      i += 2;
-    } else {
-      plain += text[i] == '+' ? ' ' : text[i];
-    }
-  }
-  return plain;
+  std::string spaced(text);
+  std::ranges::replace(spaced, '+', ' ');
+  return PercentDecoded(spaced);
 }
 
 Properties ParseForm(std::string_view text) {

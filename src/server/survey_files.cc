@@ -57,7 +57,7 @@ Json EntryJson(const ManifestEntry& entry, const TableMetadata& table) {
            IsDeletionVector(file) ? "deletion vector" : kContents.at(static_cast<size_t>(file.content)))
       .Set("partition", PartitionText(file, table))
       .Set("rows", file.record_count)
-      .Set("bytes", file.content_size.value_or(file.size));
+      .Set("bytes", ContentBytes(file));
 }
 
 class Shape {

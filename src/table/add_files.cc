@@ -126,7 +126,8 @@ Result<AddedFiles> AddFilesTo(const TransactionState& state, const std::string& 
   TRY(ParallelFor(files.size(), pending.context().threads, [&](size_t i) -> Status {
     const auto& [path, folders] = files[i];
     TRY(pending.context().CheckCancelled());
-    AdoptedFile adopted = TRY(At(path, AdoptFile(table, TRY(pending.storage()->Open(path)), folders, known)));
+    AdoptedFile adopted = TRY(At(path, AdoptFile(table, TRY(pending.storage()->Open(path)), folders, known,
+                                                 pending.context().memory_limit)));
     if (!options.format.empty() && !EqualsIgnoreCase(options.format, adopted.file.format))
       return Invalid("{} is {}, not {}", path, Lower(adopted.file.format), options.format);
     if (adopted.file.record_count == 0) return {};

@@ -2,6 +2,7 @@
 #include <arrow/record_batch.h>
 #include "columns/conform.h"
 #include "columns/key_columns.h"
+#include "schema/format_versions.h"
 #include "table/row_operations.h"
 #include "write/delete_writer.h"
 #include "write/table_writer.h"
@@ -36,7 +37,8 @@ Result<int64_t> DeleteKeysOf(Transaction& transaction, arrow::RecordBatchReader&
 
 Status PrepareForEqualityDeletes(Transaction& transaction) {
   const TableMetadata& table = TRY(StillOpen(transaction.state()))->staged();
-  if (table.format_version < 2) return Invalid("equality deletes need 'format-version'='2' or later");
+  if (!HasDeleteFiles(table.format_version))
+    return Invalid("equality deletes need 'format-version'='2' or later");
   if (std::ranges::any_of(table.specs, &PartitionSpec::is_unpartitioned)) return {};
   return AddStep(transaction.state(), LayoutIntent(table, {update::AddSpec{}}));
 }

@@ -5,6 +5,7 @@
 #include "columns/cells.h"
 #include "manifest/manifest_list.h"
 #include "metadata/properties.h"
+#include "schema/format_versions.h"
 #include "write/delete_writer.h"
 #include "write/table_writer.h"
 
@@ -175,7 +176,7 @@ Status RowChange::SealReadSet() {
 Result<Changed> RowChange::Finish(BatchStream rows) {
   const TableMetadata& table = *scan_.table;
   const bool writes_deletes =
-      kind_ != "append" && table.format_version > 1 &&
+      kind_ != "append" && HasDeleteFiles(table.format_version) &&
       (is_always_merge_on_read_ ||
        TRY(WordProperty(table.properties, "write." + kind_ + ".mode")) == "merge-on-read");
   rows = Mapped(std::move(rows), [&](const BatchPtr& batch) {

@@ -3,6 +3,7 @@
 #include "manifest/for_each.h"
 #include "manifest/manifest_list.h"
 #include "manifest/manifest_reader.h"
+#include "schema/format_versions.h"
 
 namespace bergy {
 namespace {
@@ -19,7 +20,7 @@ struct LandingCheck {
 
   Status Run(const TableMetadata& table) {
     const auto is_older = [&](int64_t number) {
-      return table.format_version > 1 && number <= sequence_number;
+      return HasSequenceNumbers(table.format_version) && number <= sequence_number;
     };
     for (const Snapshot* snapshot : Ancestors(table, table.Head(branch))) {
       if (is_older(snapshot->sequence_number)) break;

@@ -207,10 +207,10 @@ FolderValues ParseHiveFolders(std::string_view path) {
 }
 
 Result<AdoptedFile> AdoptFile(const TableMetadata& table, const std::shared_ptr<InputFile>& input,
-                              const FolderValues& folders, NameMapping mapping) {
+                              const FolderValues& folders, NameMapping mapping, int64_t memory_limit) {
   const std::vector<Field>& fields = table.schema().fields;
   const std::string format = TRY(FormatOfFile(*input));
-  const std::shared_ptr<FileReader> reader = TRY(OpenFileReader(input, format, std::nullopt));
+  const std::shared_ptr<FileReader> reader = TRY(OpenFileReader(input, format, std::nullopt, memory_limit));
   AdoptedFile adopted{.mapping = std::move(mapping)};
   TRY(ColumnMatcher(reader->has_field_ids(), format == "ORC", adopted.left_out)
           .Members(reader->schema().fields(), fields, adopted.mapping, ""));

@@ -19,6 +19,6 @@ struct AdoptedFile {
 // Checks that every engine will read the file as rows of the table's schema, all in one partition of its
 // spec. The path is left to the caller.
 Result<AdoptedFile> AdoptFile(const TableMetadata& table, const std::shared_ptr<InputFile>& input,
-                              const FolderValues& folders, NameMapping mapping);
+                              const FolderValues& folders, NameMapping mapping, int64_t memory_limit);
 
 }  // namespace bergy

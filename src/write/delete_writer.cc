@@ -20,9 +20,7 @@ Properties DeleteFileProperties(const Properties& properties) {
 }
 
 Result<bool> WritesDeletesPerFile(const TableMetadata& table) {
-  // Spark's default, though Java's library has the other.
-  constexpr std::string_view kKey = "write.delete.granularity";
-  return !table.properties.contains(kKey) || TRY(WordProperty(table.properties, kKey)) == "file";
+  return TRY(WordProperty(table.properties, "write.delete.granularity")) == "file";
 }
 
 Result<DeleteWriter> DeleteWriter::Make(const TableMetadata& table, Ledger& ledger) {
@@ -43,11 +41,11 @@ Status DeleteWriter::Add(const DataFile& data, Positions positions) {
 
 Status DeleteWriter::AddVector(const DataFile& data, Positions positions) {
   const std::string blob = positions.ToDeletionVector();
-  const int64_t offset = puffin_.Add({.type = "deletion-vector-v1",
-                                      .properties = {{"referenced-data-file", data.path},
-                                                     {"cardinality", std::to_string(positions.count())}},
-                                      .field_ids = {kPositionColumnId}},
-                                     blob);
+  const int64_t offset = puffin_.Add(
+      {.type = kVectorBlobType,
+       .properties = {{kVectorDataFileKey, data.path}, {"cardinality", std::to_string(positions.count())}},
+       .field_ids = {kPositionColumnId}},
+      blob);
   open_.push_back({.content = FileContent::kPositionDeletes,
                    .format = "PUFFIN",
                    .spec_id = data.spec_id,

@@ -4,6 +4,7 @@
 #include "datafile/file_writer.h"
 #include "datafile/positions.h"
 #include "datafile/puffin.h"
+#include "schema/format_versions.h"
 #include "schema/sort_key.h"
 #include "storage/ledger.h"
 #include "write/file_paths.h"
@@ -11,7 +12,7 @@
 namespace bergy {
 
 // Whether new position deletes are vectors, of which each hides all the earlier ones of its data file.
-inline bool WritesVectors(const TableMetadata& table) { return table.format_version > 2; }
+inline bool WritesVectors(const TableMetadata& table) { return HasDeletionVectors(table.format_version); }
 // Else a position delete file is about a whole partition.
 Result<bool> WritesDeletesPerFile(const TableMetadata& table);
 

@@ -4,7 +4,6 @@ import fcntl
 import gzip
 import os
 import signal
-import subprocess
 import termios
 import time
 
@@ -25,7 +24,6 @@ from cli.streams import (
     wait_until,
 )
 from cli.table_files import data_files, snapshot_ids, verify
-from harness import environment
 from pyarrow import feather, parquet
 
 ROWS = [{"id": n, "name": f"é{n}"} for n in range(5)]
@@ -225,15 +223,10 @@ def test_a_large_stream_stays_within_the_memory_limit(bergy, tmp_path, more):
     bergy.sql("""CREATE TABLE db.source AS
                  SELECT id * 7919 % 300000 AS id, repeat(md5(id::STRING), 12) AS s FROM range(400000)""")
     bergy.run("scan", "db.source", "-o", source)
-    # A child's peak starts at its parent's size, so a small process stands between.
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command = bergy.command("--memory-limit", "150MB", "ingest", "db.t", source, *more)
-    peak = subprocess.check_output(["python3", "-c", measure, *command], env=environment())
+    done, peak = bergy.measure("--memory-limit", "150MB", "ingest", "db.t", source, *more)
     source.unlink()
-    assert int(peak) * 1024 < 150_000_000
+    assert done.returncode == 0, done.stderr
+    assert peak < 150_000_000
     assert bergy.value("SELECT count(*) FROM db.t") == (300_000 if more else 400_000)
 
 

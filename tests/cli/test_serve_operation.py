@@ -3,11 +3,12 @@
 import http.client
 import itertools
 import json
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import pytest
-from served import append, changes, eventually, serving, setting
+from served import append, changes, eventually, grant, serving, setting
 
 TABLE = "namespaces/db/tables/t"
 
@@ -130,3 +131,40 @@ def test_tables_are_maintained_beside_writers(bergy):
     assert bergy.column("SELECT id FROM db.t ORDER BY id") == list(range(20))
     assert bergy.value("SELECT count(*) FROM db.spared.files") == 10
     bergy.run("verify", "db.t")
+
+
+def test_every_kind_of_request_at_once(bergy, tmp_path):
+    """What the routes share is what ThreadSanitizer should see: caches, queues, notes, rights and logs."""
+    bergy.sql("CREATE TABLE db.t AS SELECT 0 AS id")
+    access = tmp_path / "access.json"
+    secret = grant(bergy, access, "admin", "--admin", "*")
+    options = [
+        "--access",
+        access,
+        "--audit-log",
+        tmp_path / "audit",
+        "--maintain",
+        "--maintain-every",
+        "100ms",
+    ]
+    with serving(bergy, *options) as anonymous, ThreadPoolExecutor(8) as pool:
+        server = anonymous.by(secret)
+
+        def work(n):
+            server.call(
+                "POST", TABLE, changes(setting(**{f"key{n}": "set"})), {"Idempotency-Key": str(uuid.uuid4())}
+            )
+            assert server.call("POST", f"{TABLE}/plan", {})["file-scan-tasks"]
+            assert server.create("db", f"u{n}").status == 200
+            for path in (TABLE, "namespaces/db/tables", "/console/api/db/t/shape", "/console/api/db/t/rows"):
+                server.call("GET", path)
+            assert server.send("GET", "/metrics").status == 200
+            server.call("DELETE", f"namespaces/db/tables/u{n}?purgeRequested=true")
+            if n % 4 == 0:
+                grant(bergy, access, f"reader{n}", "--read", "db")
+                server.client.sql(f"INSERT INTO db.t VALUES ({n + 1})")
+
+        list(pool.map(work, range(24)))
+        properties = server.call("GET", TABLE)["metadata"]["properties"]
+    assert all(f"key{n}" in properties for n in range(24))
+    assert bergy.column("SELECT id FROM db.t ORDER BY id") == [0, 1, 5, 9, 13, 17, 21]

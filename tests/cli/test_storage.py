@@ -47,16 +47,9 @@ def test_a_large_load_stays_within_the_memory_limit(bergy, tmp_path):
     source = tmp_path / "large.parquet"
     bergy.sql("CREATE TABLE db.source AS SELECT id, repeat(md5(id::STRING), 16) AS s FROM range(1000000)")
     bergy.run("scan", "db.source", "-o", source)
-    # A child's peak starts at its parent's size, so a small process stands between.
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    load = bergy.command("--memory-limit", "150MB", "load", "db.t", source, "--sort-by", "s")
-    peak = subprocess.run(
-        ["python3", "-c", measure, *load], env=environment(), capture_output=True, check=True
-    )
-    assert int(peak.stdout) * 1024 < 150_000_000
+    done, peak = bergy.measure("--memory-limit", "150MB", "load", "db.t", source, "--sort-by", "s")
+    assert done.returncode == 0, done.stderr
+    assert peak < 150_000_000
     assert bergy.value("SELECT count(*) FROM db.t") == 1_000_000
 
 

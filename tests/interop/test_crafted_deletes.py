@@ -3,7 +3,6 @@
 import ctypes
 import os
 import struct
-import subprocess
 from collections import Counter
 from decimal import Decimal
 from pathlib import Path
@@ -11,7 +10,6 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from harness import environment
 from interop.crafted import (
     DELETED,
     EXISTING,
@@ -321,15 +319,8 @@ def test_keys_far_beyond_the_memory_limit(bergy, tmp_path):
     for start in range(0, 4_000_000, 500_000):  # 400 MB of keys
         keys = rows(range(start, start + 500_000, 2)).select(["name"])
         t.commit(t.equalities(keys, [NAME], **small_groups))
-    # A child's peak starts at its parent's size, so a small process stands between.
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    scan = bergy.command("--memory-limit", "150MB", "--format", "csv", "scan", t, "--select", "id")
-    done = subprocess.run(
-        ["python3", "-c", measure, *scan], env=environment(), capture_output=True, check=True
-    )
-    _, *left, peak = done.stdout.split()
+    done, peak = bergy.measure("--memory-limit", "150MB", "--format", "csv", "scan", t, "--select", "id")
+    assert done.returncode == 0, done.stderr
+    _, *left, _ = done.stdout.split()
     assert sorted(map(int, left)) == list(range(25, 4_000_000, 50))
-    assert int(peak) * 1024 < 150_000_000
+    assert peak < 150_000_000

@@ -112,10 +112,17 @@ TEST(History, TimeTravelFollowsWhatWasCurrent) {
               HasSubstr("oldest that has not expired is from 1970-01-01T00:00:02"));
 }
 
-TEST(History, ACycleOfParentsEnds) {
-  TableMetadata table;
-  table.snapshots = {std::make_shared<Snapshot>(1, 2), std::make_shared<Snapshot>(2, 1)};
-  EXPECT_EQ(Ancestors(table, table.FindSnapshot(1)).size(), 2U);
+TEST(History, ACycleOfParentsIsFound) {
+  const auto verdict = [](const std::vector<std::pair<int64_t, std::optional<int64_t>>>& parents) {
+    TableMetadata table;
+    for (const auto& [id, parent] : parents)
+      table.snapshots.push_back(std::make_shared<Snapshot>(id, parent));
+    return MessageOf(CheckAncestry(table));
+  };
+  EXPECT_EQ(verdict({{3, 2}, {1, 9}, {2, 1}, {4, 2}, {5, {}}}), "no error");
+  EXPECT_EQ(verdict({{1, 1}}), "snapshot 1 is its own ancestor");
+  EXPECT_EQ(verdict({{1, 2}, {2, 3}, {3, 4}, {4, 2}}), "snapshot 2 is its own ancestor");
+  EXPECT_EQ(verdict({{1, {}}, {2, 1}, {1, 2}}), "snapshot 1 is its own ancestor");
 }
 
 TEST(Properties, AMisspeltValueIsRefused) {

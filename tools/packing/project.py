@@ -22,7 +22,8 @@ def toolchain() -> Path:
 
 
 def tool_files() -> list[Path]:
-    return sorted(path for path in Path(__file__).parent.iterdir() if path.suffix in (".py", ".cc"))
+    own = sorted(path for path in Path(__file__).parent.iterdir() if path.suffix in (".py", ".cc"))
+    return [*own, ROOT / "src/base/certificates.h"]  # trust.cc includes it.
 
 
 def output_of(*command: str | Path) -> str:
