@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.29)
 project(bergy VERSION 0.1.0 DESCRIPTION "Apache Iceberg in C++" LANGUAGES CXX)
 
 option(BERGY_BUILD_TESTS "Build the unit tests and the example" ${PROJECT_IS_TOP_LEVEL})
+option(BERGY_FUZZ "Build the fuzzer, which needs clang" OFF)
 option(BERGY_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 set(CMAKE_CXX_STANDARD 23)

@@ -5,7 +5,10 @@ target_compile_features(bergy PUBLIC cxx_std_23)
 target_include_directories(bergy PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                         $<INSTALL_INTERFACE:include>)
 target_link_libraries(bergy PUBLIC Arrow::arrow_shared)
-target_link_options(bergy PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+target_link_options(bergy PRIVATE LINKER:-Bsymbolic-functions)
+if(NOT BERGY_FUZZ)  # clang leaves the sanitizers' symbols to the program.
+  target_link_options(bergy PRIVATE LINKER:--no-undefined)
+endif()
 
 # A module is a folder. The arguments after its name are the libraries that it calls.
 function(bergy_module name)

@@ -8,6 +8,7 @@
 #include <random>
 #include <stdexcept>
 
+#include "base/text.h"
 #include "base/tokens.h"
 #include "base/world.h"
 #include "commit/intents.h"
@@ -28,6 +29,11 @@ T Must(Result<T> result) {
 template <typename T>
 std::string MessageOf(const Result<T>& result) {
   return result ? "no error" : result.error().message;
+}
+
+inline unsigned FromEnvironment(const char* name, unsigned otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? ParseNumber<unsigned>(text).value() : otherwise;
 }
 
 class TemporaryFolder {

@@ -218,11 +218,6 @@ class Simulation {
   std::string fault_;
 };
 
-unsigned FromEnvironment(const char* name, unsigned otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? ParseNumber<unsigned>(text).value() : otherwise;
-}
-
 TEST(Simulator, EveryHistoryIsThatOfItsCommitsInOrder) {
   const unsigned first = FromEnvironment("BERGY_FIRST_SEED", 0);
   for (unsigned seed = first; seed < first + FromEnvironment("BERGY_SEEDS", 200); ++seed) {
