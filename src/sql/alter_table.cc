@@ -91,11 +91,18 @@ Outcome DropTable(Session& session, TokenCursor& cursor) {
   const std::string name = TRY(ParseTableName(session, cursor));
   const bool purge = cursor.Accept("PURGE");
   TRY(cursor.ExpectEnd());
+  std::string outcome = " and deleted its files";
+  if (!purge) {
+    // A table whose metadata cannot be read may still be dropped.
+    const Result<Table> table = session.warehouse.LoadTable(name);
+    outcome = !table ? ""
+                     : std::format("; to bring it back: CALL system.register_table({}, {})",
+                                   Quote(name, '\''), Quote(table->metadata_location(), '\''));
+  }
   const Status dropped = session.warehouse.DropTable(name, purge);
   if (may_be_absent && FailedWith(dropped, ErrorKind::kNotFound)) return SqlResult{};
   TRY(dropped);
-  return SqlResult{.committed =
-                       std::format("dropped table {}{}", name, purge ? " and deleted its files" : "")};
+  return SqlResult{.committed = std::format("dropped table {}{}", name, outcome)};
 }
 
 }  // namespace bergy

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "schema/number_text.h"
+#include "sql/date_patterns.h"
+#include "sql/spark_functions.h"
 #include "sql/sql_types.h"
 #include "sql/transform_function.h"
 
@@ -50,46 +52,6 @@ Status BridgeMap(Rewrite& query, const Call& call) {
   return {};
 }
 
-// Java's pattern letters as strptime's.
-Result<std::string> StrptimeFormat(std::string_view pattern) {
-  static constexpr auto kLetters =
-      std::to_array<std::pair<std::string_view, std::string_view>>({{"yyyy", "%Y"},
-                                                                    {"yy", "%y"},
-                                                                    {"MMMM", "%B"},
-                                                                    {"MMM", "%b"},
-                                                                    {"MM", "%m"},
-                                                                    {"M", "%m"},
-                                                                    {"dd", "%d"},
-                                                                    {"d", "%d"},
-                                                                    {"HH", "%H"},
-                                                                    {"H", "%H"},
-                                                                    {"hh", "%I"},
-                                                                    {"h", "%I"},
-                                                                    {"mm", "%M"},
-                                                                    {"ss", "%S"},
-                                                                    {"SSSSSS", "%f"},
-                                                                    {"SSS", "%g"},
-                                                                    {"a", "%p"},
-                                                                    {"%", "%%"}});
-  std::string format;
-  for (bool quoted = false; !pattern.empty();) {
-    const std::string_view run =
-        pattern.substr(0, IsLetter(pattern[0]) && !quoted ? pattern.find_first_not_of(pattern[0]) : 1);
-    pattern.remove_prefix(run.size());
-    const auto* const known = std::ranges::find(kLetters, run, [](const auto& pair) { return pair.first; });
-    if (run == "'") {
-      quoted = !quoted;
-    } else if (known != kLetters.end() && (!quoted || run == "%")) {
-      format += known->second;
-    } else if (IsLetter(run[0]) && !quoted) {
-      return Unsupported("the pattern letters {} are not supported in to_date; use strptime", run);
-    } else {
-      format += run;
-    }
-  }
-  return format;
-}
-
 Status BridgeToDate(Rewrite& query, const Call& call) {
   const bool has_pattern = call.arguments.size() == 2 && call.arguments[1].size() == 1 &&
                            call.arguments[1][0].kind == Token::Kind::kString;
@@ -97,12 +59,21 @@ Status BridgeToDate(Rewrite& query, const Call& call) {
     return Invalid("to_date takes a value, and perhaps a pattern in single quotes");
   query.Replace(call.name, has_pattern ? "CAST(strptime" : "CAST(");
   if (has_pattern)
-    query.Replace(call.close - 1, Quote(TRY(StrptimeFormat(query[call.close - 1].value())), '\''));
+    query.Replace(call.close - 1, TRY(DuckDateFormat(query[call.close - 1].value(), PatternUse::kParse)));
   query.Append(call.close, " AS DATE)");
   return {};
 }
 
-Status BridgeCast(Rewrite& query, const Call& call) {
+// DuckDB would move text that has an offset to UTC's clock, while a timestamptz_ns is on the session's.
+void RefuseOffsetsInCast(Rewrite& query, const Call& call, size_t as) {
+  query.Append(call.open(), "list_transform([");
+  query.Replace(as, R"sql(], lambda bergy_v: CASE WHEN regexp_matches(typeof(bergy_v), 'VARCHAR|JSON')
+    AND regexp_matches(CAST(bergy_v AS VARCHAR), ':\d\d(\.\d*)?\s*(Z|UTC|[-+]\d)')
+    THEN error('text with an offset can be cast to TIMESTAMPTZ_NS only after SET TIME ZONE ''UTC'' is run')
+    ELSE bergy_v END)[1] AS)sql");
+}
+
+Status BridgeCast(Rewrite& query, const Call& call, const TimeZone& zone) {
   size_t as = call.close;
   for (size_t i = call.open() + 1; i < call.close;
        i = query[i].IsAnyOf({"(", "[", "{"}) ? query.CloserOf(i) + 1 : i + 1) {
@@ -112,8 +83,10 @@ Status BridgeCast(Rewrite& query, const Call& call) {
   if (as == call.close || query[as + 1].IsAnyOf({"TINYINT", "SMALLINT", "SHORT"})) return {};
   TokenCursor cursor(query.tokens().subspan(as + 1, call.close - as - 1));
   // A type that is not known here may be one of DuckDB's own.
-  if (const Result<Type> type = ParseSqlType(cursor); type && cursor.AtEnd())
-    query.Replace(as + 1, call.close, DuckTypeName(*type));
+  const Result<Type> type = ParseSqlType(cursor);
+  if (!type || !cursor.AtEnd()) return {};
+  query.Replace(as + 1, call.close, DuckTypeName(*type));
+  if (zone.name() != "UTC" && HasType(*type, TypeId::kTimestampTzNs)) RefuseOffsetsInCast(query, call, as);
   return {};
 }
 
@@ -163,7 +136,7 @@ Status BridgeTransform(Rewrite& query, const Call& call) {
   return {};
 }
 
-Status BridgeCall(Rewrite& query, size_t at) {
+Status BridgeCall(Rewrite& query, size_t at, const TimeZone& zone) {
   const size_t close = query.CloserOf(at + 1);
   if (close == query.tokens().size()) return {};
   const Token& name = query[at];
@@ -175,7 +148,7 @@ Status BridgeCall(Rewrite& query, size_t at) {
   const Call call{at, close, query.ArgumentsIn(at + 1)};
   if (std::ranges::any_of(call.arguments, &std::span<const Token>::empty)) return {};
   if (is_transform) return BridgeTransform(query, call);
-  if (name.IsAnyOf({"CAST", "TRY_CAST"})) return BridgeCast(query, call);
+  if (name.IsAnyOf({"CAST", "TRY_CAST"})) return BridgeCast(query, call, zone);
   if (name.Is("named_struct")) return BridgeNamedStruct(query, call);
   if (name.Is("map")) return BridgeMap(query, call);
   if (name.Is("to_date")) return BridgeToDate(query, call);
@@ -202,7 +175,7 @@ void BridgeNumber(Rewrite& query, size_t at) {
   }
 }
 
-Status BridgeToken(Rewrite& query, size_t at) {
+Status BridgeToken(Rewrite& query, size_t at, const TimeZone& zone) {
   const Token& token = query[at];
   if (token.kind == Token::Kind::kQuotedName) query.Replace(at, Quote(token.value(), '"'));
   if (token.kind == Token::Kind::kNumber) BridgeNumber(query, at);
@@ -217,15 +190,17 @@ Status BridgeToken(Rewrite& query, size_t at) {
   if (is_type && token.IsAnyOf({"TIMESTAMP", "TIMESTAMP_LTZ"}) && !query[at + 1].IsAnyOf({"WITH", "WITHOUT"}))
     query.Replace(at, "TIMESTAMPTZ");
   if (is_type && token.Is("TIMESTAMP_NTZ")) query.Replace(at, "TIMESTAMP");
-  return token.kind == Token::Kind::kWord && query[at + 1].Is("(") ? BridgeCall(query, at) : Status();
+  if (token.kind != Token::Kind::kWord) return {};
+  TRY(BridgeSparkFunction(query, at));
+  return query[at + 1].Is("(") ? BridgeCall(query, at, zone) : Status();
 }
 
 }  // namespace
 
-Status BridgeDialect(Rewrite& query) {
+Status BridgeDialect(Rewrite& query, const TimeZone& zone) {
   // From the end, so that a call's arguments are done before the call.
   for (size_t at = query.tokens().size(); at-- > 0;) {
-    if (!query.IsReplaced(at)) TRY(BridgeToken(query, at));
+    if (!query.IsReplaced(at)) TRY(BridgeToken(query, at, zone));
   }
   return {};
 }

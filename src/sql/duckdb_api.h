@@ -38,6 +38,17 @@ struct QueryResult {
   void* internal;
 };
 
+struct ListEntry {
+  Index offset;
+  Index length;
+};
+
+struct Interval {
+  std::int32_t months;
+  std::int32_t days;
+  std::int64_t micros;
+};
+
 enum class TypeCode : int {
   kInvalid = 0,  // Also for types that are newer than the C interface, such as VARIANT.
   kBoolean = 1,
@@ -131,8 +142,11 @@ LogicalType* duckdb_vector_get_column_type(Vector*);
 void* duckdb_vector_get_data(Vector*);
 void duckdb_vector_ensure_validity_writable(Vector*);
 std::uint64_t* duckdb_vector_get_validity(Vector*);
+bool duckdb_validity_row_is_valid(std::uint64_t* validity, Index);
+void duckdb_validity_set_row_invalid(std::uint64_t* validity, Index);
 void duckdb_vector_assign_string_element_len(Vector*, Index, const char* text, Index length);
 Vector* duckdb_struct_vector_get_child(Vector*, Index);
+Vector* duckdb_array_vector_get_child(Vector*);
 Vector* duckdb_list_vector_get_child(Vector*);
 State duckdb_list_vector_reserve(Vector*, Index);
 State duckdb_list_vector_set_size(Vector*, Index);

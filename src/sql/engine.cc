@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/world.h"
+#include "sql/size_function.h"
 #include "sql/transform_function.h"
 #include "sql/vectors.h"
 #include "storage/location.h"
@@ -50,6 +51,37 @@ Status CheckExportable(duck::LogicalType* type, std::string_view column) {
   return Unsupported("column {} holds a {}, which a query cannot return; cast it to VARCHAR", column, name);
 }
 
+bool HoldsIntervals(const arrow::DataType& type) {
+  return type.id() == arrow::Type::INTERVAL_MONTH_DAY_NANO ||
+         std::ranges::any_of(type.fields(), [](const auto& field) { return HoldsIntervals(*field->type()); });
+}
+
+// Arrow counts an interval's time in nanoseconds, and DuckDB lets them overflow.
+bool IntervalsFit(const arrow::DataType& type, duck::Vector* vector, duck::ListEntry rows) {
+  if (!HoldsIntervals(type)) return true;
+  constexpr int64_t kMostMicros = std::numeric_limits<int64_t>::max() / 1000;
+  const void* const data = duck::duckdb_vector_get_data(vector);
+  bool fit = true;
+  for (duck::Index row = rows.offset; fit && row < rows.offset + rows.length; ++row) {
+    if (!duck::duckdb_validity_row_is_valid(duck::duckdb_vector_get_validity(vector), row)) continue;
+    if (type.id() == arrow::Type::INTERVAL_MONTH_DAY_NANO) {
+      const int64_t micros = static_cast<const duck::Interval*>(data)[row].micros;
+      fit = micros >= -kMostMicros && micros <= kMostMicros;
+    } else if (type.id() == arrow::Type::STRUCT) {
+      for (int i = 0; fit && i < type.num_fields(); ++i)
+        fit = IntervalsFit(*type.field(i)->type(), duck::duckdb_struct_vector_get_child(vector, i), {row, 1});
+    } else if (type.id() == arrow::Type::FIXED_SIZE_LIST) {
+      const duck::Index size = static_cast<const arrow::FixedSizeListType&>(type).list_size();
+      fit = IntervalsFit(*type.field(0)->type(), duck::duckdb_array_vector_get_child(vector),
+                         {row * size, size});
+    } else {
+      fit = IntervalsFit(*type.field(0)->type(), duck::duckdb_list_vector_get_child(vector),
+                         static_cast<const duck::ListEntry*>(data)[row]);
+    }
+  }
+  return fit;
+}
+
 Status FromDuck(duck::ErrorData* error) {
   return error == nullptr ? Status() : Invalid("{}", duck::duckdb_error_data_message(Own(error).get()));
 }
@@ -80,6 +112,7 @@ Status Engine::Start(const TimeZone& zone) {
     return Internal("cannot connect to DuckDB");
   TRY(RegisterScanFunction(connection_.get(), scans_));
   TRY(RegisterTransformFunction(connection_.get()));
+  TRY(RegisterSizeFunction(connection_.get()));
   const bool is_offset = !IsLetter(zone.name()[0]);
   TRY(At("TZ", Run(std::format("SET TimeZone = {}; SET Calendar = 'gregorian'",
                                Quote((is_offset ? "GMT" : "") + zone.name(), '\'')))));
@@ -229,6 +262,15 @@ Result<BatchPtr> Engine::Fetch(const std::shared_ptr<arrow::Schema>& schema) {
     const char* error = duck::duckdb_result_error(running_.get());
     if (error != nullptr || scans_.error || !context_.CheckCancelled()) return FailureOf(error);
     return nullptr;
+  }
+  for (int i = 0; i < schema->num_fields(); ++i) {
+    if (!IntervalsFit(*schema->field(i)->type(), duck::duckdb_data_chunk_get_vector(chunk.get(), i),
+                      {0, duck::duckdb_data_chunk_get_size(chunk.get())})) {
+      return Unsupported(
+          "column {} holds an interval whose hours come to over 292 years, which a query cannot return; cast "
+          "it to VARCHAR",
+          schema->field(i)->name());
+    }
   }
   ArrowArray exported{};
   TRY(FromDuck(duck::duckdb_data_chunk_to_arrow(

@@ -8,6 +8,7 @@
 #include "sql/dialect.h"
 #include "sql/from_clauses.h"
 #include "sql/table_reference.h"
+#include "sql/text_files.h"
 #include "sql/timestamp_literals.h"
 #include "sql/view_text.h"
 
@@ -32,7 +33,7 @@ class QueryBinder {
     for (const SelectScope& scope : scopes) TRY(BindScope(scope));
     DropNamespacesFromColumns();
     TRY(BridgeTimestampLiterals(query_, TRY(RulesForTimestamps())));
-    TRY(BridgeDialect(query_));
+    TRY(BridgeDialect(query_, TRY(ZoneOf(session_))));
     return BoundQuery{query_.Text(), std::move(unknown_), has_views_};
   }
 
@@ -58,12 +59,19 @@ class QueryBinder {
   }
 
   Status BindTable(size_t at, std::vector<Offered>& offered) {
-    if (query_[at].kind == Token::Kind::kString) return RefusePipes(at, at + 1);
+    if (query_[at].kind == Token::Kind::kString) return BindFile(at, at + 1, query_[at].value());
+    if (query_[at].Is("explode") && query_[at + 1].Is("("))
+      return Unsupported("explode goes in the select list; in FROM, write unnest(list) AS t(x)");
     TokenCursor cursor(query_.tokens());
     cursor.Rewind(at);
     std::optional<Error> unknown;
     std::optional<TableReference> table = TRY(ParseTableReference(session_, cursor, unknown));
-    if (unknown && !TRY(BindView(at, cursor.position())) && !unknown_) unknown_ = unknown;
+    if (unknown && !TRY(BindView(at, cursor.position()))) {
+      // To DuckDB, "a.csv" and a.csv are files too.
+      TokenCursor name(query_.tokens().subspan(at));
+      TRY(BindFile(at, cursor.position(), Join(TRY(name.Dotted("")), ".")));
+      if (!unknown_ && !query_.IsReplaced(at)) unknown_ = unknown;
+    }
     if (!table) {
       if (query_[at].Is("range") && query_[at + 1].Is("(")) NameRangeColumn(query_.CloserOf(at + 1));
       return query_[at + 1].Is("(") ? RefusePipes(at, query_.CloserOf(at + 1)) : Status();
@@ -83,13 +91,23 @@ class QueryBinder {
     return {};
   }
 
+  Status BindFile(size_t at, size_t end, const std::string& path) {
+    TRY(RefusePipe(path));
+    std::string call = TRY(CheckedFileRead(session_, path));
+    if (!call.empty()) PutSubquery(at, end, {AliasOfFile(path)}, std::move(call));
+    return {};
+  }
+
   // A query is planned more than once, and each time opens its files, so a pipe would be read as empty.
+  static Status RefusePipe(const std::string& path) {
+    std::error_code ignored;
+    if (!std::filesystem::is_fifo(path, ignored)) return {};
+    return Unsupported("{} is a pipe, which SQL cannot read; save it to a file, or use bergy load", path);
+  }
+
   Status RefusePipes(size_t begin, size_t end) const {
     for (const Token& token : query_.tokens().subspan(begin, end - begin)) {
-      std::error_code ignored;
-      if (token.kind == Token::Kind::kString && std::filesystem::is_fifo(token.value(), ignored))
-        return Unsupported("{} is a pipe, which SQL cannot read; save it to a file, or use bergy load",
-                           token.value());
+      if (token.kind == Token::Kind::kString) TRY(RefusePipe(token.value()));
     }
     return {};
   }

@@ -29,6 +29,10 @@ void ForgetStatement(Session& session) {
   if (session.engine) session.engine->DropTemporaryTables();
 }
 
+void WarnOnce(Session& session, const std::string& message) {
+  if (session.warnings.insert(message).second) session.warehouse.state().context.Warn(message);
+}
+
 Result<Engine*> EngineOf(Session& session) {
   if (!session.engine)
     session.engine = TRY(Engine::Open(session.warehouse.state().context, TRY(ZoneOf(session))));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/tokens.h"
 #include "bergy/sql.h"
@@ -47,6 +48,10 @@ struct SqlSessionState {
   std::vector<std::string> open_views;   // Those being expanded, outermost first.
   int open_expressions = 0;              // Those being evaluated, as one version may be within another's.
 
+  // Of the running statement, however often it is bound or run again.
+  std::map<std::string, std::string> file_reads;  // The call that reads each path.
+  std::set<std::string> warnings;
+
   std::optional<OpenTransaction> open;
 };
 
@@ -55,6 +60,8 @@ using Session = SqlSessionState;
 Result<TimeZone> ZoneOf(Session& session);
 // Lets go of what the last statement, or the last run of this one, read.
 void ForgetStatement(Session& session);
+// Unless the statement has given this warning already.
+void WarnOnce(Session& session, const std::string& message);
 // The engine, with the running statement begun on it.
 Result<Engine*> EngineOf(Session& session);
 

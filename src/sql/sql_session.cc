@@ -5,6 +5,7 @@
 #include "bergy/sql.h"
 #include "sql/completion.h"
 #include "sql/query.h"
+#include "sql/spark_hints.h"
 #include "sql/statements.h"
 
 namespace bergy {
@@ -12,8 +13,8 @@ namespace {
 
 struct StatementKind {
   std::string_view words;
-  Outcome (*run)(Session&, TokenCursor&);  // Null for one that is known but not built.
-  bool fits_transaction = true;            // False if it cannot wait for COMMIT.
+  Outcome (*run)(Session&, TokenCursor&);
+  bool fits_transaction = true;  // False if it cannot wait for COMMIT.
 };
 
 // The first that matches is taken. SCHEMA and DATABASE have become NAMESPACE by then.
@@ -54,8 +55,6 @@ constexpr auto kStatementKinds = std::to_array<StatementKind>({
     {"EXPLAIN", Explain},
     {"SET", Set},
     {"RESET", Reset},
-    {"CREATE TEMP", nullptr},
-    {"CREATE TEMPORARY", nullptr},
 });
 
 // Synonyms among a statement's first words.
@@ -68,9 +67,30 @@ void UseUsualWords(std::span<Token> tokens) {
   if (tokens[at].IsAnyOf({"SCHEMAS", "DATABASES"})) tokens[at].text = "NAMESPACES";
 }
 
+// For the statements of other engines that have a counterpart here.
+std::string_view CounterpartOf(TokenCursor cursor) {
+  if (cursor.Sees("UNDROP")) {
+    return "UNDROP is not supported; a table that was dropped without PURGE comes back with CALL "
+           "system.register_table('db.t', 'its last metadata.json')";
+  }
+  if (cursor.Sees("SHOW PARTITIONS"))
+    return "SHOW PARTITIONS is not supported; use SELECT * FROM db.t.partitions";
+  if (!cursor.Accept("CREATE")) return "";
+  cursor.Accept("OR REPLACE");
+  if (!cursor.Accept("GLOBAL")) cursor.Accept("LOCAL");
+  if (!cursor.Peek().IsAnyOf({"TEMP", "TEMPORARY"})) return "";
+  return "temporary views, tables and functions are not supported; name a query with WITH name AS (SELECT "
+         "...)";
+}
+
 Failure UnknownStatement(const TokenCursor& cursor) {
+  if (const std::string_view counterpart = CounterpartOf(cursor); !counterpart.empty())
+    return Unsupported("{}", counterpart);
   std::vector<std::string> known = {"SELECT"};
-  for (const StatementKind& kind : kStatementKinds) known.emplace_back(kind.words);
+  for (const StatementKind& kind : kStatementKinds) {
+    // Two words are no ground to suggest replacing something.
+    if (!kind.words.starts_with("CREATE OR")) known.emplace_back(kind.words);
+  }
   const std::string two_words = Upper(std::format("{} {}", cursor.Peek().text, cursor.Peek(1).text));
   std::string hint = Suggestion(cursor.Peek().text, known, 2);
   if (hint.empty() || hint.contains(Upper(cursor.Peek().text) + " ")) hint = Suggestion(two_words, known, 2);
@@ -123,13 +143,18 @@ Outcome RunStatement(Session& session, std::string_view text) {
   if (const std::string verb = cursor.Sees("WITH") ? WriteAfterWith(tokens) : ""; !verb.empty())
     return Unsupported("WITH goes {}, not before",
                        verb == "INSERT" ? "after INSERT INTO and its table" : "inside a subquery of " + verb);
+  const bool writes = tokens[0].IsAnyOf({"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "REPLACE", "COPY"});
+  if (writes && ReplacesFirstMatchOnly(tokens)) {
+    WarnOnce(session,
+             "regexp_replace replaces only the first match here, and all in Spark; give it 'g' as a fourth "
+             "argument for all, or '' for the first");
+  }
   if (SeesQuery(cursor) || cursor.Sees("COPY (")) return QueryAtOneMoment(session, tokens);
   std::vector<Token> opening(tokens.begin(), tokens.begin() + std::min<int64_t>(std::ssize(tokens), 4));
   UseUsualWords(opening);
   TokenCursor words(opening);
   for (const StatementKind& kind : kStatementKinds) {
     if (!words.Accept(kind.words)) continue;
-    if (kind.run == nullptr) return Unsupported("{} is not supported yet", kind.words);
     if (session.open && !kind.fits_transaction)
       return Unsupported("{} cannot be part of a transaction", kind.words);
     cursor.Rewind(words.position());
@@ -148,7 +173,13 @@ SqlSession::~SqlSession() = default;
 
 Result<SqlResult> SqlSession::Execute(std::string_view statement) {
   ForgetStatement(*state_);
-  return Catching(ErrorKind::kInternal, [&] { return RunStatement(*state_, statement); });
+  state_->file_reads.clear();
+  state_->warnings.clear();
+  return Catching(ErrorKind::kInternal, [&] {
+    return RunStatement(*state_, statement).transform_error([&](Error error) {
+      return WithSparkHint(std::move(error), Tokenize(statement));
+    });
+  });
 }
 
 std::vector<std::string> SqlSession::Complete(std::string_view text) const {

@@ -29,6 +29,28 @@ bool MayBeDecimal(const Token& token, const ScanSources& scans) {
           }));
 }
 
+// Of the functions that only share a name, those that differ for everyday values.
+std::string_view DifferenceInCall(const Token& name, const std::vector<std::span<const Token>>& arguments) {
+  const size_t count = arguments.size();
+  const std::string second = count > 1 && arguments[1].size() == 1 ? std::string(arguments[1][0].text) : "";
+  if (name.Is("log") && count == 1) return "log, whose base is e in Spark and 10 here";
+  if (name.Is("concat")) return "concat, which is null if a part is in Spark and not here";
+  if (name.Is("regexp_replace")) return "regexp_replace, which replaces all matches in Spark and one here";
+  if (name.IsAnyOf({"regexp_extract", "regexp_extract_all"}) && count == 2)
+    return "regexp_extract without a group, which means the first in Spark and the whole match here";
+  if (name.IsAnyOf({"dayofweek", "weekday"})) return "a day of the week, which Spark numbers otherwise";
+  if (name.Is("split") &&
+      (!second.starts_with('\'') || second.find_first_of(".|[(*+?^${") != std::string::npos))
+    return "split, which takes a regular expression in Spark and plain text here";
+  if (name.IsAnyOf({"substr", "substring"}) && count == 3 && second == "0")
+    return "a substring from 0, which is one character shorter here";
+  if (name.IsAnyOf({"trim", "ltrim", "rtrim"}) && count == 2)
+    return "a trim with two arguments, which Spark takes in the other order";
+  if (name.Is("element_at")) return "element_at, which gives a value in Spark and a list here";
+  if (name.Is("array_position")) return "array_position, which gives 0 in Spark where it gives null here";
+  return "";
+}
+
 std::string_view DifferenceAt(const Rewrite& query, size_t at, bool has_decimals) {
   const Token& token = query[at];
   const Token& next = query[at + 1];
@@ -38,9 +60,7 @@ std::string_view DifferenceAt(const Rewrite& query, size_t at, bool has_decimals
   if (token.kind == Token::Kind::kString && token.text.contains('\\'))
     return "a backslash in a string, which escapes in Spark and not here";
   if (token.Is("^")) return "^, which is exclusive or in Spark and a power here";
-  if (token.Is("log") && is_call && query.ArgumentsIn(at + 1).size() == 1)
-    return "log, whose base is e in Spark and 10 here";
-  if (token.Is("concat") && is_call) return "concat, which is null if a part is in Spark and not here";
+  if (is_call && token.kind == Token::Kind::kWord) return DifferenceInCall(token, query.ArgumentsIn(at + 1));
   if (token.Is("[") && next.kind != Token::Kind::kString &&
       (query[at - 1].is_name() || query[at - 1].IsAnyOf({")", "]"})))
     return "a list's index, which starts at 0 in Spark and at 1 here";

@@ -241,3 +241,67 @@ def test_text_with_an_offset_is_not_compared_on_another_clock(bergy, nanos, cond
 
 def test_a_statement_without_nanosecond_types_cuts_a_literal(bergy):
     assert bergy.value(f"SELECT TIMESTAMP '{NANOS}' = TIMESTAMP '{NANOS[:-3]}'")
+
+
+@pytest.mark.parametrize(
+    ("statement", "hint"),
+    [
+        ("SELECT percentile_approx(id, 0.5) FROM range(3)", "approx_quantile"),
+        ("SELECT x FROM range(3) LATERAL VIEW explode(array(1)) t AS x", "CROSS JOIN unnest"),
+        ("SELECT * FROM explode(array(1))", "unnest(list)"),
+        ("SELECT 7 DIV 2", "a // b"),
+        ("SELECT 'a' RLIKE 'a' || 'b'", "regexp_matches"),
+        (r"SELECT '1' RLIKE '\\d'", "not doubled"),
+        ("SELECT size('a')", "length"),
+        ("SELECT date_format(now(), 'QQ')", "strftime"),
+        ("SELECT get_json_object('[]', '$[*]')", "json_extract_string"),
+        ('SELECT * FROM range(3) WHERE id = "Oslo"', "single quotes: 'Oslo'"),
+        ("SHOW PARTITIONS db.t", ".partitions"),
+        ("CREATE OR REPLACE TEMPORARY VIEW v AS SELECT 1", "not supported; name a query with WITH"),
+        ("CREATE TEMP TABLE t (id INT)", "not supported; name a query with WITH"),
+        ("CREATE OR REPLACE FUNCTION f() RETURN 1", "no statement starts with"),
+        ("UNDROP TABLE db.t", "register_table"),
+    ],
+)
+def test_an_error_names_the_spelling_that_works(bergy, statement, hint):
+    message = bergy.run("sql", "-c", statement, code=1).stderr
+    assert hint in message
+    assert "did you mean" not in message.lower()
+
+
+def test_the_name_of_a_spark_function_is_free_for_other_things(bergy):
+    assert bergy.value("WITH size(rlike) AS (SELECT 1) SELECT rlike AS size FROM size") == 1
+    assert bergy.value("SELECT n FROM range(1) size(n)") == 0
+    assert bergy.value("SELECT datediff('day', DATE '2024-01-01', DATE '2024-01-03')") == 2
+
+
+def test_a_write_warns_that_regexp_replace_stops_at_one_match(bergy):
+    def warnings(statement):
+        return bergy.run("sql", "-c", statement).stderr.count("only the first match")
+
+    bergy.sql("CREATE TABLE db.t AS SELECT 'aaa' AS s")
+    assert warnings("UPDATE db.t SET s = regexp_replace(regexp_replace(s, 'a', 'b'), 'x', 'y')") == 1
+    assert warnings("UPDATE db.t SET s = regexp_replace(s, 'a', 'c', '')") == 0
+    assert warnings("SELECT regexp_replace(s, 'a', 'b') FROM db.t") == 0
+    assert bergy.value("FROM db.t") == "bca"
+
+
+def test_dropping_a_table_says_how_to_bring_it_back(bergy):
+    bergy.sql("CREATE TABLE db.`it's` AS SELECT 1 AS id")
+    # Without a terminal, only a later error lists what was committed.
+    said = bergy.run("sql", "-c", "USE db; DROP TABLE `it's`; FROM db.absent", code=1).stderr
+    bergy.sql(said[said.index("CALL") :])
+    assert bergy.value("FROM db.`it's`") == 1
+
+
+def test_text_with_an_offset_is_not_cast_to_another_clock(bergy):
+    query = "SET TIME ZONE '{}'; SELECT hour(CAST(s AS TIMESTAMPTZ_NS)) FROM (VALUES ('{}')) t(s)"
+    assert bergy.value(query.format("UTC", "2024-01-15 10:00:00+02:00")) == 8
+    assert bergy.value(query.format("Asia/Tokyo", NANOS)) == 10
+    assert "SET TIME ZONE 'UTC'" in bergy.refuses_sql(query.format("Asia/Tokyo", "2024-01-15 10:00:00+02:00"))
+
+
+@pytest.mark.parametrize("shape", ["{}", "[NULL, {}]", "named_struct('a', map(1, {}))", "array_value({})"])
+def test_an_interval_does_not_overflow(bergy, shape):
+    assert "2562047:00:00" in str(bergy.value("SELECT " + shape.format("INTERVAL 2562047 HOURS")))
+    assert "292 years" in bergy.refuses_sql("SELECT " + shape.format("-INTERVAL 2562048 HOURS"))

@@ -72,6 +72,10 @@ def test_a_view_that_starts_with_from_keeps_its_columns(bergy):
         ("SELECT id ^ 2 AS x FROM db.t", True),
         ("SELECT log(id) AS x FROM db.t", True),
         ("SELECT l[1] AS x FROM db.t", True),
+        ("SELECT regexp_replace(s, 'a', 'b') AS x FROM db.t", True),
+        ("SELECT dayofweek(DATE '2024-01-14') AS x", True),
+        ("SELECT split(s, '[,;]') AS x FROM db.t", True),
+        ("SELECT split(s, ',') AS x, substr(s, 1, 2) AS y, trim(s) AS z FROM db.t", False),
         ("SELECT s || '^' AS x, id / 2 AS y, log(2, id) AS z FROM db.t ORDER BY s NULLS LAST LIMIT 1", False),
     ],
 )
