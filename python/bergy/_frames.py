@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from bergy import _native
 from bergy._pandas import pandas_as_arrow
+from bergy._records import is_records, records_as_arrow
 from bergy.errors import UnsupportedError
 
 
@@ -15,6 +16,7 @@ class ArrowStream(Protocol):
 
 Frame = ArrowStream | Iterable[Any]
 """A pandas, Polars, DuckDB or PyArrow frame or reader, a scan, a query's rows, or an iterable of those.
+A list of dictionaries is rows too, with pyarrow installed.
 
 A Ray dataset is written on its cluster, but for an upsert, which streams it through this process."""
 
@@ -53,13 +55,15 @@ def capsules_of(frame: Any, target: _native.Schema | None = None) -> Iterator[ob
         yield frame.__arrow_c_stream__()
     elif library == "pyarrow":
         yield from _pyarrow_capsules(frame)
+    elif is_records(frame):
+        yield from capsules_of(records_as_arrow(frame, target))
     elif isinstance(frame, Iterable) and not isinstance(frame, str | bytes | Mapping):
         for piece in frame:
             yield from capsules_of(piece, target)
     else:
         raise TypeError(
             f"rows cannot come from {type(frame).__name__}: give a pandas, Polars, DuckDB or PyArrow frame, "
-            "or an iterable of them"
+            "an iterable of them, or a list with a dictionary for each row"
         )
 
 
@@ -89,8 +93,14 @@ def _pyarrow_capsules(frame: Any) -> Iterator[object]:
 def can_be_read_again(frame: object) -> bool:
     """A reader that is read twice gives nothing the second time, and an overwrite would commit that."""
     if isinstance(frame, list | tuple):
-        return all(map(can_be_read_again, frame))
+        return is_records(frame) or all(map(can_be_read_again, frame))
     return bool(library_of(frame)) and isinstance(frame, Sized)
+
+
+def rows_in_memory(value: Any) -> int:
+    """0 for a schema, and for whatever would have to be read to tell."""
+    is_frame = library_of(value) and (hasattr(value, "shape") or hasattr(value, "num_rows"))
+    return len(value) if is_frame or is_records(value) else 0
 
 
 def pyarrow_reader(stream: _native.Stream) -> Any:

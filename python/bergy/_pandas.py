@@ -52,7 +52,7 @@ def pandas_as_arrow(
     frame = frame.reset_index(levels) if levels else frame
     objects = [i for i, kind in enumerate(frame.dtypes) if kind.name == "object"]
     fields = target.fields() if target and objects else []
-    maps = {i: field for i in objects if (field := _named(fields, frame.columns[i])) and _holds_map(field)}
+    maps = {i: field for i in objects if (field := named(fields, frame.columns[i])) and holds_map(field)}
     # Python's objects are copied, so they go a few at a time.
     step = _OBJECT_ROWS if in_pieces and objects else len(frame) or 1
     for first in range(0, len(frame) or 1, step):
@@ -67,13 +67,13 @@ def pandas_as_arrow(
         yield piece
 
 
-def _named(fields: Sequence[Field], name: object) -> Field | None:
+def named(fields: Sequence[Field], name: object) -> Field | None:
     alike = [field for field in fields if field["name"].lower() == str(name).lower()]
     return min(alike, key=lambda field: field["name"] != name, default=None)
 
 
-def _holds_map(field: Field) -> bool:
-    return field["field_type"].startswith("map<") or any(map(_holds_map, field["fields"]))
+def holds_map(field: Field) -> bool:
+    return field["field_type"].startswith("map<") or any(map(holds_map, field["fields"]))
 
 
 def _with_maps(piece: Any, maps: Mapping[int, Field]) -> Any:
@@ -83,19 +83,19 @@ def _with_maps(piece: Any, maps: Mapping[int, Field]) -> Any:
     piece = piece.copy(deep=False) if maps else piece
     for i, field in maps.items():
         try:
-            piece.isetitem(i, pandas.arrays.ArrowExtensionArray(_shaped(list(piece.iloc[:, i]), field)))
+            piece.isetitem(i, pandas.arrays.ArrowExtensionArray(shaped(list(piece.iloc[:, i]), field)))
         except (pyarrow.ArrowException, ValueError, OverflowError) as error:
             raise ValueError(*error.args, f"in column {piece.columns[i]}") from error
     return piece
 
 
-def _shaped(values: list[Any], field: Field | None) -> Any:
+def shaped(values: list[Any], field: Field | None) -> Any:
     """Only the shape is the field's. Given its types too, pyarrow would cut 1.5 to 1 without a word."""
     import numpy
     import pandas
     import pyarrow
 
-    if field is None or not _holds_map(field):
+    if field is None or not holds_map(field):
         keeps_nan = field is not None and field["field_type"] in ("float", "double")
         return pyarrow.array(
             [None if each is pandas.NA else each for each in values], from_pandas=not keeps_nan
@@ -116,7 +116,7 @@ def _shaped(values: list[Any], field: Field | None) -> Any:
     if kind == "struct":
         names = list(dict.fromkeys(chain.from_iterable(filled))) or [field["fields"][0]["name"]]
         members = [
-            _shaped([each.get(name) for each in filled], _named(field["fields"], name)) for name in names
+            shaped([each.get(name) for each in filled], named(field["fields"], name)) for name in names
         ]
         return pyarrow.StructArray.from_arrays(
             members, list(map(str, names)), mask=pyarrow.array(nulls, "bool")
@@ -127,9 +127,9 @@ def _shaped(values: list[Any], field: Field | None) -> Any:
     )
     items = list(chain.from_iterable(filled))
     if kind == "list":
-        return pyarrow.ListArray.from_arrays(offsets, _shaped(items, field["fields"][0]))
+        return pyarrow.ListArray.from_arrays(offsets, shaped(items, field["fields"][0]))
     if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in items):
         raise ValueError("a map is a dictionary, or a list of pairs")
-    keys, held = (_shaped([pair[i] for pair in items], field["fields"][i]) for i in (0, 1))
+    keys, held = (shaped([pair[i] for pair in items], field["fields"][i]) for i in (0, 1))
     # Where there is no key its type is a guess, and must not be null.
     return pyarrow.MapArray.from_arrays(offsets, keys if items else pyarrow.array([], "string"), held)

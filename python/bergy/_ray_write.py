@@ -106,7 +106,7 @@ def write(
         def commit() -> RowCounts:
             counts = job.commit(own or target, outputs)
             if own and isinstance(target, Table):
-                target._native = own.commit_transaction()._native
+                target._move_to(own.commit_transaction()._native)
             return counts
 
         return commit_or_discard(table, outputs, commit)

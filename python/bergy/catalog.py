@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import threading
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,10 @@ from typing import Any
 
 from bergy import _native, _pyiceberg
 from bergy._arguments import Properties, names_list, properties_text
+from bergy._display import counted
+from bergy._frames import Frame, rows_in_memory
+from bergy._placeholders import Params
+from bergy._sql_commits import SqlCommits
 from bergy.errors import (
     NamespaceAlreadyExistsError,
     NamespaceNotEmptyError,
@@ -52,6 +57,8 @@ def connect(
     relocate: Mapping[str, Path] | None = None,
 ) -> Catalog:
     """Opens a catalog, as the command's options do. Nothing is created before a first write.
+
+    So a mistyped folder is an empty warehouse, not an error: the catalog's `repr` shows the absolute path.
 
     `warehouse` is a folder or a bucket's URL: $BERGY_WAREHOUSE, or else ./warehouse. `catalog` is a SQLite,
     PostgreSQL or REST URI, "glue:", or a name from .bergy.yaml or .pyiceberg.yaml: $BERGY_CATALOG, or else
@@ -112,6 +119,7 @@ class Catalog:
         self._native = _native.Warehouse.open(warehouse, catalog, properties, relocate, threads, memory_limit)
         self._limits = relocate, threads, memory_limit
         self._local = threading.local()
+        self._sql_commits = SqlCommits()
 
     def _table(self, native: _native.Table) -> Table:
         return Table(native, self)
@@ -121,20 +129,25 @@ class Catalog:
         """Its name in a SQLite or PostgreSQL database, and in SQL."""
         return self._native.settings()["catalog-name"]
 
-    def sql(self, script: str) -> SqlResult:
+    def sql(
+        self, script: str, params: Params | None = None, *, frames: Mapping[str, Frame] | None = None
+    ) -> SqlResult:
         """Runs whatever `bergy sql` does, in this thread's own session.
 
-        `bergy.literal` quotes a value for it.
+        `params` are values: a list for each `?`, or a dictionary for each `$name`. `frames` are read as
+        tables: `sql("SELECT * FROM $df WHERE id > ?", [5], frames={"df": df})`. See `Session.sql`.
+
+        A `Table` that was loaded before does not show what this commits until its `refresh()`.
         """
         # A forked child lacks the threads of its parent's session.
         if getattr(self._local, "pid", None) != os.getpid():
             self._local.session, self._local.pid = self.session(), os.getpid()
         session: Session = self._local.session
-        return session.sql(script)
+        return session.sql(script, params, frames=frames)
 
     def session(self) -> Session:
         """A new SQL session, apart from that of `sql`."""
-        return Session(_native.Session(self._native))
+        return Session(_native.Session(self._native), self._sql_commits, self._limits[1:])
 
     def load_table(self, identifier: Name | Path) -> Table:
         """By its name, or for reading by the path of its folder or of a metadata file."""
@@ -183,11 +196,19 @@ class Catalog:
         """Creates an empty table, and its namespace if that is missing.
 
         `partition_spec` is as "day(ts), bucket(16, id)" and `sort_order` as "ts DESC, id", or they are
-        PyIceberg's.
+        PyIceberg's. Of a frame only the schema is taken, and a warning says so if it has rows.
         """
-        return self.create_table_transaction(
+        table = self.create_table_transaction(
             identifier, schema, location, partition_spec, sort_order, properties
         ).commit_transaction()
+        if rows := rows_in_memory(schema):
+            logging.getLogger("bergy").warning(
+                "%s is empty: create_table took only the schema of the frame, not its %s; call append(frame) "
+                "on the table, or on create_table_transaction() to do both in one commit",
+                table._native.name(),
+                counted(rows, "row"),
+            )
+        return table
 
     def create_table_if_not_exists(
         self, identifier: Name, schema: SchemaLike, *more: Any, **named: Any

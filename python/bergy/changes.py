@@ -176,6 +176,7 @@ class Changes:
         df: Frame,
         join_cols: str | Iterable[str] | None = None,
         *,
+        key: str | Iterable[str] | None = None,
         snapshot_properties: Properties | None = None,
         branch: str = "main",
         timezone: str | tzinfo = "UTC",
@@ -183,12 +184,17 @@ class Changes:
     ) -> UpsertResult:
         """Replaces the rows that have the same key, whole, and adds the others.
 
-        The key is the table's identifier fields unless it is given. Null equals null, and a key that is in
-        `df` twice is an error. For other rules, use MERGE in `Catalog.sql`.
+        The key is the table's identifier fields unless it is given, as `key` or as PyIceberg's `join_cols`.
+        Null equals null, and a key that is in `df` twice is an error. A column that `df` lacks takes its
+        default or null, in replaced rows too. To keep its values, or for other rules, use MERGE:
+        `catalog.sql("MERGE INTO db.t t USING $df s ON ...", frames={"df": df})`.
         """
-        key, options = names_list(join_cols), append_options(timezone, allow_rounding)
+        if key is not None and join_cols is not None:
+            raise TypeError("give key or join_cols, not both")
+        columns = names_list(join_cols if key is None else key)
+        options = append_options(timezone, allow_rounding)
         added, removed = self._change_rows(
-            lambda tx: tx.upsert(capsules_of(df, tx.table().schema()), key, options),
+            lambda tx: tx.upsert(capsules_of(df, tx.table().schema()), columns, options),
             snapshot_properties,
             branch,
             df=df,

@@ -10,6 +10,7 @@ from bergy import _native, _pyiceberg
 from bergy._display import html_table
 from bergy._frames import ArrowStream, capsules_of, library_of, pyarrow_reader
 from bergy._pandas import pandas_as_arrow
+from bergy._records import is_records, records_as_arrow
 from bergy.errors import NotFoundError, ValidationError
 from bergy.quoting import Name, identifier, parts_of
 
@@ -162,6 +163,8 @@ def native_schema(given: Any, format_version: int) -> _native.Schema:
         return _native.Schema.from_arrow(next(capsules_of(polars.DataFrame(schema=given))), format_version)
     if library_of(given) == "pandas" and hasattr(given, "columns"):
         (given,) = pandas_as_arrow(given, in_pieces=False)
+    if is_records(given):
+        given = records_as_arrow(given)
     given = getattr(given, "base_schema", given)  # Ray wraps pyarrow's.
     if library_of(given) == "pyarrow":
         given = getattr(given, "schema", given)

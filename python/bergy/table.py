@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable
 from contextvars import ContextVar
@@ -25,7 +26,9 @@ from bergy.transaction import Transaction
 from bergy.verification import Repair, Verification
 
 if TYPE_CHECKING:
+    import pandas
     import polars
+    import pyarrow
 
     from bergy.catalog import Catalog
 
@@ -35,34 +38,53 @@ _CHANGING: ContextVar[tuple[str, ...]] = ContextVar("changing", default=())
 class Table(Changes):
     """A table as of its loading, its own last commit or `refresh()`. Safe to share between threads.
 
+    Reads do not see later commits, not even those of its own catalog's `sql()`, until `refresh()`. After one
+    of those, the first read logs a warning.
+
     A change works on the table as it is by then. After a conflict it is done again, if its rows can be read
     again. A pickled table is loaded afresh by whoever unpickles it.
     """
 
     def __init__(self, native: _native.Table, catalog: Catalog) -> None:
-        self._native = native
         self.catalog = catalog
+        self._may_warn = True
+        self._move_to(native)
+
+    def _move_to(self, native: _native.Table) -> None:
+        self._native = native
+        self._moved_at = self.catalog._sql_commits.now()
+
+    def _warn_if_behind(self) -> None:
+        name = self._native.name()
+        if self._may_warn and self.catalog._sql_commits.has_any_since(name, self._moved_at):
+            self._may_warn = False
+            logging.getLogger("bergy").warning(
+                "this Table shows %s as it was before sql() committed to it; call refresh() to move on", name
+            )
 
     def _run(self, step: Step[T], *, takes_turns: bool = True, may_run_again: bool = True) -> T:
         # A change that is made from within another's rows would wait for that one's turn to end.
         changing = _CHANGING.get()
         token = _CHANGING.set((*changing, self.uuid))
         try:
-            self._native, outcome = _native.change(
+            native, outcome = _native.change(
                 self._native, step, takes_turns and self.uuid not in changing, may_run_again
             )
         finally:
             _CHANGING.reset(token)
+        self._move_to(native)
         return outcome
 
     def _frozen(self) -> Table:
         """Another handle, which this one's commits do not move."""
-        return Table(self._native, self.catalog)
+        frozen = Table(self._native, self.catalog)
+        frozen._may_warn = False
+        return frozen
 
     def refresh(self) -> Self:
         """Moves on to the table as it is now."""
         with _narrowed(NoSuchTableError):
-            self._native = self._native.reload()
+            self._move_to(self._native.reload())
         return self
 
     def name(self) -> tuple[str, ...]:
@@ -118,6 +140,8 @@ class Table(Changes):
         """Chooses rows and columns. `at` is a snapshot's id, a branch, a tag or a time."""
         if snapshot_id is not None and at is not None:
             raise ValidationError("give snapshot_id or at, not both")
+        if snapshot_id is None and not isinstance(at, int):
+            self._warn_if_behind()
         choice = Choice(
             (),
             filter_text(row_filter, self.schema),
@@ -125,6 +149,14 @@ class Table(Changes):
             limit,
         )
         return Scan(self, choice).select(*names_list(selected_fields))
+
+    def to_arrow(self) -> pyarrow.Table:
+        """All the rows in memory, as `scan().to_arrow()`."""
+        return self.scan().to_arrow()
+
+    def to_pandas(self, **options: Any) -> pandas.DataFrame:
+        """All the rows in memory, as `scan().to_pandas()`."""
+        return self.scan().to_pandas(**options)
 
     def to_polars(self) -> polars.LazyFrame:
         """A lazy frame that pushes its columns, filters and limit down."""
@@ -147,6 +179,8 @@ class Table(Changes):
         Three columns are added: `_change_type`, `_change_ordinal` and `_commit_snapshot_id`. A deleted and an
         inserted row that agree on `key` are an update. With `follow` the rows go on as commits come.
         """
+        if not follow:
+            self._warn_if_behind()
         arguments = version_text(start), version_text(end), names_list(key), carry_overs, follow
         return Rows(partial(self._native.changes, *arguments), has_end=not follow)
 
@@ -156,11 +190,13 @@ class Table(Changes):
 
     def current_snapshot(self) -> Snapshot | None:
         """None before the first rows."""
+        self._warn_if_behind()
         members = self._native.current_snapshot()
         return Snapshot(**members) if members else None
 
     def snapshots(self) -> list[Snapshot]:
         """Oldest first."""
+        self._warn_if_behind()
         return [Snapshot(**members) for members in self._native.snapshots()]
 
     def snapshot_by_id(self, snapshot_id: int) -> Snapshot | None:
@@ -192,6 +228,7 @@ class Table(Changes):
     @property
     def inspect(self) -> Inspect:
         """The metadata tables, as in `table.inspect.files()`."""
+        self._warn_if_behind()
         return Inspect(self._native)
 
     @property

@@ -91,5 +91,5 @@ def commit_together(*transactions: Transaction) -> list[Table]:
     tables = []
     for transaction, native in zip(transactions, committed, strict=True):
         tables.append(transaction._origin or transaction._catalog._table(native))
-        tables[-1]._native = native
+        tables[-1]._move_to(native)
     return tables

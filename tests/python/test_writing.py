@@ -94,7 +94,7 @@ def failing():
             bergy.ValidationError,
             "UTF-8",
         ),
-        (lambda: [{"id": 1}], TypeError, "cannot come from dict"),
+        (lambda: {"id": [1]}, TypeError, "cannot come from dict"),
         (lambda: "rows.csv", TypeError, "cannot come from str"),
         (lambda: pl.Series([1]), TypeError, "to_frame"),
         (
