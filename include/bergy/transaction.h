@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -100,6 +101,9 @@ class Transaction {
 
   // The changes are made in order. An unsafe one is refused with the reason.
   Status ChangeSchema(const std::vector<SchemaChange>& changes);
+  // Makes one of the table's other schemas current again, and with it the values of columns that were dropped
+  // since. Without an id, it is the one before the current one. Refused unless all rows are sure to fit.
+  Status RestoreSchema(std::optional<int> schema_id = std::nullopt);
 
   // A field is a term such as "hour(ts)" or "bucket(16, id) AS shard"; an old one may also be given by its
   // name. Files stay in the partitions that they were written to.

@@ -199,7 +199,12 @@ std::string Suggestion(std::string_view name, std::span<const std::string> candi
     size_t distance = EditDistance(wanted, other);
     if (distance >= std::max(wanted.size(), other.size())) continue;  // Nothing in common.
     const bool is_prefix = wanted.starts_with(other) || other.starts_with(wanted);
-    if (is_prefix && std::min(wanted.size(), other.size()) >= 3) distance = std::min<size_t>(distance, 2);
+    const bool is_swap = distance == 1 && std::ranges::is_permutation(wanted, other);
+    if (is_prefix && std::min(wanted.size(), other.size()) >= 3) {
+      distance = std::min<size_t>(distance, 2);
+    } else if (most_edits == 0 && !is_swap && 3 * distance > std::max(wanted.size(), other.size())) {
+      continue;  // An edit or two turn a short name into many unrelated ones.
+    }
     if (distance < least) {
       least = distance;
       nearest = &candidate;

@@ -194,7 +194,10 @@ class Copier {
 Result<Copied> CopyIntoCatalog(const Table& table, const std::string& destination) {
   const WarehouseState& warehouse = *table.state().warehouse;
   const TableName name = TRY(ResolveTableName(warehouse, destination));
-  TRY(CheckNameIsFree(warehouse, name));
+  const Status is_free = CheckNameIsFree(warehouse, name);
+  if (FailedWith(is_free, ErrorKind::kAlreadyExists))
+    return AlreadyExists("{}; drop or rename it first", is_free.error().message);
+  TRY(is_free);
   Copied copied = TRY(Copier(table, TRY(warehouse.catalog->DefaultLocation(name))).Run());
   TRY(warehouse.catalog->RegisterTable(name, copied.metadata_location, ""));
   return copied;

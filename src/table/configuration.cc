@@ -107,6 +107,24 @@ Result<Properties> NamedCatalogProperties(const std::string& name) {
   return NotFound("no catalog {} in .bergy.yaml or .pyiceberg.yaml{}", name, Suggestion(name, names));
 }
 
+// Other keys may be meant for another program or a server, so only a near miss is worth a word.
+void WarnOfMisspeltSettings(const Properties& settings, const Context& context) {
+  static const std::vector<std::string> kKnown = Split(
+      "uri warehouse catalog-name fsync spill.dir manifest-cache.size ssl.cabundle jdbc.user jdbc.password "
+      "token credential oauth2-server-uri scope audience resource rest.sigv4-enabled rest.signing-region "
+      "rest.signing-name auth.type ssl.client.cert ssl.client.key http.timeout rest-page-size "
+      "rest-scan-planning-timeout glue.region glue.endpoint glue.id glue.skip-archive s3.anonymous "
+      "s3.access-key-id s3.secret-access-key s3.session-token s3.profile-name s3.role-arn s3.endpoint "
+      "s3.region s3.path-style-access s3.force-virtual-addressing s3.proxy-uri s3.connect-timeout "
+      "s3.request-timeout s3.sse.type s3.sse.key gcs.oauth2.token gcs.no-auth adls.sas-token "
+      "adls.account-key adls.tenant-id adls.client-id adls.client-secret",
+      ' ');
+  for (const auto& [key, value] : settings) {
+    const std::string hint = std::ranges::contains(kKnown, key) ? "" : Suggestion(key, kKnown, 1);
+    if (!hint.empty()) context.Warn(std::format("bergy has no setting {}{}", key, hint));
+  }
+}
+
 }  // namespace
 
 Result<WarehouseState> OpenWarehouseState(const Options& options) {
@@ -126,6 +144,7 @@ Result<WarehouseState> OpenWarehouseState(const Options& options) {
   std::vector<Relocation> relocations = options.relocations;
   for (Relocation& relocation : relocations) relocation.to = CanonicalLocation(relocation.to);
   const Context context = TRY(MakeContext(merged));
+  WarnOfMisspeltSettings(options.properties, context);
   const StorageMaker make_storage = [local = MakeLocalStorage(fsync == "true"), relocations,
                                      context](SettingsSource settings) {
     return MakeRelocatedStorage(MakeAnyStorage(local, std::move(settings), context), relocations);

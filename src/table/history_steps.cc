@@ -3,6 +3,7 @@
 #include "commit/edit_builder.h"
 #include "commit/ref_intents.h"
 #include "metadata/properties.h"
+#include "table/names.h"
 #include "table/state.h"
 
 namespace bergy {
@@ -10,8 +11,7 @@ namespace {
 
 Result<int64_t> SnapshotIdAt(const TransactionState& state, const VersionName& version) {
   const TableMetadata& table = TRY(StillOpen(state))->staged();
-  const Snapshot* target =
-      TRY(At(state.table.display_name, ResolveVersion(table, version, TRY(TimeZone::Local())))).snapshot;
+  const Snapshot* target = TRY(VersionNamed(table, state.table.display_name, version)).snapshot;
   if (target == nullptr) return NotFound("{} has no snapshot", state.table.display_name);
   return target->id;
 }
@@ -45,6 +45,27 @@ Status SetRef(const TransactionState& state, const std::string& name, bool is_br
                                      options.replace || starts_empty));
 }
 
+// Whoever goes back to before DROP COLUMN expects the column.
+void WarnOfDroppedColumns(const TransactionState& state) {
+  const TableMetadata& table = state.pending->staged();
+  const Schema* then = table.FindSchema(table.Head()->schema_id.value_or(table.current_schema_id));
+  if (then == nullptr) return;
+  for (const FieldPath& column : AllFields(then->fields)) {
+    if (FindField(table.schema().fields, column.field->id)) continue;
+    state.pending->context().Warn(std::format(
+        "a rollback does not change the schema, so column {} stays dropped; to get it back, run: bergy "
+        "rollback {} --schema {}",
+        column.name, QuoteForShell(state.table.display_name), then->id));
+    return;
+  }
+}
+
+Status MakeCurrent(const TransactionState& state, const VersionName& version, bool must_be_ancestor) {
+  TRY(AddStep(state, SetCurrentSnapshotIntent(TRY(SnapshotIdAt(state, version)), must_be_ancestor)));
+  WarnOfDroppedColumns(state);
+  return {};
+}
+
 }  // namespace
 
 Status Transaction::UseBranch(std::string_view branch) {
@@ -70,11 +91,11 @@ Status Transaction::StageAs(std::string_view wap_id) {
 }
 
 Status Transaction::RollbackTo(const VersionName& version) {
-  return AddStep(*state_, SetCurrentSnapshotIntent(TRY(SnapshotIdAt(*state_, version)), true));
+  return MakeCurrent(*state_, version, /*must_be_ancestor=*/true);
 }
 
 Status Transaction::SetCurrentSnapshot(const VersionName& version) {
-  return AddStep(*state_, SetCurrentSnapshotIntent(TRY(SnapshotIdAt(*state_, version)), false));
+  return MakeCurrent(*state_, version, /*must_be_ancestor=*/false);
 }
 
 Status Transaction::CreateBranch(std::string_view name, const RefOptions& options) {

@@ -1,9 +1,11 @@
 #include "table/names.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 #include "base/tokens.h"
+#include "table/open_catalog.h"
 
 namespace bergy {
 namespace {
@@ -29,6 +31,15 @@ Result<Namespace> ResolveLevels(const WarehouseState& warehouse, Namespace typed
   if (auto space = BestMatch(known, typed, alike)) return *std::move(space);
   if (typed.size() > 1 && EqualsIgnoreCase(typed[0], warehouse.catalog_name)) typed.erase(typed.begin());
   return BestMatch(known, typed, alike).value_or(typed);
+}
+
+// The wrong folder would otherwise pass for an empty warehouse.
+std::string MissingWarehouseHint(const WarehouseState& warehouse) {
+  const std::string file = SqliteFileIn(warehouse.settings).value_or("");
+  std::error_code error;
+  if (file.empty() || std::filesystem::exists(file, error)) return "";
+  return warehouse.settings.contains("uri") ? "; there is no catalog at " + file
+                                            : "; there is no warehouse at " + WarehouseIn(warehouse.settings);
 }
 
 }  // namespace
@@ -85,11 +96,12 @@ Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& tabl
   if (spaces.size() > kMostListings) spaces = {table.space};
   for (const Namespace& space : spaces) {
     for (const std::string& name : warehouse.catalog->ListTables(space).value_or({})) {
-      // A shared namespace would make any two short names look alike.
-      if (!Suggestion(table.name, {&name, 1}).empty()) near.push_back(ToString({space, name}));
+      // A shared namespace would make any two short names look alike, so it only excuses a single slip.
+      const bool is_slip = space == table.space && !Suggestion(table.name, {&name, 1}, 1).empty();
+      if (is_slip || !Suggestion(table.name, {&name, 1}).empty()) near.push_back(ToString({space, name}));
     }
   }
-  error.message += Suggestion(ToString(table), near, /*most_edits=*/1000);
+  error.message += Suggestion(ToString(table), near, /*most_edits=*/1000) + MissingWarehouseHint(warehouse);
   return error;
 }
 
@@ -98,8 +110,20 @@ Error WithNamespaceSuggestion(const WarehouseState& warehouse, const Namespace& 
   std::vector<std::string> known;
   for (const Namespace& each : warehouse.catalog->ListNamespaces().value_or({}))
     known.push_back(DottedName(each));
-  error.message += Suggestion(DottedName(space), known);
+  error.message += Suggestion(DottedName(space), known) + MissingWarehouseHint(warehouse);
   return error;
+}
+
+Result<TableVersion> VersionNamed(const TableMetadata& table, const std::string& table_name,
+                                  std::string_view version) {
+  constexpr size_t kFewestDigits = 4;
+  Result<TableVersion> found = At(table_name, ResolveVersion(table, version, TRY(TimeZone::Local())));
+  if (!FailedWith(found, ErrorKind::kNotFound) || version.size() < kFewestDigits) return found;
+  for (const auto& snapshot : table.snapshots) {
+    if (std::to_string(snapshot->id).starts_with(version))
+      return NotFound("{}: no snapshot {}; did you mean {}?", table_name, version, snapshot->id);
+  }
+  return found;
 }
 
 std::optional<std::pair<Table, std::string>> BranchNamed(const Warehouse& warehouse, std::string_view name) {

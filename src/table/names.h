@@ -22,6 +22,10 @@ Status CheckNameIsFree(const WarehouseState& warehouse, const TableName& table);
 Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& table, Error error);
 Error WithNamespaceSuggestion(const WarehouseState& warehouse, const Namespace& space, Error error);
 
+// As ResolveVersion, with a suggestion for an id that was cut short. Errors start with `table_name`.
+Result<TableVersion> VersionNamed(const TableMetadata& table, const std::string& table_name,
+                                  std::string_view version);
+
 // The table and the branch that a name such as db.t.branch_audit stands for, if there is a table db.t.
 std::optional<std::pair<Table, std::string>> BranchNamed(const Warehouse& warehouse, std::string_view name);
 

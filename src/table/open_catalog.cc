@@ -40,6 +40,10 @@ Result<std::string> SqlitePathOf(std::string_view uri) {
                             std::filesystem::is_directory("/" + first_folder, error);
     return CanonicalLocation(means_root ? "/" + path : path);
   }
+  const std::string_view address = uri.substr(0, uri.find('/'));
+  if (ParseNumber<int>(address.substr(address.rfind(':') + 1)) && !uri.contains('@'))
+    return Unsupported("catalog {0} needs a scheme; for a REST catalog, say http://{0} or https://{0}",
+                       address);
   // The rest of a URI may hold a password.
   return Unsupported(
       "catalogs of the kind {}: are not supported; bergy has SQLite, PostgreSQL, REST and Glue",

@@ -147,7 +147,10 @@ Result<RowCounts> Transaction::Upsert(arrow::RecordBatchReader& rows, const std:
   return CountsOf([&]() -> Result<Changed> {
     const Table staged = TRY(table());
     TRY(CheckHasKey(*rows.schema(), staged.schema(), key));
-    return UpsertPlain(*this, TRY(PlainRows(staged, rows, options)), key);
+    const std::set<std::string> lacked = ColumnsLacked(staged.schema().fields, rows.schema()->field_names());
+    const Changed changed = TRY(UpsertPlain(*this, TRY(PlainRows(staged, rows, options)), key));
+    WarnOfLackedColumns(lacked, changed.rows.removed, ContextOf(staged));
+    return changed;
   });
 }
 

@@ -19,6 +19,11 @@ Result<Changed> OverwritePlain(Transaction& transaction, BatchStream rows, const
 Result<Changed> OverwritePartitionsPlain(Transaction& transaction, BatchStream rows);
 Result<Changed> UpsertPlain(Transaction& transaction, BatchStream rows, const std::vector<std::string>& key);
 
+// The columns that an input with these names leaves out.
+std::set<std::string> ColumnsLacked(std::span<const Field> columns, std::span<const std::string> given);
+// An upsert replaces whole rows, which surprises whoever meant to correct a few columns.
+void WarnOfLackedColumns(const std::set<std::string>& lacked, int64_t rows_replaced, const Context& context);
+
 // The ids of these columns, or if there are none of the identifier fields.
 Result<std::vector<int>> KeyIdsOf(const Schema& schema, const std::vector<std::string>& key);
 

@@ -11,6 +11,7 @@
 #include "metadata/metadata_json.h"
 #include "scan/metadata_table.h"
 #include "scan/table_scan.h"
+#include "table/names.h"
 #include "table/state.h"
 
 namespace bergy {
@@ -45,9 +46,7 @@ Result<Filter> BindFilter(std::string_view text, const Schema& schema, std::stri
 }
 
 Result<ScanSpec> SpecOf(const Table& table, const ScanOptions& options) {
-  const TimeZone zone = TRY(TimeZone::Local());
-  ScanSpec spec =
-      QueryScan(table, TRY(At(table.name(), ResolveVersion(MetadataIn(table), options.at, zone))));
+  ScanSpec spec = QueryScan(table, TRY(VersionNamed(MetadataIn(table), table.name(), options.at)));
   spec.filter = TRY(BindFilter(options.filter, *spec.version.schema));
   if (options.limit && *options.limit < 0) return Invalid("a limit cannot be negative");
   if (options.columns.empty()) return spec;

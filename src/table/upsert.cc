@@ -1,6 +1,7 @@
 // Replacing rows by key.
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
+#include "base/text.h"
 #include "base/tokens.h"
 #include "columns/arrow_types.h"
 #include "columns/cells.h"
@@ -119,6 +120,23 @@ Result<std::vector<int>> KeyIdsOf(const Schema& schema, const std::vector<std::s
                       .field->id);
   }
   return ids;
+}
+
+std::set<std::string> ColumnsLacked(std::span<const Field> columns, std::span<const std::string> given) {
+  std::set<std::string> lacked(std::from_range, FieldNames(columns));
+  for (const std::string& name : given) {
+    if (const std::optional<size_t> column = FindByName(columns, name)) lacked.erase(columns[*column].name);
+  }
+  return lacked;
+}
+
+void WarnOfLackedColumns(const std::set<std::string>& lacked, int64_t rows_replaced, const Context& context) {
+  if (lacked.empty() || rows_replaced == 0) return;
+  context.Warn(std::format(
+      "the input lacks {} {}, now null or the default in {} that it replaced; MERGE in SQL changes only the "
+      "columns that it names",
+      lacked.size() == 1 ? "column" : "columns", Join(std::vector(lacked.begin(), lacked.end()), ", "),
+      Counted(rows_replaced, "row")));
 }
 
 Result<Changed> UpsertPlain(Transaction& transaction, BatchStream rows, const std::vector<std::string>& key) {

@@ -39,6 +39,8 @@ TEST(Text, SuggestsOnlyWhatIsNear) {
   const std::vector<std::string> names = {"amount", "customer", "id"};
   EXPECT_EQ(Suggestion("amuont", names), "; did you mean amount?");
   EXPECT_EQ(Suggestion("zz", names), "");
+  EXPECT_EQ(Suggestion("di", names), "; did you mean id?");
+  EXPECT_EQ(Suggestion("ix", names), "");
 }
 
 TEST(Text, SizesHaveDecimalAndBinaryUnits) {
