@@ -42,6 +42,9 @@ struct LoadOptions {
   Properties types;                  // Of new columns, by name: {"price", "decimal(9, 2)"}.
   bool guess_header = true;          // Pass over a title, and refuse a header that looks like data.
   std::vector<std::string> columns;  // Of a CSV file that has no header.
+
+  std::string escape;            // Of CSV: one character that takes the meaning from a quote within quotes.
+  std::int64_t skip_footer = 0;  // Rows at the end of a CSV file to leave out. Empty ones do not count.
 };
 
 struct LoadResult {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/text.h"
 #include "commit/stream_marks.h"
 #include "ingest/sink.h"
 #include "ingest/source.h"
@@ -14,6 +15,7 @@ namespace {
 
 Status CheckIngestOptions(const std::string& source, const IngestOptions& options) {
   if (options.load.overwrite) return Invalid("a stream cannot overwrite its table");
+  if (options.load.skip_footer != 0) return Invalid("a stream has no footer to skip");
   if (options.batch_rows < 1 || options.interval_ms < 0)
     return Invalid("a batch needs 1 row or more, and an interval of 0 or more");
   if (options.keep_snapshots && (*options.keep_snapshots < 1 || !options.upkeep))
@@ -38,6 +40,8 @@ Result<std::unique_ptr<Source>> OpenSource(const std::string& source, const Inge
   const std::optional<std::string> path = LocalPath(source.empty() ? "-" : source);
   if (!path) return Unsupported("ingesting from {}: is not supported", SchemeOf(source));
   std::error_code error;
+  if (path->find_first_of("*?[") != std::string::npos && !std::filesystem::exists(*path, error))
+    return NotFound("no file {}; ingest takes no pattern, so give the folder", *path);
   return (std::filesystem::is_directory(*path, error) ? OpenFolderSource : OpenFileSource)(*path, options,
                                                                                            std::move(rules));
 }
@@ -61,6 +65,8 @@ class Pump {
     TRY(feed_.outcome());
     return result_;
   }
+
+  const IngestResult& so_far() const { return result_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -107,6 +113,42 @@ class Pump {
   Clock::time_point last_commit_ = Clock::now();
 };
 
+// A mistyped id reads its source again from the start.
+void WarnIfNewAmongStreams(const Table& table, const std::string& id) {
+  if (id.empty() || MarkIn(table.properties(), id).epoch > 0) return;
+  const std::string pattern = StreamKey("*", "epoch");
+  const std::string start = pattern.substr(0, pattern.find('*'));
+  const std::string end = pattern.substr(start.size() + 1);
+  std::vector<std::string> others;
+  for (const auto& [key, value] : table.properties()) {
+    if (key.size() >= pattern.size() && key.starts_with(start) && key.ends_with(end))
+      others.push_back(key.substr(start.size(), key.size() - start.size() - end.size()));
+  }
+  if (others.empty()) return;
+  ContextOf(table).Warn(std::format("stream {} is new, so its source is read from the start; {} also has {}",
+                                    id, table.name(), Join(others, ", ")));
+}
+
+// For a run that failed after it had committed. `before` is the table as the run found it.
+std::string RerunAdvice(std::string_view table, const std::optional<Target>& before,
+                        const IngestOptions& options, const IngestResult& done) {
+  const bool is_repeatable = !options.id.empty() || !options.load.key.empty() || options.debezium ||
+                             options.kafka.contains("group.id");
+  if (is_repeatable || done.counts.rows_added == 0) return "";
+  const Snapshot* head = before ? MetadataIn(before->table).Head(before->branch) : nullptr;
+  std::string undo = std::format("{} TABLE {}", before ? "TRUNCATE" : "DROP", table);
+  if (head != nullptr && before->branch == kMainBranch) {
+    undo = std::format("bergy rollback {} --to {}", QuoteForShell(table), head->id);
+  } else if (head != nullptr) {
+    undo = std::format("ALTER TABLE {} REPLACE BRANCH {} AS OF VERSION {}", before->table.name(),
+                       before->branch, head->id);
+  }
+  return std::format(
+      "\nA new run would add the {} that this one committed again; with --id NAME a run goes on where the "
+      "last one stopped. To undo all commits since this one began: {}",
+      Counted(done.counts.rows_added, "row"), undo);
+}
+
 Result<IngestResult> RunStream(const Warehouse& warehouse, std::string_view table,
                                const std::string& source_name, const IngestOptions& options) {
   TRY(CheckIngestOptions(source_name, options));
@@ -120,9 +162,15 @@ Result<IngestResult> RunStream(const Warehouse& warehouse, std::string_view tabl
   std::optional<RejectsFile> rejects;
   if (!options.rejects.empty()) rejects.emplace(TRY(RejectsFile::Open(options.rejects)));
   Sink sink(warehouse, std::string(table), options, *source, std::move(rejects));
+  if (target) WarnIfNewAmongStreams(target->table, options.id);
   Position start = target ? TRY(sink.Attach(*target)) : Position();
 
-  const IngestResult result = TRY(Pump(*source, sink, options, context).Run(std::move(start)));
+  Pump pump(*source, sink, options, context);
+  Result<IngestResult> result = pump.Run(std::move(start));
+  if (!result) {
+    result.error().message += RerunAdvice(table, target, options, pump.so_far());
+    return result;
+  }
   sink.Finish([&] { return (options.stop && *options.stop) || !context.CheckCancelled(); });
   return result;
 }

@@ -20,11 +20,27 @@ std::string TextOf(const CsvRecord& record, char delimiter) {
   return Join(cells, {&delimiter, 1});
 }
 
+Result<char> EscapeOf(const std::string& given) {
+  if (given.empty()) return '"';
+  if (given.size() == 1 && !IsSpace(given[0])) return given[0];
+  return Invalid("the escape must be one character, not {}", Excerpt(given));
+}
+
 }  // namespace
+
+Failure FailureOfLoad(const CsvBlock::Fault& fault) {
+  return Invalid("{} (bergy ingest --rejects FILE sets such lines aside)", fault.message);
+}
 
 Result<CsvFile> CsvFile::Open(ByteStream bytes, const LoadOptions& options, std::span<const Field> columns,
                               const Context& context) {
-  CsvFile csv(CsvRecords(TRY(TextInput::Open(std::move(bytes), options.encoding)), LongestRecord(context)));
+  constexpr int64_t kLongestFooter = 1000;
+  if (options.skip_footer < 0 || options.skip_footer > kLongestFooter)
+    return Invalid("a footer has 0 to {} rows, not {}", kLongestFooter, options.skip_footer);
+  const char escape = TRY(EscapeOf(options.escape));
+  CsvFile csv(
+      CsvRecords(TRY(TextInput::Open(std::move(bytes), options.encoding)), LongestRecord(context), escape));
+  csv.footer_rows_ = options.skip_footer;
   csv.null_texts_ = options.null_texts;
   csv.keeps_empty_rows_ = options.keep_empty_rows;
   for (int64_t i = 0; i < options.skip_lines && !TRY(csv.records_.Peek()).empty(); ++i)
@@ -34,7 +50,8 @@ Result<CsvFile> CsvFile::Open(ByteStream bytes, const LoadOptions& options, std:
   csv.places_ = std::ranges::to<std::vector>(std::views::iota(size_t{0}, csv.names_.size()));
   if (!csv.names_.empty()) return csv;
   const bool guesses = options.guess_header && options.skip_lines == 0;
-  const size_t titles = guesses ? CountTitleRecords(TRY(csv.records_.Peek()), csv.delimiter_, columns) : 0;
+  const size_t titles =
+      guesses ? CountTitleRecords(TRY(csv.records_.Peek()), csv.delimiter_, escape, columns) : 0;
   for (size_t i = 0; i <= titles; ++i) TRY(csv.NextFilled());
   if (titles > 0) {
     csv.warnings_.push_back(
@@ -43,6 +60,11 @@ Result<CsvFile> CsvFile::Open(ByteStream bytes, const LoadOptions& options, std:
                     csv.record_.line));
   }
   TRY(csv.ReadHeader());
+  // Matching so many names takes minutes. A table that is wider already can still be loaded.
+  constexpr size_t kWidestHeader = 10'000;
+  if (csv.names_.size() > std::max(kWidestHeader, columns.size()))
+    return Invalid("line {} names {}, and the most is {}; are the line ends missing?", csv.header_line_,
+                   Counted(std::ssize(csv.names_), "column"), WithThousands(kWidestHeader));
   TRY(csv.CheckIsHeader(guesses, columns));
   return csv;
 }
@@ -51,7 +73,7 @@ Status CsvFile::ChooseDelimiter(const std::string& given) {
   const std::string_view text = TRY(records_.Peek());
   // Excel's way to name it.
   const bool has_hint = text.size() > 5 && EqualsIgnoreCase(text.substr(0, 4), "sep=") && IsSpace(text[5]);
-  delimiter_ = has_hint ? text[4] : LikeliestDelimiter(text);
+  delimiter_ = has_hint ? text[4] : LikeliestDelimiter(text, records_.escape());
   if (given == "tab" || given == "\\t") {
     delimiter_ = '\t';
   } else if (given.size() == 1 && !std::string_view("\"\r\n").contains(given[0])) {
@@ -68,6 +90,18 @@ Status CsvFile::NextFilled() {
   }
   return Invalid("the file is empty{}, and a CSV file needs a header",
                  records_.line() > 1 ? std::format(" from line {} on", records_.line()) : "");
+}
+
+Result<bool> CsvFile::NextAboveFooter(bool reads_on) {
+  while (TRY(records_.Next(delimiter_, record_, reads_on))) {
+    if (footer_rows_ == 0 || record_.IsBlank() || record_.text == "\x1A") return true;
+    held_back_.push_back(record_);
+    if (std::ssize(held_back_) <= footer_rows_) continue;
+    record_ = std::move(held_back_.front());
+    held_back_.pop_front();
+    return true;
+  }
+  return false;
 }
 
 Result<bool> CsvFile::NextStartsWithValue() {
@@ -146,10 +180,11 @@ Status CsvFile::CheckRecord() const {
   const bool has_enough = record_.cells.size() >= width;
   if (has_enough && Trim(std::string_view(record_.text).substr(record_.cells[width - 1].end)).empty())
     return {};
-  const char* const hint = has_enough
-                               ? "is a delimiter left unquoted, is it another (--delimiter), or is the "
-                                 "header a title (--skip-lines)?"
-                               : "is the row cut short or a footer, or is the header a title (--skip-lines)?";
+  const char* const hint =
+      has_enough
+          ? "is a delimiter left unquoted, is it another (--delimiter), or is the "
+            "header a title (--skip-lines)?"
+          : "is the row cut short or a footer (load --skip-footer), or is the header a title (--skip-lines)?";
   return Invalid("line {} has {}, but {} names {}; {}", record_.line,
                  Counted(std::ssize(record_.cells), "cell"),
                  header_line_ > 0 ? std::format("the header on line {}", header_line_) : "--columns",
@@ -181,8 +216,7 @@ Result<std::optional<CsvBlock>> CsvFile::NextBlock() {
   std::vector<arrow::StringBuilder> builders;
   while (builders.size() < names_.size()) builders.emplace_back(Pool());
   CsvBlock block;
-  for (size_t bytes = 0;
-       bytes < kBlockBytes && TRY(records_.Next(delimiter_, record_, block.lines.empty()));) {
+  for (size_t bytes = 0; bytes < kBlockBytes && TRY(NextAboveFooter(block.lines.empty()));) {
     if (IsLeftOut()) continue;
     if (const Status checked = CheckRecord(); !checked) {
       block.fault = {checked.error().message, record_.line, TextOf(record_, delimiter_)};

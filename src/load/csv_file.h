@@ -1,6 +1,8 @@
 // CSV text as named columns of text.
 #pragma once
 
+#include <deque>
+
 #include "bergy/load.h"
 #include "columns/batches.h"
 #include "load/csv_records.h"
@@ -19,6 +21,9 @@ struct CsvBlock {
   };
   std::optional<Fault> fault;
 };
+
+// For a load, which unlike a stream cannot go on after a fault.
+Failure FailureOfLoad(const CsvBlock::Fault& fault);
 
 class CsvFile {
  public:
@@ -43,6 +48,7 @@ class CsvFile {
 
   Status ChooseDelimiter(const std::string& given);
   Status NextFilled();
+  Result<bool> NextAboveFooter(bool reads_on);
   Result<bool> NextStartsWithValue();
   Status ReadHeader();
   Status CheckIsHeader(bool doubts_all, std::span<const Field> columns) const;
@@ -59,6 +65,8 @@ class CsvFile {
   std::vector<size_t> places_;  // Of each among the cells. Those between must be empty.
   int64_t header_line_ = 0;
   CsvRecord record_;
+  int64_t footer_rows_ = 0;
+  std::deque<CsvRecord> held_back_;  // The last rows read, which are the footer if no more come.
 
   std::vector<std::string> warnings_;
   int64_t empty_rows_ = 0;

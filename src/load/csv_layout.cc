@@ -29,7 +29,7 @@ struct SampleRow {
   }
 };
 
-std::vector<SampleRow> SampleRows(std::string_view text, char delimiter) {
+std::vector<SampleRow> SampleRows(std::string_view text, char delimiter, char escape) {
   constexpr size_t kMostRows = 50;
   constexpr size_t kMostBytes = 256 << 10;
   // A sample that is cut would end in a row that is too short.
@@ -39,7 +39,7 @@ std::vector<SampleRow> SampleRows(std::string_view text, char delimiter) {
   bool was_blank = false;
   while (!text.empty() && rows.size() < kMostRows) {
     const std::optional<size_t> length =
-        ParseCsvRecord(text, delimiter, is_whole, record).value_or(std::nullopt);
+        ParseCsvRecord(text, delimiter, is_whole, record, escape).value_or(std::nullopt);
     if (!length) break;
     text.remove_prefix(*length);
     const bool follows_blank = std::exchange(was_blank, record.IsBlank());
@@ -86,11 +86,11 @@ bool IsPlainlyHeader(const SampleRow& row, std::span<const SampleRow> below, std
 
 // The one that gives the most lines one width, and of equals one that the first line has. Commas are the
 // likeliest to be mere text.
-char LikeliestDelimiter(std::string_view start) {
+char LikeliestDelimiter(std::string_view start, char escape) {
   char best = ',';
   int64_t best_score = 0;
   for (const char delimiter : kDelimiters) {
-    const std::vector<SampleRow> rows = SampleRows(start, delimiter);
+    const std::vector<SampleRow> rows = SampleRows(start, delimiter, escape);
     for (const SampleRow& row : rows) {
       const int64_t lines = std::ranges::count(rows, row.width, &SampleRow::width);
       const bool is_in_first = row.width == rows[0].width;
@@ -112,8 +112,9 @@ bool LooksLikeData(std::string_view cell) {
   return number.with_point || number.with_comma || ParseDateTime(cell) || !ReadLocalDate(cell).Any().empty();
 }
 
-size_t CountTitleRecords(std::string_view start, char delimiter, std::span<const Field> columns) {
-  const std::vector<SampleRow> sample = SampleRows(start, delimiter);
+size_t CountTitleRecords(std::string_view start, char delimiter, char escape,
+                         std::span<const Field> columns) {
+  const std::vector<SampleRow> sample = SampleRows(start, delimiter, escape);
   const std::span rows(sample);
   if (rows.size() < 2 || rows[0].NamesAll(columns)) return 0;
   // A title may happen to have as many cells as the header.

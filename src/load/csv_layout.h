@@ -8,7 +8,7 @@
 
 namespace bergy {
 
-char LikeliestDelimiter(std::string_view start);
+char LikeliestDelimiter(std::string_view start, char escape);
 
 // A number or a date, which a header seldom has.
 bool LooksLikeData(std::string_view cell);
@@ -17,6 +17,6 @@ bool CouldBeName(std::string_view cell);
 
 // How many records that are not blank stand above the header. None unless the header is plain to see.
 // `columns` are those of the table, if it exists.
-size_t CountTitleRecords(std::string_view start, char delimiter, std::span<const Field> columns);
+size_t CountTitleRecords(std::string_view start, char delimiter, char escape, std::span<const Field> columns);
 
 }  // namespace bergy

@@ -26,6 +26,24 @@ std::optional<size_t> TakeQuoted(std::string_view text, size_t open, std::string
   }
 }
 
+// The same, and slower. An escape before any other character is itself, as in Spark.
+std::optional<size_t> TakeEscaped(std::string_view text, size_t open, char escape, std::string& content) {
+  for (size_t at = open + 1; at < text.size(); ++at) {
+    const char next = at + 1 < text.size() ? text[at + 1] : '\n';
+    if ((text[at] == escape && (next == '"' || next == escape)) || (text[at] == '"' && next == '"')) {
+      ++at;
+    } else if (text[at] == '"') {
+      return at + 1;
+    }
+    content += text[at];
+  }
+  return std::nullopt;
+}
+
+std::string_view EscapeHint(std::string_view cell, char escape) {
+  return escape == '"' && cell.contains("\\\"") ? R"( (for \" within quotes, say --escape '\'))" : "";
+}
+
 }  // namespace
 
 Status CsvRecords::ReadMore() {
@@ -61,7 +79,7 @@ Result<bool> CsvRecords::Next(char delimiter, CsvRecord& record, bool reads_on) 
   while (true) {
     const std::string_view text = std::string_view(buffer_).substr(position_);
     if (text.empty() && at_end_) return false;
-    const Result<std::optional<size_t>> parsed = ParseCsvRecord(text, delimiter, at_end_, record);
+    const Result<std::optional<size_t>> parsed = ParseCsvRecord(text, delimiter, at_end_, record, escape_);
     if (!parsed) return Invalid("line {}: {}", line_, parsed.error().message);
     if (const std::optional<size_t> length = *parsed) {
       record.line = line_;
@@ -79,7 +97,7 @@ bool CsvRecord::IsBlank() const {
 }
 
 Result<std::optional<size_t>> ParseCsvRecord(std::string_view text, char delimiter, bool at_end,
-                                             CsvRecord& record) {
+                                             CsvRecord& record, char escape) {
   record.text.clear();
   record.cells.clear();
   for (size_t at = 0;; ++at) {
@@ -87,14 +105,15 @@ Result<std::optional<size_t>> ParseCsvRecord(std::string_view text, char delimit
     const size_t content = SkipPadding(text, at, delimiter);
     const bool quoted = content < text.size() && text[content] == '"';
     if (quoted) {
-      const std::optional<size_t> end = TakeQuoted(text, content, record.text);
+      const std::optional<size_t> end = escape == '"' ? TakeQuoted(text, content, record.text)
+                                                      : TakeEscaped(text, content, escape, record.text);
       if (!end && at_end)
-        return Invalid("the quote at {} is never closed; is the file cut short?",
-                       Excerpt(text.substr(content)));
+        return Invalid("the quote at {} is never closed; is the file cut short?{}",
+                       Excerpt(text.substr(content)), EscapeHint(text.substr(content), escape));
       at = SkipPadding(text, end.value_or(text.size()), delimiter);
       if (at < text.size() && !EndsCell(text[at], delimiter)) {
-        return Invalid("text follows the closing quote of {}; a quote within a cell must be doubled",
-                       Excerpt(text.substr(content)));
+        return Invalid("text follows the closing quote of {}; a quote within a cell must be doubled{}",
+                       Excerpt(text.substr(content)), EscapeHint(text.substr(content, at - content), escape));
       }
     } else {
       while (at < text.size() && !EndsCell(text[at], delimiter)) ++at;

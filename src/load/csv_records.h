@@ -30,13 +30,14 @@ struct CsvRecord {
 };
 
 // Reads the record that `text` starts with. Returns its length, or nothing if more text is needed to tell.
+// Within quotes, `escape` makes a quote or another `escape` plain text. A doubled quote always is.
 Result<std::optional<size_t>> ParseCsvRecord(std::string_view text, char delimiter, bool at_end,
-                                             CsvRecord& record);
+                                             CsvRecord& record, char escape = '"');
 
 class CsvRecords {
  public:
-  CsvRecords(TextInput input, int64_t longest_record)
-      : input_(std::move(input)), longest_record_(longest_record) {}
+  CsvRecords(TextInput input, int64_t longest_record, char escape)
+      : input_(std::move(input)), longest_record_(longest_record), escape_(escape) {}
 
   // The text ahead: all that is at hand, and a whole line if there is one.
   Result<std::string_view> Peek();
@@ -45,6 +46,7 @@ class CsvRecords {
   Result<bool> Next(char delimiter, CsvRecord& record, bool reads_on = true);
 
   const TextInput& input() const { return input_; }
+  char escape() const { return escape_; }
   int64_t line() const { return line_; }
 
  private:
@@ -52,6 +54,7 @@ class CsvRecords {
 
   TextInput input_;
   int64_t longest_record_;
+  char escape_;
   std::string buffer_;
   size_t position_ = 0;
   bool at_end_ = false;

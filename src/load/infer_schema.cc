@@ -30,7 +30,7 @@ class FileViewer {
     const CsvColumns columns(csv, options_, existing_.fields, input.Bytes(), context_);
     seen_.SeeNames(csv.names());
     while (const std::optional<CsvBlock> block = TRY(csv.NextBlock())) {
-      if (block->fault) return Invalid("{}", block->fault->message);
+      if (block->fault) return FailureOfLoad(*block->fault);
       const auto place = [&](int64_t row) {
         return std::format("{}, line {}", input.name, block->lines[row]);
       };

@@ -9,9 +9,9 @@ namespace bergy {
 namespace {
 
 Status Fill(Transaction& transaction, const std::vector<Input>& inputs, const LoadOptions& options,
-            Changed& changed) {
+            Changed& changed, const std::shared_ptr<LackedColumns>& lacked = nullptr) {
   const Context& context = transaction.state().table.warehouse->context;
-  BatchStream rows = TRY(ReadInputs(inputs, transaction.schema().fields, options, context));
+  BatchStream rows = TRY(ReadInputs(inputs, transaction.schema().fields, options, context, nullptr, lacked));
   if (options.overwrite) {
     changed = TRY(OverwritePlain(transaction, std::move(rows), {}));
   } else {
@@ -46,12 +46,14 @@ Result<Transaction> StageNew(const Warehouse& warehouse, std::string_view name,
 Result<LoadResult> LoadIntoExisting(const Target& target, const std::vector<Input>& inputs,
                                     const LoadOptions& options) {
   Changed changed;
+  const auto lacked = options.key.empty() ? nullptr : std::make_shared<LackedColumns>();
   Table after = TRY(target.table.Change(
       [&](Transaction& transaction) -> Status {
         TRY(Prepare(transaction, target, inputs, options));
-        return Fill(transaction, inputs, options, changed).transform_error(WithEvolveHint);
+        return Fill(transaction, inputs, options, changed, lacked).transform_error(WithEvolveHint);
       },
       {.takes_turns = !options.key.empty()}));
+  if (lacked) WarnOfLackedColumns(lacked->names(), changed.rows.removed, ContextOf(after));
   return ResultOf(std::move(after), false, changed);
 }
 
@@ -96,7 +98,8 @@ auto WithInputs(const Warehouse& warehouse, const std::vector<std::string>& path
     return Invalid("a load either overwrites or upserts by key, not both");
   return Catching(ErrorKind::kInternal, [&] {
     return FindInputs(paths, options.format, warehouse.state().storage, warehouse.state().context)
-        .and_then(work);
+        .and_then(work)
+        .transform_error([&](Error error) { return WithTypeHint(std::move(error), options); });
   });
 }
 

@@ -6,6 +6,7 @@
 #include "load/json_rows.h"
 #include "load/target.h"
 #include "load/typed_file.h"
+#include "table/row_operations.h"
 
 namespace bergy {
 namespace {
@@ -17,6 +18,7 @@ struct Destination {
   ConversionRules conversion;  // For text files.
   Context context;
   std::function<void(FileReading)> on_file;
+  std::shared_ptr<LackedColumns> lacked;  // Null if nobody asks.
 };
 using DestinationPtr = std::shared_ptr<const Destination>;
 
@@ -40,6 +42,7 @@ BatchStream Deferred(Make make) {
 Result<Parts> TypedParts(const Input& input, const DestinationPtr& to) {
   const auto file = std::make_shared<TypedFile>(TRY(OpenTypedFile(input)));
   TRY(CheckColumnNames(*file->schema, to->fields));
+  if (to->lacked) to->lacked->Note(to->fields, file->schema->field_names());
   const auto bytes = std::make_shared<int64_t>(0);
   return Parts{[file, to, bytes]() -> Result<BatchStream> {
                  TypedFile::Part part = TRY(file->next());
@@ -64,10 +67,11 @@ Result<Parts> CsvParts(const Input& input, const DestinationPtr& to) {
   const auto columns =
       std::make_shared<const CsvColumns>(*csv, to->options, to->fields, input.Bytes(), to->context);
   TRY(CheckColumnNames(columns->schema(), to->fields));
+  if (to->lacked) to->lacked->Note(to->fields, csv->names());
   return Parts{[csv, to, columns]() -> Result<BatchStream> {
                  std::optional<CsvBlock> block = TRY(csv->NextBlock());
                  if (!block) return BatchStream();
-                 if (block->fault) return Invalid("{}", block->fault->message);
+                 if (block->fault) return FailureOfLoad(*block->fault);
                  return Deferred([to, columns, rows = *std::move(block)] {
                    const auto place = [&](int64_t row) { return std::format("line {}", rows.lines[row]); };
                    return columns->Convert(*rows.cells, to->fields,
@@ -81,10 +85,15 @@ Result<Parts> CsvParts(const Input& input, const DestinationPtr& to) {
 Result<BatchPtr> BatchFromJson(std::span<const JsonRecord> records, const Destination& to,
                                const Spelling& spelling) {
   JsonRows rows = TRY(JsonRows::Make(to.fields, to.conversion, spelling));
+  // Writers of JSON leave nulls out, so a column is lacked only if none of these records has it.
+  std::set<std::string> keys;
   for (const JsonRecord& record : records) {
-    if (const Status added = rows.Add(TRY(ParseRecord(record))); !added)
+    const Json object = TRY(ParseRecord(record));
+    if (const Status added = rows.Add(object); !added)
       return Invalid("line {}: {}", record.line, added.error().message);
+    if (to.lacked && keys.size() < to.fields.size()) keys.insert_range(object.keys);
   }
+  if (to.lacked) to.lacked->Note(to.fields, std::vector(keys.begin(), keys.end()));
   return rows.Finish([&](int64_t row) { return std::format("line {}", records[row].line); });
 }
 
@@ -140,11 +149,24 @@ class InputCursor {
 
 }  // namespace
 
+void LackedColumns::Note(std::span<const Field> columns, std::span<const std::string> given) {
+  std::set<std::string> lacked = ColumnsLacked(columns, given);
+  const std::scoped_lock lock(mutex_);
+  names_.merge(lacked);
+}
+
+std::set<std::string> LackedColumns::names() const {
+  const std::scoped_lock lock(mutex_);
+  return names_;
+}
+
 Result<BatchStream> ReadInputs(std::vector<Input> inputs, std::vector<Field> fields,
                                const LoadOptions& options, const Context& context,
-                               std::function<void(FileReading)> on_file) {
-  const auto to = std::make_shared<const Destination>(
-      std::move(fields), options, TRY(TextConversion(options)), context, std::move(on_file));
+                               std::function<void(FileReading)> on_file,
+                               std::shared_ptr<LackedColumns> lacked) {
+  const auto to =
+      std::make_shared<const Destination>(std::move(fields), options, TRY(TextConversion(options)), context,
+                                          std::move(on_file), std::move(lacked));
   return ReadAhead(InputCursor(std::move(inputs), to), context);
 }
 

@@ -73,8 +73,21 @@ Result<ConversionRules> TextConversion(const LoadOptions& options) {
 }
 
 Error WithEvolveHint(Error error) {
-  if (error.message.contains("the table has no column") && !error.message.ends_with('?'))
-    error.message += "; --evolve would add it";
+  if (error.message.contains("the table has no column"))
+    error.message +=
+        error.message.ends_with('?') ? " If not, --evolve would add it" : "; --evolve would add it";
+  return error;
+}
+
+Error WithTypeHint(Error error, const LoadOptions& options) {
+  constexpr std::string_view kInSql = "'format-version'='3' has nanoseconds";
+  if (const size_t at = error.message.find(kInSql); at != std::string::npos)
+    error.message.replace(at, kInSql.size(), "a new table with --property format-version=3 has nanoseconds");
+  if (options.evolve && error.message.contains("would be rounded to fit")) {
+    error.message +=
+        "; Iceberg cannot give a column more digits after the point, so round with INSERT in SQL, or change "
+        "the type with CREATE OR REPLACE TABLE … AS SELECT and a CAST";
+  }
   return error;
 }
 

@@ -25,5 +25,7 @@ Result<ConversionRules> TextConversion(const LoadOptions& options);
 
 // Points to --evolve, if the error is about a column that the table lacks.
 Error WithEvolveHint(Error error);
+// Says in the words of a load what to do about a value that its column would round or cut.
+Error WithTypeHint(Error error, const LoadOptions& options);
 
 }  // namespace bergy

@@ -240,8 +240,9 @@ std::string TypeGuess::Doubt() const {
   if (typed_count_ < text_count_ || is_code) return "";
   if (first_text_.empty() || std::ranges::any_of(first_text_, IsDigit))
     return std::format("of values such as {} among its others", value);
-  return std::format("of values such as {} among its others; if that means null, say --null {}", value,
-                     Excerpt(first_text_));
+  return std::format("of values such as {} among its others; if that means null, say --null {}{}", value,
+                     Excerpt(first_text_),
+                     text_count_ == 1 ? ", or if it is in a CSV footer, load --skip-footer 1" : "");
 }
 
 Type CommonType(const Type& first, const Type& second) {
