@@ -60,6 +60,12 @@ Command AddAccessCommand(CLI::App& app);
 Status ForEachTable(Invocation& call, const std::string& name,
                     const std::function<Status(const Table&)>& work);
 
+// For a command that has found no table: the wrong folder would pass for an empty warehouse.
+void WarnIfNoWarehouse(Invocation& call);
+
+// Follows the report of an error, if that is about a damaged file.
+void AdviseOnDamage(Invocation& call, const Error& error);
+
 // Checks that an argument is KEY=VALUE.
 CLI::Validator KeyValue();
 // Turns "500ms" or "5m" into milliseconds.

@@ -21,6 +21,28 @@ Status RunCopy(Invocation& call, const Table& table, const std::string& destinat
   });
 }
 
+// What follows the namespace. An odd name is in quotes, so only a slash could lead out of the folder.
+std::string FolderFor(const Table& table, const std::string& space) {
+  std::string folder;
+  for (const char c : table.name().substr(space.size() + 1))
+    folder += c == '/' || c == '%' ? std::format("%{:02X}", c) : std::string(1, c);
+  return folder;
+}
+
+Status RunCopyOfEither(Invocation& call, const std::string& name, const std::string& destination) {
+  const Result<Table> table = call.warehouse.LoadTable(name);
+  if (table) return RunCopy(call, *table, destination);
+  if (table.error().kind != ErrorKind::kNotFound ||
+      !std::ranges::contains(call.warehouse.ListNamespaces().value_or(std::vector<std::string>()), name))
+    return std::unexpected(table.error());
+  if (!destination.contains('/'))
+    return std::unexpected(
+        Error{ErrorKind::kInvalid, name + " is a namespace, so DEST must be a folder, with a / in it"});
+  const std::string parent = destination.ends_with('/') ? destination : destination + '/';
+  return ForEachTable(call, name,
+                      [&](const Table& each) { return RunCopy(call, each, parent + FolderFor(each, name)); });
+}
+
 Status RunRelocate(Invocation& call, const Table& table) {
   return Relocate(table).and_then([&](const Copied& moved) {
     const bool is_moved = moved.metadata_location != table.metadata_location();
@@ -41,13 +63,10 @@ Command AddCopyCommand(CLI::App& app) {
   copy->footer(
       "Run it again to resume, or to copy only what is new.\n\nExample:\n  bergy copy db.events "
       "/backup/events\n  bergy copy /backup/events db.restored");
-  copy->add_option("TABLE", names->first, "Such as db.events, or a path")->required();
+  copy->add_option("TABLE", names->first, "Such as db.events, a path, or a namespace for a folder each")
+      ->required();
   copy->add_option("DEST", names->second, "A folder, with a / in it, or a new table's name")->required();
-  return {copy, [names](Invocation& call) {
-            return call.warehouse.LoadTable(names->first).and_then([&](const Table& table) {
-              return RunCopy(call, table, names->second);
-            });
-          }};
+  return {copy, [names](Invocation& call) { return RunCopyOfEither(call, names->first, names->second); }};
 }
 
 Command AddRelocateCommand(CLI::App& app) {

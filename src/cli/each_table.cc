@@ -1,4 +1,5 @@
 // Commands that take a table or a whole namespace.
+#include <filesystem>
 #include <format>
 #include "cli/command.h"
 
@@ -23,12 +24,22 @@ Result<std::optional<std::vector<std::string>>> TablesUnder(const Warehouse& war
 
 }  // namespace
 
+void WarnIfNoWarehouse(Invocation& call) {
+  Properties settings = call.warehouse.Settings();
+  const std::string& folder = settings["warehouse"];
+  std::error_code error;
+  if (settings["uri"].empty() && !settings.contains("type") && folder.starts_with('/') &&
+      !std::filesystem::exists(folder + "/catalog.db", error))
+    call.terminal.Say("warning: there is no warehouse at " + folder);
+}
+
 Status ForEachTable(Invocation& call, const std::string& name,
                     const std::function<Status(const Table&)>& work) {
   const Result<Table> table = name.empty() ? std::unexpected(Error()) : call.warehouse.LoadTable(name);
   if (table) return work(*table);
   const auto names = TablesUnder(call.warehouse, name);
   if (!names || !*names) return std::unexpected(names ? table.error() : names.error());
+  if ((*names)->empty()) WarnIfNoWarehouse(call);
   int64_t failures = 0;
   for (const std::string& each : **names) {
     Status done = call.warehouse.LoadTable(each).and_then(work);

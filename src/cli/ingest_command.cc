@@ -1,4 +1,5 @@
 #include <malloc.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <format>
@@ -87,8 +88,20 @@ void KeepLittleFreedMemory() {
   mallopt(M_MMAP_THRESHOLD, kSmallestMapped);
 }
 
+// The first commit may be a minute away, and until then nothing else shows that it works.
+void TellWhatIsFollowed(Invocation& call, const IngestArguments& arguments) {
+  if (isatty(STDERR_FILENO) == 0 ||
+      !arguments.options.follow.value_or(arguments.source.starts_with("kafka://")))
+    return;
+  call.terminal.Say(
+      std::format("following {}; committing at {}, when one has waited {:g} s (--interval), and at Ctrl-C",
+                  arguments.source == "-" ? "standard input" : arguments.source,
+                  Counted(arguments.options.batch_rows, "record"), arguments.interval_ms / 1000));
+}
+
 Status RunIngest(Invocation& call, IngestArguments& arguments) {
   KeepLittleFreedMemory();
+  TellWhatIsFollowed(call, arguments);
   IngestReporter reporter(call, arguments.table);
   arguments.options.interval_ms = static_cast<int64_t>(arguments.interval_ms);
   arguments.options.stop = {std::shared_ptr<void>(), &call.cancel};

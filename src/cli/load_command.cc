@@ -84,6 +84,9 @@ Command AddLoadCommand(CLI::App& app) {
   load->add_option("TABLE", arguments->table, "Such as db.events")->required();
   load->add_option("FILE", arguments->files, "Files, folders or patterns; - is standard input")->required();
   AddLoadOptions(*load, options);
+  load->add_option("--skip-footer", options.skip_footer, "Of CSV: how many rows at the end to leave out")
+      ->check(CLI::Range(0, 1000).description(""))
+      ->type_name("N");
   load->add_flag("--overwrite", options.overwrite, "Replace all the table's rows")->excludes("--key");
   load->add_flag("--dry-run", arguments->dry_run,
                  "Check every row, show what was inferred, and change nothing");

@@ -41,6 +41,11 @@ void AddLoadOptions(CLI::App& command, LoadOptions& options) {
              {"s", "ms", "us", "ns"});
   command.add_option("--delimiter", options.delimiter, "Of CSV: one character, or tab (default: by content)")
       ->group(group);
+  command
+      .add_option("--escape", options.escape,
+                  R"(Of CSV: what precedes a quote within quotes, such as Spark's \)")
+      ->type_name("CHAR")
+      ->group(group);
   command.add_option("--skip-lines", options.skip_lines, "Of CSV: how many lines are above the header")
       ->check(CLI::Range(0, INT32_MAX).description(""))
       ->each([&options](const std::string&) { options.guess_header = false; })

@@ -17,6 +17,9 @@ std::vector<Cell> ListingOf(Invocation& call, const std::string& space, const st
     return {space, name, {}, {}, {}, {}, {}};
   }
   const std::optional<SnapshotInfo> current = table->CurrentSnapshot();
+  if (const int64_t deletes = PendingDeletes(current); deletes > 0)
+    call.terminal.Say(std::format("note: the rows of {} are as stored, with {} not subtracted", name,
+                                  Counted(deletes, "delete")));
   return {space,
           name,
           SummaryCell(current, "total-records"),
@@ -30,6 +33,7 @@ Status RunLs(Invocation& call, const std::string& only) {
   const Result<std::vector<std::string>> spaces =
       only.empty() ? call.warehouse.ListNamespaces() : std::vector{only};
   if (!spaces) return std::unexpected(spaces.error());
+  if (spaces->empty()) WarnIfNoWarehouse(call);
   std::vector<std::vector<Cell>> rows;
   for (const std::string& space : *spaces) {
     const Result<std::vector<std::string>> tables = call.warehouse.ListTables(space);
@@ -86,6 +90,8 @@ std::string ContentsOf(const Table& table) {
     if (const auto* count = std::get_if<int64_t>(&total))
       text += ", " + (*noun == '\0' ? FormatByteSize(*count) : Counted(*count, noun));
   }
+  if (const int64_t deletes = PendingDeletes(current); deletes > 0)
+    text += std::format("; the rows are as stored, with {} not subtracted", Counted(deletes, "delete"));
   return text;
 }
 
@@ -120,7 +126,8 @@ Status RunDescribe(Invocation& call, const Table& table) {
 Command AddLsCommand(CLI::App& app) {
   const auto space = std::make_shared<std::string>();
   CLI::App* ls = app.add_subcommand("ls", "List namespaces and tables");
-  ls->footer("Example:\n  bergy ls db");
+  ls->footer(
+      "The rows are those stored: merge-on-read deletes are not subtracted.\n\nExample:\n  bergy ls db");
   ls->add_option("NAMESPACE", *space, "Default: all");
   return {ls, [space](Invocation& call) { return RunLs(call, *space); }};
 }

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <format>
 
 #include "cli/command.h"
@@ -31,7 +32,8 @@ void AddGlobalOptions(CLI::App& app, GlobalArguments& arguments) {
       ->type_name("DIR|URL");
   app.add_option(
          "--catalog", arguments.catalog,
-         "sqlite:///PATH, postgresql://…, https://…, glue:, or a name from .bergy.yaml or .pyiceberg.yaml")
+         "sqlite:///PATH, postgresql://…, https://…, glue:, or a name from .bergy.yaml or .pyiceberg.yaml "
+         "(default: catalog.db in the warehouse, or with -w s3://… the bucket itself)")
       ->envname("BERGY_CATALOG")
       ->type_name("NAME|URI");
   app.add_option("--set", arguments.settings, "A property of the catalog or storage, such as fsync=false")
@@ -114,8 +116,38 @@ ExitCode Run(const Command& command, const GlobalArguments& arguments) {
       *cancel,    ProgramOf(arguments)};
   const Status status = command.run(call);
   terminal.EndProgress();
-  if (!status) return ReportFailure(status.error(), call.committed, terminal);
-  return call.found_faults ? kFaults : kDone;
+  if (status) return call.found_faults ? kFaults : kDone;
+  const ExitCode code = ReportFailure(status.error(), call.committed, terminal);
+  const std::string& name = command.parser->get_name();
+  if (name != "verify" && name != "repair" && name != "load" && name != "ingest")
+    AdviseOnDamage(call, status.error());
+  return code;
+}
+
+// One letter more, less or different, or two swapped.
+bool IsOneSlipFrom(std::string_view a, std::string_view b) {
+  for (; !a.empty() && !b.empty() && a.front() == b.front(); b.remove_prefix(1)) a.remove_prefix(1);
+  for (; !a.empty() && !b.empty() && a.back() == b.back(); b.remove_suffix(1)) a.remove_suffix(1);
+  return (a.size() <= 1 && b.size() <= 1) || (a.size() == 2 && std::ranges::is_permutation(a, b));
+}
+
+// On the first word that the parser could not place. Empty if there is none to give.
+std::string UsageAdvice(const CLI::App& app) {
+  const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
+  if (unknown.empty() || app.get_subcommands().empty()) return "";
+  const CLI::App* command = app.get_subcommands()[0];
+  if (!unknown[0].starts_with("--"))
+    return command->get_name() == "sql" ? "Give statements with -c, or a file of them with -f.\n" : "";
+  const std::string typed = unknown[0].substr(2, unknown[0].find('=') - 2);
+  for (const CLI::App* owner : {command, &app}) {
+    for (const CLI::Option* option : owner->get_options()) {
+      for (const std::string& name : option->get_lnames()) {
+        if (IsOneSlipFrom(typed, name) || (typed.size() >= 3 && name.starts_with(typed)))
+          return std::format("Did you mean --{}?\n", name);
+      }
+    }
+  }
+  return "";
 }
 
 int Main(int argc, char** argv) {
@@ -149,7 +181,9 @@ int Main(int argc, char** argv) {
                                CLI::detail::join(app.get_subcommands({}), name, ", "));
       return kUsage;
     }
-    return app.exit(error) == 0 ? kDone : kUsage;
+    if (app.exit(error) == 0) return kDone;
+    std::cerr << UsageAdvice(app);
+    return kUsage;
   }
   if (completions->parsed()) return std::cout << CompletionScript(app, shell) << std::flush ? kDone : kFailed;
   for (const Command& command : commands) {
@@ -160,6 +194,11 @@ int Main(int argc, char** argv) {
 }
 
 }  // namespace
+
+void AdviseOnDamage(Invocation& call, const Error& error) {
+  if (error.kind == ErrorKind::kCorrupt)
+    call.terminal.Say(std::format("to find all damaged files, and the way back: {} verify", call.program));
+}
 
 CLI::Validator KeyValue() {
   return {[](const std::string& text) {

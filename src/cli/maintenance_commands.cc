@@ -76,7 +76,7 @@ Command AddDoctorCommand(CLI::App& app) {
   CLI::App* doctor =
       app.add_subcommand("doctor", "Say what slows a table down, and the command that fixes it");
   doctor->footer("Reads only metadata.\n\nExample:\n  bergy doctor db.events");
-  doctor->add_option("TABLE", *name, "Such as db.events, a path, or a namespace")->required();
+  doctor->add_option("TABLE", *name, "Such as db.events, a path, or a namespace (default: all tables)");
   return {doctor, [name](Invocation& call) { return RunDoctor(call, *name); }};
 }
 

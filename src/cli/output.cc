@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
+#include <algorithm>
 #include <charconv>
 #include <format>
 
@@ -112,6 +113,16 @@ Cell SummaryCell(const std::optional<SnapshotInfo>& snapshot, std::string_view k
   int64_t number = 0;
   return std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc() ? Cell(number)
                                                                                            : Cell();
+}
+
+int64_t PendingDeletes(const std::optional<SnapshotInfo>& snapshot) {
+  int64_t deletes = 0;
+  for (const char* key : {"total-position-deletes", "total-equality-deletes"}) {
+    const Cell total = SummaryCell(snapshot, key);
+    if (const auto* count = std::get_if<int64_t>(&total))
+      deletes += std::clamp<int64_t>(*count, 0, INT64_MAX / 2);
+  }
+  return deletes;
 }
 
 }  // namespace bergy::cli

@@ -46,5 +46,7 @@ Status PrintRecord(Invocation& call, const std::vector<std::pair<std::string, Ce
 
 // A number in a snapshot's summary.
 Cell SummaryCell(const std::optional<SnapshotInfo>& snapshot, std::string_view key);
+// How many merge-on-read deletes it has. Its total of rows is of those stored, which includes what they hide.
+int64_t PendingDeletes(const std::optional<SnapshotInfo>& snapshot);
 
 }  // namespace bergy::cli

@@ -116,7 +116,7 @@ Command AddPlanCommand(CLI::App& app) {
   AddScanOptions(*plan, *arguments);
   plan->add_flag("--files", arguments->list_files, "List the files left to read");
   plan->add_flag("--row-groups", arguments->row_groups,
-                 "Also open those files, to prune by row group and bloom filter");
+                 "Also open those files, to prune by row group, bloom filter and page");
   return {plan, [arguments](Invocation& call) { return RunPlan(call, *arguments); }};
 }
 

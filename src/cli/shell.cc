@@ -34,6 +34,29 @@ std::string CommonPrefix(const std::vector<std::string>& words) {
   return prefix;
 }
 
+// The start of a result, which is all that anybody reads on a terminal.
+class FirstRowsReader final : public arrow::RecordBatchReader {
+ public:
+  FirstRowsReader(arrow::RecordBatchReader& rows, int64_t most) : rows_(rows), left_(most) {}
+
+  bool has_more() const { return left_ < 0; }
+  std::shared_ptr<arrow::Schema> schema() const override { return rows_.schema(); }
+
+  arrow::Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
+    batch->reset();
+    if (has_more()) return {};
+    ARROW_RETURN_NOT_OK(rows_.ReadNext(batch));
+    if (*batch == nullptr) return {};
+    const int64_t wanted = std::exchange(left_, left_ - (*batch)->num_rows());
+    if (has_more()) *batch = (*batch)->Slice(0, wanted);
+    return {};
+  }
+
+ private:
+  arrow::RecordBatchReader& rows_;
+  int64_t left_;
+};
+
 class Shell {
  public:
   explicit Shell(Invocation& call) : call_(call), session_(call.warehouse) {
@@ -131,6 +154,12 @@ class Shell {
       call_.terminal.Say(kShellHelp);
       return true;
     }
+    if (const std::string typed = CLI::detail::trim_copy(line);
+        pending_.empty() && (typed.starts_with('\\') || typed.starts_with('.'))) {
+      call_.terminal.Say(
+          "the shell takes only SQL: SHOW TABLES; lists tables, and DESCRIBE db.events; shows one");
+      return true;
+    }
     pending_ += line;
     const SqlScript script = SplitSql(pending_);
     if (!script.ends_in_semicolon) return true;
@@ -146,9 +175,20 @@ class Shell {
       if (status) continue;
       call_.terminal.Say(status.error().kind == ErrorKind::kCancelled ? " cancelled"
                                                                       : "error: " + status.error().message);
+      AdviseOnDamage(call_, status.error());
       break;
     }
     return true;
+  }
+
+  Result<int64_t> ShowRows(arrow::RecordBatchReader& rows) {
+    constexpr int64_t kMostShown = 1000;
+    if (call_.format != TextFormat::kTable || isatty(STDOUT_FILENO) == 0) return PrintRows(call_, rows);
+    FirstRowsReader first(rows, kMostShown);
+    Result<int64_t> shown = PrintRows(call_, first);
+    if (shown && first.has_more())
+      call_.terminal.Say("there are more rows; to get all, use COPY (…) TO 'rows.csv', or bergy sql -c '…'");
+    return shown;
   }
 
   Status RunStatement(const std::string& statement) {
@@ -156,7 +196,7 @@ class Shell {
     call_.terminal.EndProgress();
     const Result<SqlResult> result = session_.Execute(statement);
     if (!result) return std::unexpected(result.error());
-    const Result<int64_t> rows = result->rows ? PrintRows(call_, *result->rows) : 0;
+    const Result<int64_t> rows = result->rows ? ShowRows(*result->rows) : 0;
     if (!rows) return std::unexpected(rows.error());
     const std::string done = result->rows ? Counted(*rows, "row") : "done";
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;

@@ -135,7 +135,7 @@ Command AddVerifyCommand(CLI::App& app) {
   CLI::App* verify =
       app.add_subcommand("verify", "Hold every file of every snapshot to what the metadata says of it");
   verify->footer("The exit code is 5 if there are faults.\n\nExample:\n  bergy verify db.events");
-  verify->add_option("TABLE", *name, "Such as db.events, a path, or a namespace")->required();
+  verify->add_option("TABLE", *name, "Such as db.events, a path, or a namespace (default: all tables)");
   CLI::Option* quick = verify->add_flag("--quick", options->quick, "Read no rows");
   verify->add_flag("--seal", options->seal, "If all is well, record checksums for other engines' files")
       ->excludes(quick);

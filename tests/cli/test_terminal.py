@@ -79,6 +79,22 @@ def test_ctrl_c_cancels_a_statement_and_the_shell_goes_on(open_screen):
     screen.enter("SELECT 6 * 7;\n", "42")
 
 
+def test_the_shell_stops_a_long_result_and_knows_other_shells_commands(open_screen):
+    screen = open_screen("sql")
+    screen.enter(f"{ENDLESS};\n", "there are more rows")
+    screen.wait_for("(1,000 rows, ")
+    screen.enter("FROM range(1000);\n", "999\r\n(1,000 rows, ")
+    for command in ("\\dt", "\\d t", ".tables"):
+        screen.enter(command + "\n", "SHOW TABLES;")
+    open_screen("--format", "csv", "sql").enter("FROM range(1001);\n", "(1,001 rows, ")
+
+
+def test_a_followed_stream_says_when_it_commits(open_screen, tmp_path):
+    (tmp_path / "in").mkdir()
+    screen = open_screen("ingest", "db.t", tmp_path / "in", "--follow")
+    screen.wait_for(f"following {tmp_path}/in; committing at 1,000,000 records, when one has waited 60 s")
+
+
 def test_a_slow_load_shows_progress(bergy, open_screen, tmp_path):
     bergy.sql(f"COPY ({ENDLESS} LIMIT 100000) TO '{tmp_path}/rows.json'")
     screen = open_screen("load", "db.t", *[tmp_path / "rows.json"] * 2000)

@@ -1,0 +1,133 @@
+"""What the command says when a new user takes a wrong turn, and that following it helps."""
+
+import shlex
+
+import pytest
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(name, text):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return written
+
+
+@pytest.fixture
+def users(bergy):
+    bergy.sql("CREATE TABLE db.t AS SELECT 1::BIGINT AS id, 'Ann' AS name, 'Oslo' AS city")
+    return bergy
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.csv", "ID,name\n{},Bo\n"), ("a.json", '{{"id": {}, "name": "Bo"}}')]
+)
+def test_an_upsert_names_the_columns_that_it_empties(users, write, name, text):
+    assert "warning" not in users.run("load", "db.t", write(name, text.format(2)), "--key", "id").stderr
+    said = users.run("load", "db.t", write(name, text.format(1)), "--key", "id").stderr
+    assert said.count("lacks column city, ") == 1
+    assert "MERGE" in said
+    whole = write("b.csv", "id,name,city\n1,Cy,\n")
+    assert "warning" not in users.run("load", "db.t", whole, "--key", "id").stderr
+
+
+def test_a_failed_stream_without_an_id_says_how_to_undo_it(users, write):
+    source = write("a.jsonl", '{"id": 2}\noops\n')
+    said = users.run("ingest", "db.t", source, code=1).stderr
+    assert "A new run would add the 1 row" in said
+    users.run(*shlex.split(said.partition("began: bergy ")[2].splitlines()[0]))
+    assert users.column("SELECT id FROM db.t") == [1]
+    assert "DROP TABLE db.new" in users.run("ingest", "db.new", source, code=1).stderr
+    assert "A new run" not in users.run("ingest", "db.t", source, "--id", "a", code=1).stderr
+
+
+def test_a_failed_stream_on_a_branch_says_how_to_undo_it(users, write):
+    users.sql("ALTER TABLE db.t CREATE BRANCH b")
+    said = users.run("ingest", "db.t.branch_b", write("a.jsonl", '{"id": 2}\noops\n'), code=1).stderr
+    users.sql(said.partition("began: ")[2].splitlines()[0])
+    assert users.column("SELECT id FROM db.t.branch_b") == [1]
+
+
+def test_a_new_stream_names_the_others(users, write, tmp_path):
+    source = write("a.jsonl", '{"id": 2}\n')
+    for _ in range(2):
+        assert "warning" not in users.run("ingest", "db.t", source, "--id", "app.log").stderr
+    assert "db.t also has app.log\n" in users.run("ingest", "db.t", source, "--id", "ap").stderr
+    assert "give the folder" in users.refuses("ingest", "db.t", tmp_path / "*.jsonl")
+
+
+def test_stored_rows_are_told_from_live_ones(bergy):
+    bergy.sql(
+        "CREATE TABLE db.t TBLPROPERTIES ('write.delete.mode' = 'merge-on-read') AS FROM range(5) r(id)"
+    )
+    assert bergy.run("ls").stderr == ""
+    bergy.sql("DELETE FROM db.t WHERE id < 2")
+    assert "2 deletes not subtracted" in bergy.run("describe", "db.t").stdout
+    assert "2 deletes not subtracted" in bergy.run("ls").stderr
+    assert "2 deletes not subtracted" in bergy.run("log", "db.t").stderr
+
+
+def test_damage_leads_to_verify_which_does_all_tables(users):
+    assert "db.t is in good shape" in users.run("doctor").stdout
+    (file,) = users.warehouse.rglob("*.parquet")
+    file.write_bytes(file.read_bytes().replace(b"Oslo", b"Osmo"))
+    assert users.refuses("scan", "db.t").endswith(" verify\n")
+    assert users.refuses_sql("FROM db.t").endswith(" verify\n")
+    assert "checksum" in users.run("verify", code=5).stdout
+
+
+def test_quotes_escaped_as_spark_does(bergy, write):
+    file = write("a.csv", 'id;s\n1;"say \\"a;b\\""\n2;"c:\\\\d\\n\\\\"\n3;""\n4;e\\f\n')
+    assert "--escape" in bergy.refuses("load", "db.t", file)
+    assert "one character" in bergy.refuses("load", "db.t", file, "--escape", "ab")
+    bergy.run("load", "db.t", file, "--escape", "\\")
+    assert bergy.column("SELECT s FROM db.t ORDER BY id") == ['say "a;b"', "c:\\d\\n\\", "", "e\\f"]
+
+
+@pytest.mark.parametrize("rows", [3, 200_000])
+def test_a_footer_is_left_out(bergy, write, rows):
+    file = write("a.csv", "id,n\n" + "".join(f"{i},1\n" for i in range(rows)) + "\nTotal,5\n\n")
+    assert "--skip-footer" in bergy.run("load", "db.t", file, "--dry-run").stderr
+    bergy.run("load", "db.t", file, file.with_name("*.csv"), "--skip-footer", "1")
+    assert bergy.sql("SELECT count(DISTINCT id) AS n, max(id) AS m FROM db.t") == [{"n": rows, "m": rows - 1}]
+
+
+@pytest.mark.parametrize(
+    ("table", "text", "options", "advice"),
+    [
+        ("db.t", "id,name\n1,a\n2\n", [], "ingest --rejects"),
+        ("db.t", "id\n2.5\n", ["--evolve"], "CREATE OR REPLACE TABLE"),
+        ("db.t", "id,names\n1,a\n", [], "did you mean name? If not, --evolve"),
+        ("db.t", "id,qty\n1,2\n", [], "no column qty; --evolve"),
+        ("db.u", "ts\n2024-01-15 10:00:00.123456789\n", [], "--property format-version=3"),
+        pytest.param(
+            "db.u", ",".join(f"c{i}" for i in range(60_000)) + "\n", [], "the most is 10,000", id="wide"
+        ),
+    ],
+)
+def test_a_failed_load_names_a_way_out(users, write, table, text, options, advice):
+    assert advice in users.refuses("load", table, write("a.csv", text), *options)
+
+
+def test_the_wrong_folder_is_no_empty_warehouse(bergy):
+    advice = f"there is no warehouse at {bergy.warehouse}"
+    assert advice in bergy.run("ls").stderr
+    assert advice in bergy.run("verify").stderr
+    assert advice in bergy.refuses_sql("FROM db.t")
+    bergy.sql("CREATE NAMESPACE db; DROP NAMESPACE db")
+    assert advice not in bergy.run("ls").stderr + bergy.refuses_sql("FROM db.t")
+
+
+def test_short_names_get_no_far_suggestions(bergy):
+    bergy.sql("CREATE TABLE m.n2 (id INT); CREATE TABLE s.f (id INT)")
+    for name in ("s.n", "df"):
+        assert "did you mean" not in bergy.refuses("scan", name)
+
+
+def test_slips_on_the_command_line(bergy):
+    assert "Did you mean --key?" in bergy.refuses("load", "db.t", "a.csv", "--keys", "id", code=2)
+    assert "with -c" in bergy.refuses("sql", "select 1", code=2)
+    assert "did you mean fsync?" in bergy.run("--set", "fsnc=false", "ls").stderr
+    assert "setting" not in bergy.run("--set", "fsync=false", "--set", "token-refresh=x", "ls").stderr
+    assert "say http://127.0.0.1:8181" in bergy.refuses("--catalog", "127.0.0.1:8181", "ls")
