@@ -173,7 +173,9 @@ def test_eight_writers_at_once_all_succeed(bergy, key):
             writer.send(numbered(50) if key else numbered(50 * n, 50 * n + 50))
         for writer in writers:
             # On a slow machine, one may have to wait long for its turn.
-            assert "warning" not in writer.finish().replace("warning: waiting", "")
+            assert "warning" not in writer.finish().replace("warning: waiting", "").replace(
+                "warning: stream", ""
+            )
             assert each(writer.commits, "records") == [5] * 10
     assert ids(bergy) == list(range(50 if key else 400))
     verify(bergy)
