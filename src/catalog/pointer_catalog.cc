@@ -105,15 +105,12 @@ class PointerCatalog final : public Catalog {
   Result<LoadedTable> RegisterTable(const TableName& table, const std::string& metadata_location,
                                     const std::string& replaced_location) override {
     TRY(CheckTableName(table));
-    const PointerSwap swap{
-        table,
-        replaced_location,
-        metadata_location,
-        PointerKind::kTable,
-        TRY(ReadMetadataFile(TRY(StorageFor(metadata_location)), metadata_location)).metadata,
-        /*is_registration=*/true};
+    // Nothing is read after the swap, where a failure would be taken to mean that it did not happen.
+    LoadedTable found = TRY(ReadMetadataFile(TRY(StorageFor(metadata_location)), metadata_location));
+    const PointerSwap swap{table,          replaced_location,       metadata_location, PointerKind::kTable,
+                           found.metadata, /*is_registration=*/true};
     TRY(Swap({&swap, 1}, std::span<Ledger>()));
-    return LoadTable(table, {});
+    return Confined(Placed(std::move(found)));
   }
 
   Status RenameTable(const TableName& from, const TableName& to) override {

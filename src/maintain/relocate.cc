@@ -75,7 +75,7 @@ Result<Copied> RelocateCopy(const Table& table) {
   if (table.state().name) {
     counts.metadata_location = TRY(WriteMetadataFile(ledger, moved, table.metadata_location()));
     TRY(ledger.Sync());
-    ledger.Keep();
+    ledger.Keep();  // Also if another run wins, since its delete files have the same names.
     TRY(table.state().warehouse->catalog->RegisterTable(*table.state().name, counts.metadata_location,
                                                         table.metadata_location()));
   } else {
