@@ -222,8 +222,8 @@ class Catalog:
         """Loads files, folders or patterns in one commit, as `bergy load` does, and creates a missing table.
 
         The options are `partition_by`, `sort_by`, `properties`, `overwrite`, `key`, `evolve`, `timezone`,
-        `format`, `delimiter`, `encoding`, `skip_lines`, `null_texts`, `keep_empty_rows`, `decimal_mark`,
-        `date_order`, `epoch_unit`, `types`, `guess_header` and `columns`.
+        `format`, `delimiter`, `encoding`, `escape`, `skip_lines`, `skip_footer`, `null_texts`,
+        `keep_empty_rows`, `decimal_mark`, `date_order`, `epoch_unit`, `types`, `guess_header` and `columns`.
         """
         native = _native.LoadOptions()
         for name, value in options.items():

@@ -43,6 +43,8 @@ void BindLoadOptions(nb::module_& module) {
       .def_rw("delimiter", &LoadOptions::delimiter)
       .def_rw("encoding", &LoadOptions::encoding)
       .def_rw("skip_lines", &LoadOptions::skip_lines)
+      .def_rw("skip_footer", &LoadOptions::skip_footer)
+      .def_rw("escape", &LoadOptions::escape)
       .def_rw("null_texts", &LoadOptions::null_texts)
       .def_rw("keep_empty_rows", &LoadOptions::keep_empty_rows)
       .def_rw("decimal_mark", &LoadOptions::decimal_mark)

@@ -234,6 +234,20 @@ def test_an_overwrite_from_a_spent_stream_warns(table, caplog):
     assert "was its stream read before" in caplog.text
 
 
+def test_an_upsert_that_empties_a_column_warns(table, caplog):
+    table.upsert(pa.table({"id": [1], "name": ["a"]}), "id")
+    table.upsert(ids(2), "id")
+    assert not caplog.text
+    table.upsert(ids(1), "id")
+    assert "lacks column name, now null or the default in 1 row" in caplog.text
+
+
+def test_a_load_with_escapes_and_a_footer(catalog, tmp_path):
+    (tmp_path / "a.csv").write_text('id,name\n1,"a \\"b\\""\nTotal,1\n')
+    table = catalog.load("db.u", tmp_path / "a.csv", escape="\\", skip_footer=1)
+    assert table.to_arrow().to_pylist() == [{"id": 1, "name": 'a "b"'}]
+
+
 def test_a_change_from_within_another_does_not_wait_for_it(table, caplog):
     def rows():
         yield ids(5)
