@@ -1,6 +1,7 @@
 #include "server/claims.h"
 
 #include <filesystem>
+#include "base/json_members.h"
 #include "base/text.h"
 #include "catalog/metadata_file.h"
 #include "catalog/pointer_store.h"
@@ -100,6 +101,16 @@ Result<Properties> CheckMove(const Call& call, const TableName& name, const Tabl
                                  ? FormerFoldersAfter(*before, after)
                                  : "";
   return former.empty() ? Properties() : Properties{{std::string(kFormerFoldersKey), former}};
+}
+
+Result<std::string> ReadRegistration(Call& call) {
+  JsonMembers members(call.body, "the request");
+  call.name.name = members.String("name");
+  const std::string file = members.String("metadata-location");
+  TRY(FromCaller(members.status()));
+  TRY(CheckTableName(call.name));
+  TRY(RequireNamespace(call.service.catalog, call.name.space));
+  return file;
 }
 
 Status CheckRegistration(const Call& call, const std::string& file) {

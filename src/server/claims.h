@@ -15,7 +15,9 @@ Status CheckClaim(const Call& call, const TableName& name, std::span<const std::
 Result<Properties> CheckMove(const Call& call, const TableName& name, const TableMetadata* before,
                              const TableMetadata& after);
 
-// Before a metadata file is read to be registered.
+// Takes the name into the call, and gives the metadata file that a request to register names.
+Result<std::string> ReadRegistration(Call& call);
+// Before that file is read.
 Status CheckRegistration(const Call& call, const std::string& file);
 
 // For a new table or view. An administrator's may bring its namespace with it.

@@ -154,12 +154,9 @@ Answer DropTable(Call& call) {
 Answer RegisterTable(Call& call) {
   Service& service = call.service;
   JsonMembers members(call.body, "the request");
-  call.name.name = members.String("name");
-  const std::string file = members.String("metadata-location");
   const bool overwrites = members.BooleanOr("overwrite", false);
   TRY(FromCaller(members.status()));
-  TRY(CheckTableName(call.name));
-  TRY(RequireNamespace(service.catalog, call.name.space));
+  const std::string file = TRY(ReadRegistration(call));
   const std::shared_ptr<void> turn = service.commits.Hold({ToString(call.name)});
   const Result<std::string> old = overwrites ? service.catalog.MetadataLocation(call.name) : NotFound("");
   if (!old) TRY(RequireFreeName(service.catalog, call.name, "Table"));

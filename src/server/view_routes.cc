@@ -86,12 +86,7 @@ Answer DropView(Call& call) {
 
 Answer RegisterView(Call& call) {
   Service& service = call.service;
-  JsonMembers members(call.body, "the request");
-  call.name.name = members.String("name");
-  const std::string file = members.String("metadata-location");
-  TRY(FromCaller(members.status()));
-  TRY(CheckTableName(call.name));
-  TRY(RequireNamespace(service.catalog, call.name.space));
+  const std::string file = TRY(ReadRegistration(call));
   const std::shared_ptr<void> turn = service.commits.Hold({ToString(call.name)});
   TRY(RequireFreeName(service.catalog, call.name, "View"));
   TRY(CheckRegistration(call, file));
