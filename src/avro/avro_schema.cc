@@ -187,7 +187,7 @@ Result<Type> TypeFromAvro(const AvroType& type) {
   if (type.kind >= AvroType::Kind::kRecord) return NestedFromAvro(type);
   if (type.logical.id != kUnknown)
     return ParsePrimitiveType(ToString(type.logical));  // Checks a decimal's digits.
-  if (type.size < 0 || type.size > kMaxFixedBytes)
+  if (type.size < 0 || type.size > kMaxAvroFixedBytes)
     return Unsupported("an Avro fixed has {} bytes", type.size);
   // In the order of AvroType::Kind.
   constexpr std::array kPrimitives = {kUnknown, kBoolean, kInt,    kLong,  kFloat,

@@ -19,8 +19,9 @@ inline constexpr int64_t kMaxAvroHeaderBytes = 128 << 20;
 inline constexpr int64_t kMaxAvroBlockRecords = 1 << 24;
 // Nested in one cell, or more if they take bytes in the file and fit the memory limit.
 inline constexpr size_t kMaxAvroValues = 1 << 20;
-// A length that no data backs up is allocated for every null.
-inline constexpr int kMaxFixedBytes = 1 << 16;
+// A length that no data backs up is allocated for every null, and one block of Avro may hold millions.
+inline constexpr int kMaxFixedBytes = 1 << 20;
+inline constexpr int kMaxAvroFixedBytes = 1 << 16;
 
 // What metadata may claim. These are added up over millions of files, or counted on from.
 inline constexpr int64_t kMaxFileRows = int64_t{1} << 40U;

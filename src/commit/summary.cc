@@ -49,11 +49,6 @@ void ForEachCount(const DataFile& file, const Add& add) {
   }
 }
 
-std::optional<int64_t> CountIn(const Properties& summary, std::string_view key) {
-  const auto found = summary.find(key);
-  return found == summary.end() ? std::nullopt : ParseNumber<int64_t>(found->second);
-}
-
 }  // namespace
 
 void ChangeCounter::Count(const DataFile& file, bool is_added) {
@@ -92,10 +87,10 @@ Result<Properties> ChangeCounter::Summary(const TableMetadata& table) const {
 Result<Properties> WholeSummary(const std::string& operation, Properties changes, const Snapshot* parent) {
   const Properties before = parent != nullptr ? TRY(DetailsOf(*parent)).summary : Properties();
   for (const CountKeys& keys : kRunningTotals) {
-    const std::optional<int64_t> previous = parent != nullptr ? CountIn(before, keys.total) : 0;
+    const std::optional<int64_t> previous = parent != nullptr ? SummaryCount(before, keys.total) : 0;
     if (!previous) continue;
-    const int64_t total =
-        *previous + CountIn(changes, keys.added).value_or(0) - CountIn(changes, keys.removed).value_or(0);
+    const int64_t total = *previous + SummaryCount(changes, keys.added).value_or(0) -
+                          SummaryCount(changes, keys.removed).value_or(0);
     if (total >= 0) changes[std::string(keys.total)] = std::to_string(total);
   }
   changes["operation"] = operation;

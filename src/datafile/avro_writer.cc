@@ -61,9 +61,9 @@ class AvroFileWriter final : public FileWriter {
 
 Result<FileWriterMaker> AvroWriters(const std::vector<Field>& fields, const Properties& properties) {
   for (const FieldPath& path : AllFields(fields)) {
-    if (path.field->type.length > kMaxFixedBytes)
+    if (path.field->type.length > kMaxAvroFixedBytes)
       return Unsupported("column {}: a fixed in an Avro file may have {} bytes at most", path.name,
-                         kMaxFixedBytes);
+                         kMaxAvroFixedBytes);
   }
   const std::string name = TRY(WordProperty(properties, "write.avro.compression-codec"));
   Codec codec = Codec::kNone;

@@ -20,9 +20,9 @@ namespace {
 constexpr int64_t kFilesPerCompaction = 50;
 
 int64_t FilesInSummary(const Snapshot* snapshot, const std::string& prefix) {
-  Properties summary = snapshot == nullptr ? Properties() : DetailsOf(*snapshot).value_or({}).summary;
-  return ParseNumber<int64_t>(summary[prefix + "-data-files"]).value_or(0) +
-         ParseNumber<int64_t>(summary[prefix + "-delete-files"]).value_or(0);
+  const Properties summary = snapshot == nullptr ? Properties() : DetailsOf(*snapshot).value_or({}).summary;
+  return SummaryCount(summary, prefix + "-data-files").value_or(0) +
+         SummaryCount(summary, prefix + "-delete-files").value_or(0);
 }
 
 bool AsksForExpiry(const Table& table) {

@@ -83,9 +83,9 @@ Result<std::vector<ManifestFile>> ReadListFile(Storage& storage, const SnapshotD
     }));
   }
   // A list cut after its header is valid Avro, and would read as an empty table.
-  const auto total = snapshot.summary.find("total-data-files");
-  if (manifests.empty() && total != snapshot.summary.end() && ParseNumber<int64_t>(total->second) > 0) {
-    return Corrupt("it lists nothing, but its snapshot has {} data files; was it cut short?", total->second);
+  const int64_t total = SummaryCount(snapshot.summary, "total-data-files").value_or(0);
+  if (manifests.empty() && total > 0) {
+    return Corrupt("it lists nothing, but its snapshot has {} data files; was it cut short?", total);
   }
   return manifests;
 }

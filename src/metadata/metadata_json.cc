@@ -5,6 +5,7 @@
 #include "base/json_arrays.h"
 #include "base/json_members.h"
 #include "base/limits.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "schema/format_versions.h"
 #include "schema/schema_json.h"
@@ -296,8 +297,13 @@ Result<SnapshotDetails> DetailsOf(const Snapshot& snapshot) {
   return details;
 }
 
+std::optional<int64_t> SummaryCount(const Properties& summary, std::string_view key) {
+  const std::optional<int64_t> count = ParseNumber<int64_t>(FirstOf(summary, {key}));
+  return IsWithinLimit(count.value_or(0), kMaxCounter) ? count : std::nullopt;
+}
+
 std::optional<int64_t> SummaryCount(const Snapshot& snapshot, std::string_view key) {
-  return ParseNumber<int64_t>(ParseJson(snapshot.json).value_or(Json())["summary"][key].text);
+  return SummaryCount(DetailsOf(snapshot).value_or({}).summary, key);
 }
 
 Snapshot MakeSnapshot(Snapshot snapshot, const SnapshotDetails& details, int format_version) {

@@ -13,7 +13,8 @@ Result<SnapshotRef> RefFromJson(const Json& json);
 Result<std::shared_ptr<const Snapshot>> SnapshotFromJson(const Json& json);
 
 Result<SnapshotDetails> DetailsOf(const Snapshot& snapshot);
-// A number in the summary, such as "total-records", if it is there.
+// A number in the summary, such as "total-records", if it is there and is possible.
+std::optional<int64_t> SummaryCount(const Properties& summary, std::string_view key);
 std::optional<int64_t> SummaryCount(const Snapshot& snapshot, std::string_view key);
 // Fills in `snapshot.json`.
 Snapshot MakeSnapshot(Snapshot snapshot, const SnapshotDetails& details, int format_version);

@@ -166,7 +166,7 @@ class SchemaEditor {
   }
 
   Field Numbered(Field field) {
-    field.id = ++last_id_;
+    field.id = last_id_ = NextFieldId(last_id_);
     AssignFieldIds(field.type.fields, last_id_);
     return field;
   }

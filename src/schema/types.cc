@@ -62,7 +62,8 @@ Status ValidateField(const Field& field, int format_version) {
     return Invalid("{} is not a type: a decimal has 1 to 38 digits and no more after the point",
                    ToString(type));
   }
-  if (type.id == TypeId::kFixed && type.length < 1) return Invalid("a fixed type needs a length");
+  if (type.id == TypeId::kFixed && (type.length < 1 || type.length > kMaxFixedBytes))
+    return Invalid("a fixed type needs a length from 1 to {}", kMaxFixedBytes);
   if (type.id == TypeId::kStruct && type.fields.empty()) return Invalid("a struct needs a member");
   if ((type.id == TypeId::kList && type.fields.size() != 1) ||
       (type.id == TypeId::kMap && (type.fields.size() != 2 || !type.fields[0].required))) {
@@ -133,6 +134,7 @@ Result<Type> ParsePrimitiveType(std::string_view name) {
         first >= 1 && first <= kMaxDecimalPrecision && last >= 0 && last <= kMaxDecimalPrecision;
     if (arguments.size() == 2 && fits) return DecimalType(first, last);
   } else if (id == TypeId::kFixed) {
+    if (first > kMaxFixedBytes) return Unsupported("a fixed type may have {} bytes at most", kMaxFixedBytes);
     if (arguments.size() == 1 && first >= 0) return FixedType(first);
   } else if (id == TypeId::kGeometry || id == TypeId::kGeography) {
     return Type{.id = id, .parameters = std::string(inside)};

@@ -116,6 +116,20 @@ def test_avro_values_of_no_bytes(bergy, tmp_path):
     assert "values" in refusal(bergy, "load", "db.t", tmp_path / "a.avro", "--property", "format-version=3")
 
 
+def test_avro_symbols_count_only_in_an_enum(bergy, tmp_path):
+    fields = [{"name": "l", "type": {"type": "array", "items": "int", "symbols": ["a"]}}]
+    (tmp_path / "a.avro").write_bytes(avro_file(fields, 1, b"\2\4\0"))
+    bergy.run("load", "db.t", tmp_path / "a.avro")
+    assert bergy.column("FROM db.t") == [[2]]
+
+
+def test_a_page_of_a_negative_type(bergy, tmp_path):
+    pq.write_table(pa.table({"id": [1]}), tmp_path / "a.parquet")
+    content = (tmp_path / "a.parquet").read_bytes()
+    (tmp_path / "a.parquet").write_bytes(content[:5] + long_bytes(-39) + content[6:])
+    assert "its header is damaged" in bergy.refuses("load", "db.t", tmp_path / "a.parquet")
+
+
 @pytest.mark.parametrize("command", ["scan", "log", "changes", "verify", "maintain"])
 def test_a_cycle_of_snapshots(bergy, table, command):
     with changing_metadata(bergy) as metadata:
@@ -130,6 +144,44 @@ def test_a_file_that_claims_too_much(bergy, table, field):
     with changing_avro(manifest) as entries:
         entries[0]["data_file"][field] = 2**63 - 1
     assert f"{manifest}: entry 1 claims more" in bergy.refuses("plan", "db.t")
+
+
+LAST_INT = 2**31 - 1
+LAST_LONG = 2**63 - 1
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "statement", "message"),
+    [
+        ("last-column-id", LAST_INT, "ALTER TABLE db.t ADD COLUMN s STRUCT<a: INT>", "the last there is"),
+        ("last-partition-id", LAST_INT, "ALTER TABLE db.t ADD PARTITION FIELD id", "the last there is"),
+        ("last-sequence-number", LAST_LONG, "INSERT INTO db.t VALUES (4)", "which no table reaches"),
+        ("last-updated-ms", LAST_LONG, "INSERT INTO db.t VALUES (4)", "which no table reaches"),
+    ],
+)
+def test_a_counter_that_has_no_next(bergy, table, key, value, statement, message):
+    with changing_metadata(bergy) as metadata:
+        metadata[key] = value
+    assert message in bergy.refuses_sql(statement)
+
+
+def test_an_impossible_total_or_schema_id_is_not_counted_on_from(bergy, table):
+    with changing_metadata(bergy) as metadata:
+        metadata["snapshots"][-1]["summary"]["total-records"] = str(LAST_LONG)
+        metadata["schemas"].append(metadata["schemas"][0] | {"schema-id": LAST_INT})
+    bergy.sql("INSERT INTO db.t VALUES (4); ALTER TABLE db.t ADD COLUMN s STRING")
+    metadata = json.loads(metadata_file(bergy).read_text())
+    assert "total-records" not in metadata["snapshots"][-1]["summary"]
+    assert metadata["current-schema-id"] == 1
+
+
+def test_a_fixed_that_is_too_long(bergy, table):
+    assert "from 1 to 1048576" in bergy.refuses_sql("ALTER TABLE db.t ADD COLUMN f FIXED(1048577)")
+    bergy.sql("CREATE TABLE db.u (f FIXED(65537)) TBLPROPERTIES ('write.format.default' = 'avro')")
+    assert "65536 bytes at most" in bergy.refuses_sql("INSERT INTO db.u VALUES (NULL)")
+    with changing_metadata(bergy) as metadata:
+        metadata["schemas"][0]["fields"][0]["type"] = f"fixed[{LAST_INT}]"
+    assert "1048576 bytes at most" in bergy.refuses("scan", "db.t")
 
 
 DEEP = 20_000

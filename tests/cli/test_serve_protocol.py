@@ -274,3 +274,12 @@ def test_spoiled_requests_harm_nothing(bergy):
             sent = spoiled(body, chance)
             assert server.send("POST", path, json.dumps(sent)).status < 500, (path, sent)
     assert bergy.run("ls").stderr == ""
+
+
+def test_a_commit_cannot_close_a_cycle_of_snapshots(server):
+    server.create("db", "t")
+    first = append(2, 1, 1)
+    first["requirements"] = []
+    server.call("POST", "namespaces/db/tables/t", first)
+    answer = server.send("POST", "namespaces/db/tables/t", append(1, 2, 2))
+    assert answer.error[0] == 400 and "its own ancestor" in answer.json["error"]["message"]
