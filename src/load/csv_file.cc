@@ -13,13 +13,6 @@
 namespace bergy {
 namespace {
 
-std::string TextOf(const CsvRecord& record, char delimiter) {
-  std::vector<std::string> cells;
-  for (size_t i = 0; i < record.cells.size(); ++i)
-    cells.push_back(record.cells[i].quoted ? Quote(record[i], '"') : std::string(record[i]));
-  return Join(cells, {&delimiter, 1});
-}
-
 Result<char> EscapeOf(const std::string& given) {
   if (given.empty()) return '"';
   if (given.size() == 1 && !IsSpace(given[0])) return given[0];
@@ -38,9 +31,9 @@ Result<CsvFile> CsvFile::Open(ByteStream bytes, const LoadOptions& options, std:
   if (options.skip_footer < 0 || options.skip_footer > kLongestFooter)
     return Invalid("a footer has 0 to {} rows, not {}", kLongestFooter, options.skip_footer);
   const char escape = TRY(EscapeOf(options.escape));
-  CsvFile csv(
-      CsvRecords(TRY(TextInput::Open(std::move(bytes), options.encoding)), LongestRecord(context), escape));
-  csv.footer_rows_ = options.skip_footer;
+  CsvFile csv(CsvRecords(TRY(TextInput::Open(std::move(bytes), options.encoding)), LongestRecord(context),
+                         std::max(kMostCsvCells, columns.size()), escape));
+  csv.footer_ = CsvFooter(options.skip_footer, LongestRecord(context));
   csv.null_texts_ = options.null_texts;
   csv.keeps_empty_rows_ = options.keep_empty_rows;
   for (int64_t i = 0; i < options.skip_lines && !TRY(csv.records_.Peek()).empty(); ++i)
@@ -60,11 +53,10 @@ Result<CsvFile> CsvFile::Open(ByteStream bytes, const LoadOptions& options, std:
                     csv.record_.line));
   }
   TRY(csv.ReadHeader());
-  // Matching so many names takes minutes. A table that is wider already can still be loaded.
-  constexpr size_t kWidestHeader = 10'000;
-  if (csv.names_.size() > std::max(kWidestHeader, columns.size()))
+  // A table that is wider already can still be loaded.
+  if (csv.names_.size() > std::max(kMostLoadedColumns, columns.size()))
     return Invalid("line {} names {}, and the most is {}; are the line ends missing?", csv.header_line_,
-                   Counted(std::ssize(csv.names_), "column"), WithThousands(kWidestHeader));
+                   Counted(std::ssize(csv.names_), "column"), WithThousands(kMostLoadedColumns));
   TRY(csv.CheckIsHeader(guesses, columns));
   return csv;
 }
@@ -93,15 +85,18 @@ Status CsvFile::NextFilled() {
 }
 
 Result<bool> CsvFile::NextAboveFooter(bool reads_on) {
-  while (TRY(records_.Next(delimiter_, record_, reads_on))) {
-    if (footer_rows_ == 0 || record_.IsBlank() || record_.text == "\x1A") return true;
-    held_back_.push_back(record_);
-    if (std::ssize(held_back_) <= footer_rows_) continue;
-    record_ = std::move(held_back_.front());
-    held_back_.pop_front();
-    return true;
+  while (!footer_.Release(record_)) {
+    const bool has_next = TRY(records_.Next(delimiter_, record_, reads_on));
+    if (!footer_.is_awaited() || (!has_next && !reads_on)) return has_next;
+    if (!has_next) {
+      warnings_.push_back(TRY(footer_.Drop(delimiter_)));
+    } else if (record_.text == "\x1A" || (record_.IsBlank() && !keeps_empty_rows_)) {
+      return true;  // To be left out, so its turn does not matter.
+    } else {
+      TRY(footer_.Hold(record_));
+    }
   }
-  return false;
+  return true;
 }
 
 Result<bool> CsvFile::NextStartsWithValue() {
@@ -119,7 +114,7 @@ Status CsvFile::ReadHeader() {
   }
   if (record_.text.starts_with("{\""))
     return Invalid("line {} looks like JSON; say --input-format json", record_.line);
-  TRY(CheckUtf8(TextOf(record_, delimiter_), record_.line));
+  TRY(CheckUtf8(record_.Joined(delimiter_), record_.line));
   header_line_ = record_.line;
   std::set<std::string> seen;
   for (size_t i = 0; i < record_.cells.size(); ++i) {
@@ -168,7 +163,7 @@ Status CsvFile::CheckRecord() const {
       IsValidUtf8(record_.text) && std::ranges::none_of(record_.cells, [&](const auto& cell) {
         return cell.end < record_.text.size() && IsUtf8Continuation(record_.text[cell.end]);
       });
-  if (!is_text) return CheckUtf8(TextOf(record_, delimiter_), record_.line);
+  if (!is_text) return CheckUtf8(record_.Joined(delimiter_), record_.line);
   const size_t width = places_.back() + 1;
   for (size_t i = 0; width > places_.size() && i < std::min(width, record_.cells.size()); ++i) {
     if (Trim(record_[i]).empty() || std::ranges::binary_search(places_, i)) continue;
@@ -219,7 +214,7 @@ Result<std::optional<CsvBlock>> CsvFile::NextBlock() {
   for (size_t bytes = 0; bytes < kBlockBytes && TRY(NextAboveFooter(block.lines.empty()));) {
     if (IsLeftOut()) continue;
     if (const Status checked = CheckRecord(); !checked) {
-      block.fault = {checked.error().message, record_.line, TextOf(record_, delimiter_)};
+      block.fault = {checked.error().message, record_.line, record_.Joined(delimiter_)};
       break;
     }
     for (size_t i = 0; i < builders.size(); ++i) {

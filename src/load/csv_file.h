@@ -1,10 +1,9 @@
 // CSV text as named columns of text.
 #pragma once
 
-#include <deque>
-
 #include "bergy/load.h"
 #include "columns/batches.h"
+#include "load/csv_footer.h"
 #include "load/csv_records.h"
 
 namespace bergy {
@@ -65,8 +64,7 @@ class CsvFile {
   std::vector<size_t> places_;  // Of each among the cells. Those between must be empty.
   int64_t header_line_ = 0;
   CsvRecord record_;
-  int64_t footer_rows_ = 0;
-  std::deque<CsvRecord> held_back_;  // The last rows read, which are the footer if no more come.
+  CsvFooter footer_;
 
   std::vector<std::string> warnings_;
   int64_t empty_rows_ = 0;

@@ -24,8 +24,7 @@ struct SampleRow {
         cells, [&](const std::string& name) { return FindByName(columns, name).has_value(); });
   }
   bool CouldBeHeader() const {
-    return !HasGap() && !LooksLikeData(cells.empty() ? "" : cells[0]) &&
-           std::ranges::all_of(cells, CouldBeName);
+    return !cells.empty() && !HasGap() && !LooksLikeData(cells[0]) && std::ranges::all_of(cells, CouldBeName);
   }
 };
 
@@ -37,15 +36,18 @@ std::vector<SampleRow> SampleRows(std::string_view text, char delimiter, char es
   std::vector<SampleRow> rows;
   CsvRecord record;
   bool was_blank = false;
-  while (!text.empty() && rows.size() < kMostRows) {
+  for (size_t cells = 0;
+       !text.empty() && rows.size() < kMostRows && cells < kMostRows * kMostLoadedColumns;) {
     const std::optional<size_t> length =
         ParseCsvRecord(text, delimiter, is_whole, record, escape).value_or(std::nullopt);
-    if (!length) break;
-    text.remove_prefix(*length);
+    // The start of a record that is too wide still shows the delimiter, with which it is then refused.
+    if (!length && record.cells.size() <= kMostCsvCells) break;
+    text.remove_prefix(length.value_or(text.size()));
     const bool follows_blank = std::exchange(was_blank, record.IsBlank());
     if (was_blank) continue;
     SampleRow& row =
         rows.emplace_back(SampleRow{.width = record.cells.size(), .follows_blank = follows_blank});
+    cells += row.width;
     for (size_t i = 0; i < row.width; ++i) row.cells.emplace_back(Trim(record[i]));
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
   }

@@ -79,7 +79,8 @@ Result<bool> CsvRecords::Next(char delimiter, CsvRecord& record, bool reads_on) 
   while (true) {
     const std::string_view text = std::string_view(buffer_).substr(position_);
     if (text.empty() && at_end_) return false;
-    const Result<std::optional<size_t>> parsed = ParseCsvRecord(text, delimiter, at_end_, record, escape_);
+    const Result<std::optional<size_t>> parsed =
+        ParseCsvRecord(text, delimiter, at_end_, record, escape_, most_cells_);
     if (!parsed) return Invalid("line {}: {}", line_, parsed.error().message);
     if (const std::optional<size_t> length = *parsed) {
       record.line = line_;
@@ -96,8 +97,15 @@ bool CsvRecord::IsBlank() const {
   return Trim(text).empty() && std::ranges::none_of(cells, &CsvRecord::Cell::quoted);
 }
 
+std::string CsvRecord::Joined(char delimiter) const {
+  std::vector<std::string> texts;
+  for (size_t i = 0; i < cells.size(); ++i)
+    texts.push_back(cells[i].quoted ? Quote((*this)[i], '"') : std::string((*this)[i]));
+  return Join(texts, {&delimiter, 1});
+}
+
 Result<std::optional<size_t>> ParseCsvRecord(std::string_view text, char delimiter, bool at_end,
-                                             CsvRecord& record, char escape) {
+                                             CsvRecord& record, char escape, size_t most_cells) {
   record.text.clear();
   record.cells.clear();
   for (size_t at = 0;; ++at) {
@@ -120,6 +128,9 @@ Result<std::optional<size_t>> ParseCsvRecord(std::string_view text, char delimit
       record.text += text.substr(start, at - start);
     }
     record.cells.push_back({record.text.size(), quoted});
+    if (record.cells.size() > most_cells)
+      return Invalid("a record has over {} cells; are the line ends missing?",
+                     WithThousands(static_cast<int64_t>(most_cells)));
     if (at + 1 >= text.size() && !at_end && !text.substr(at).starts_with('\n')) return std::nullopt;
     if (at == text.size()) return at;
     if (text[at] != delimiter) return at + (text.substr(at).starts_with("\r\n") ? 2 : 1);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "load/record_limits.h"
 #include "load/text_input.h"
 
 namespace bergy {
@@ -27,17 +28,21 @@ struct CsvRecord {
   }
   // A quoted empty cell is something.
   bool IsBlank() const;
+  // As a line of CSV.
+  std::string Joined(char delimiter) const;
 };
 
 // Reads the record that `text` starts with. Returns its length, or nothing if more text is needed to tell.
 // Within quotes, `escape` makes a quote or another `escape` plain text. A doubled quote always is.
+// A record with over `most_cells` fails, and `record` then has one more than that.
 Result<std::optional<size_t>> ParseCsvRecord(std::string_view text, char delimiter, bool at_end,
-                                             CsvRecord& record, char escape = '"');
+                                             CsvRecord& record, char escape = '"',
+                                             size_t most_cells = kMostCsvCells);
 
 class CsvRecords {
  public:
-  CsvRecords(TextInput input, int64_t longest_record, char escape)
-      : input_(std::move(input)), longest_record_(longest_record), escape_(escape) {}
+  CsvRecords(TextInput input, int64_t longest_record, size_t most_cells, char escape)
+      : input_(std::move(input)), longest_record_(longest_record), most_cells_(most_cells), escape_(escape) {}
 
   // The text ahead: all that is at hand, and a whole line if there is one.
   Result<std::string_view> Peek();
@@ -54,6 +59,7 @@ class CsvRecords {
 
   TextInput input_;
   int64_t longest_record_;
+  size_t most_cells_;
   char escape_;
   std::string buffer_;
   size_t position_ = 0;

@@ -12,6 +12,27 @@ bool StartsDocument(std::string_view line) {
          (line.starts_with('[') && std::string_view("{]").contains(Trim(line.substr(1)).substr(0, 1)));
 }
 
+// Each value within the record follows a comma or an opening bracket.
+int64_t CountValues(std::string_view record) {
+  int64_t values = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < record.size(); ++at) {
+    const char c = record[at];
+    if (c == '"') in_string = !in_string;
+    if (c == '\\') ++at;
+    if (!in_string && (c == ',' || c == '[' || c == '{')) ++values;
+  }
+  return values;
+}
+
+Status CheckValueCount(const JsonRecord& record, int64_t most) {
+  // A value takes two characters at least, so ordinary records need no counting.
+  if (std::ssize(record.text) <= 2 * most || CountValues(record.text) <= most) return {};
+  return Invalid(
+      "line {}: a record has over {} values, which is all that fit in memory; raise the memory limit",
+      record.line, WithThousands(most));
+}
+
 }  // namespace
 
 Result<std::string> JsonFile::ReadAndJudge() {
@@ -41,6 +62,7 @@ Result<std::vector<JsonRecord>> JsonFile::NextBlock() {
       return Invalid("line {}: a record is longer than {}; is a bracket left open?", open_.line,
                      FormatByteSize(longest_record_));
   }
+  for (const JsonRecord& record : records) TRY(CheckValueCount(record, most_values_));
   return records;
 }
 

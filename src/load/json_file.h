@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "load/record_limits.h"
 #include "load/text_input.h"
 
 namespace bergy {
@@ -19,6 +20,7 @@ class JsonFile {
   JsonFile(TextInput input, const Context& context, bool prefers_lines = false)
       : input_(std::move(input)),
         longest_record_(LongestRecord(context)),
+        most_values_(MostJsonValues(context)),
         is_by_lines_(prefers_lines ? std::nullopt : std::optional(false)) {}
 
   // Does not wait for more records than are at hand. None at the end.
@@ -35,6 +37,7 @@ class JsonFile {
 
   TextInput input_;
   int64_t longest_record_;
+  int64_t most_values_;
   std::optional<bool> is_by_lines_;
   bool has_ended_ = false;
   int64_t line_ = 1;

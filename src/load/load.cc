@@ -91,6 +91,21 @@ Result<LoadPreview> PreviewInputs(const Warehouse& warehouse, std::string_view n
   return preview;
 }
 
+// Among files of several formats, these options are rightly for the CSV alone.
+void WarnOfUnusedCsvOptions(const std::vector<Input>& inputs, const LoadOptions& options,
+                            const Context& context) {
+  if (std::ranges::contains(inputs, InputFormat::kCsv, &Input::format)) return;
+  for (const auto& [name, is_given] : {std::pair{"--delimiter", !options.delimiter.empty()},
+                                       {"--escape", !options.escape.empty()},
+                                       {"--skip-lines", options.skip_lines != 0},
+                                       {"--skip-footer", options.skip_footer != 0},
+                                       {"--columns", !options.columns.empty()},
+                                       {"--null", !options.null_texts.empty()},
+                                       {"--keep-empty-rows", options.keep_empty_rows}}) {
+    if (is_given) context.Warn(std::format("{} does nothing, because no file is CSV", name));
+  }
+}
+
 template <typename Work>
 auto WithInputs(const Warehouse& warehouse, const std::vector<std::string>& paths, const LoadOptions& options,
                 const Work& work) -> decltype(work({})) {
@@ -98,7 +113,10 @@ auto WithInputs(const Warehouse& warehouse, const std::vector<std::string>& path
     return Invalid("a load either overwrites or upserts by key, not both");
   return Catching(ErrorKind::kInternal, [&] {
     return FindInputs(paths, options.format, warehouse.state().storage, warehouse.state().context)
-        .and_then(work)
+        .and_then([&](const std::vector<Input>& inputs) {
+          WarnOfUnusedCsvOptions(inputs, options, warehouse.state().context);
+          return work(inputs);
+        })
         .transform_error([&](Error error) { return WithTypeHint(std::move(error), options); });
   });
 }

@@ -1,14 +1,14 @@
 #include "load/seen_columns.h"
 
 #include "base/text.h"
+#include "load/record_limits.h"
 
 namespace bergy {
 namespace {
 
-constexpr size_t kMostColumns = 10'000;
-
 Failure TooManyKeys() {
-  return Invalid("the records have over {} different keys, each of which would be a column", kMostColumns);
+  return Invalid("the records have over {} different keys, each of which would be a column",
+                 kMostLoadedColumns);
 }
 
 // Nanoseconds, which pandas writes by habit, become microseconds. The load fails if that would cut one.
@@ -76,8 +76,8 @@ Status SeenColumns::SeeCsv(const CsvColumns& columns, const arrow::RecordBatch& 
 }
 
 Status SeenColumns::SeeJson(const Json& object, const PlaceNamer& place) {
-  guessed_.SeeMembers(object, place, kMostColumns);
-  return guessed_.member_count() > kMostColumns ? At(place(), Status(TooManyKeys())) : Status();
+  guessed_.SeeMembers(object, place, kMostLoadedColumns);
+  return guessed_.member_count() > kMostLoadedColumns ? At(place(), Status(TooManyKeys())) : Status();
 }
 
 Status SeenColumns::SeeParts(size_t count, int threads,
@@ -94,7 +94,7 @@ Status SeenColumns::SeeParts(size_t count, int threads,
       Declare(part.declared_);
       guessed_.Merge(part.guessed_);
     }
-    if (guessed_.member_count() > kMostColumns) return TooManyKeys();
+    if (guessed_.member_count() > kMostLoadedColumns) return TooManyKeys();
   }
   return {};
 }

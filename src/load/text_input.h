@@ -1,7 +1,6 @@
 // Text as UTF-8, whatever it is compressed with or encoded in.
 #pragma once
 
-#include <algorithm>
 #include "load/byte_stream.h"
 
 namespace bergy {
@@ -35,11 +34,6 @@ class TextInput {
   std::string pending_;              // Read, but not yet given out.
   int64_t line_ = 1;                 // Not counted in UTF-8.
 };
-
-// Of CSV or JSON, in bytes. Past it, a quote or a bracket has surely been left open.
-inline int64_t LongestRecord(const Context& context) {
-  return std::clamp<int64_t>(context.WorkingMemory() / 8, 16'000'000, 256'000'000);
-}
 
 // Checks a piece of such text that starts at this line.
 Status CheckUtf8(std::string_view text, int64_t first_line);

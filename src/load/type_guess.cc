@@ -229,6 +229,9 @@ void TypeGuess::ForEachDoubt(
 }
 
 std::string TypeGuess::Doubt() const {
+  if (seen_ == kObject && names_.size() > kMostMembers)
+    return std::format("its objects have over {} different keys", WithThousands(kMostMembers));
+  if (seen_ == kObject && positions_.contains("")) return "one of its keys is empty";
   if (text_count_ == 0 || (seen_ & (kObject | kArray)) != 0)
     return first_change_.empty() ? "" : first_change_ + " is not of the kind of those before it";
   const std::string value = std::format("{} ({})", Excerpt(first_text_), first_text_place_);

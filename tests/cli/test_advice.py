@@ -93,6 +93,69 @@ def test_a_footer_is_left_out(bergy, write, rows):
     assert bergy.sql("SELECT count(DISTINCT id) AS n, max(id) AS m FROM db.t") == [{"n": rows, "m": rows - 1}]
 
 
+def test_a_footer_is_told_and_must_be_there(bergy, write):
+    file = write("a.csv", "id,v\n1,a\n2,b\n,\n")
+    told = bergy.run("load", "db.t", file, "--skip-footer", "1").stderr
+    assert told.count("line 3 is left out as the footer: '2,b'") == 1
+    refusal = bergy.refuses("load", "db.t", file, "--skip-footer", "3", "--overwrite")
+    assert "--skip-footer 3 is more than the file's 2 rows" in refusal
+    assert "lines 2 to 3 are left out" in bergy.run("load", "db.t", file, "--skip-footer", "2").stderr
+    assert bergy.column("SELECT id FROM db.t") == [1]
+
+
+def test_empty_rows_keep_their_places_above_a_footer(bergy, write):
+    file = write("a.csv", "id,n\n1,1\n,\n2,2\n,\nT,3\n,\n")
+    bergy.run("load", "db.t", file, "--skip-footer", "1", "--keep-empty-rows")
+    assert [row["id"] for row in bergy.rows("scan", "db.t")] == [1, None, 2, None, None]
+
+
+def test_options_for_csv_are_not_ignored_in_silence(bergy, write):
+    file, options = write("a.json", '{"id": 1}'), ["--skip-footer", "1", "--escape", "\\"]
+    told = bergy.run("load", "db.t", file, *options).stderr
+    assert "--skip-footer does nothing" in told
+    assert "--escape does nothing" in told
+    told = bergy.run("load", "db.t", file, write("a.csv", "id\n2\nTotal\n"), *options).stderr
+    assert "does nothing" not in told
+    assert bergy.column("SELECT id FROM db.t ORDER BY id") == [1, 1, 2]
+
+
+def test_a_row_of_empty_strings_is_no_header(bergy, write):
+    bergy.run("load", "db.t", write("a.csv", 'a,b\nx,y\n"",""\n'))
+    assert bergy.column("SELECT b FROM db.t ORDER BY b") == ["", "y"]
+
+
+@pytest.mark.parametrize(
+    ("name", "parts", "options", "advice"),
+    [
+        ("a.csv", ("", "a,", "a\n1\n"), [], "line 1: a record has over 100,000 cells"),
+        ("a.csv", ("", "a;", "a\n1\n"), [], "line 1: a record has over 100,000 cells"),
+        ("a.csv", ("a,b\n1,2\n", ",", "\n"), [], "line 3: a record has over 100,000 cells"),
+        ("a.json", ('{"a":[', "0,", "0]}"), [], "550,000 values, which is all that fit in memory; raise"),
+        ("a.csv", ("a\n", "x" * 20_000 + "\n", ""), ["--skip-footer", "1000"], "holds back take over 16"),
+    ],
+    ids=range(5),
+)
+def test_what_would_not_fit_in_memory_is_refused(bergy, write, name, parts, options, advice):
+    start, piece, end = parts
+    file = write(name, start + piece * ((20_000_000 if options else 2_000_000) // len(piece)) + end)
+    assert advice in bergy.refuses("load", "db.t", file, "--memory-limit", "200MB", *options)
+
+
+def test_commas_in_a_json_string_are_no_values(bergy, write):
+    bergy.run(
+        "load", "db.t", write("a.json", '{"s":"\\"' + "," * 2_000_000 + '"}'), "--memory-limit", "200MB"
+    )
+    assert bergy.value("SELECT length(s) FROM db.t") == 2_000_001
+
+
+def test_objects_that_are_kept_as_text_are_told(bergy, write):
+    file = write("a.json", "".join(f'{{"a":{{"k{i}":1}},"b":{{"":1}}}}\n' for i in range(1001)))
+    told = bergy.run("load", "db.t", file).stderr
+    assert "column a is kept as text, because its objects have over 1,000 different keys" in told
+    assert "column b is kept as text, because one of its keys is empty" in told
+    assert bergy.value("SELECT min(a) FROM db.t") == '{"k0":1}'
+
+
 @pytest.mark.parametrize(
     ("table", "text", "options", "advice"),
     [
