@@ -22,6 +22,7 @@ struct Invocation {
   std::vector<std::string> committed;  // So far, for the message if something fails later.
 
   bool found_faults = false;
+  std::vector<std::string> record_header;  // The last that PrintRecord gave in CSV.
 
   bool wants_json() const { return format == TextFormat::kJson || format == TextFormat::kJsonLines; }
   // A report on one thing is for people unless another format is asked for, even in a pipe.
@@ -59,17 +60,5 @@ Command AddAccessCommand(CLI::App& app);
 // stop the others.
 Status ForEachTable(Invocation& call, const std::string& name,
                     const std::function<Status(const Table&)>& work);
-
-// For a command that has found no table: the wrong folder would pass for an empty warehouse.
-void WarnIfNoWarehouse(Invocation& call);
-
-// Follows the report of an error, if that is about a damaged file.
-void AdviseOnDamage(Invocation& call, const Error& error);
-
-// Checks that an argument is KEY=VALUE.
-CLI::Validator KeyValue();
-// Turns "500ms" or "5m" into milliseconds.
-CLI::Validator Duration();
-Properties PropertiesOf(const std::vector<std::string>& pairs);
 
 }  // namespace bergy::cli

@@ -29,18 +29,34 @@ std::string FolderFor(const Table& table, const std::string& space) {
   return folder;
 }
 
+void WarnOfViewsUnder(Invocation& call, const std::string& name, const std::vector<std::string>& spaces) {
+  for (const std::string& space : spaces) {
+    if (space != name && !space.starts_with(name + ".")) continue;
+    const Result<std::vector<std::string>> views = call.warehouse.ListViews(space);
+    if (!views && views.error().kind != ErrorKind::kUnsupported)
+      call.terminal.Say(std::format("warning: views are not copied, and those of {} cannot be listed: {}",
+                                    space, views.error().message));
+    for (const std::string& view : views.value_or(std::vector<std::string>()))
+      call.terminal.Say(std::format("warning: {} is a view, and is not copied", view));
+  }
+}
+
 Status RunCopyOfEither(Invocation& call, const std::string& name, const std::string& destination) {
   const Result<Table> table = call.warehouse.LoadTable(name);
   if (table) return RunCopy(call, *table, destination);
-  if (table.error().kind != ErrorKind::kNotFound ||
-      !std::ranges::contains(call.warehouse.ListNamespaces().value_or(std::vector<std::string>()), name))
-    return std::unexpected(table.error());
+  if (table.error().kind != ErrorKind::kNotFound) return std::unexpected(table.error());
+  const std::vector<std::string> spaces =
+      call.warehouse.ListNamespaces().value_or(std::vector<std::string>());
+  if (!std::ranges::contains(spaces, name)) return std::unexpected(table.error());
   if (!destination.contains('/'))
     return std::unexpected(
         Error{ErrorKind::kInvalid, name + " is a namespace, so DEST must be a folder, with a / in it"});
   const std::string parent = destination.ends_with('/') ? destination : destination + '/';
-  return ForEachTable(call, name,
-                      [&](const Table& each) { return RunCopy(call, each, parent + FolderFor(each, name)); });
+  WarnOfViewsUnder(call, name, spaces);
+  Status copied = ForEachTable(
+      call, name, [&](const Table& each) { return RunCopy(call, each, parent + FolderFor(each, name)); });
+  if (copied && call.committed.empty()) call.terminal.Say(name + " has no tables, so nothing was copied");
+  return copied;
 }
 
 Status RunRelocate(Invocation& call, const Table& table) {

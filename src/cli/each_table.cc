@@ -1,6 +1,6 @@
 // Commands that take a table or a whole namespace.
-#include <filesystem>
 #include <format>
+#include "cli/advice.h"
 #include "cli/command.h"
 
 namespace bergy::cli {
@@ -23,15 +23,6 @@ Result<std::optional<std::vector<std::string>>> TablesUnder(const Warehouse& war
 }
 
 }  // namespace
-
-void WarnIfNoWarehouse(Invocation& call) {
-  Properties settings = call.warehouse.Settings();
-  const std::string& folder = settings["warehouse"];
-  std::error_code error;
-  if (settings["uri"].empty() && !settings.contains("type") && folder.starts_with('/') &&
-      !std::filesystem::exists(folder + "/catalog.db", error))
-    call.terminal.Say("warning: there is no warehouse at " + folder);
-}
 
 Status ForEachTable(Invocation& call, const std::string& name,
                     const std::function<Status(const Table&)>& work) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <format>
 
+#include "cli/argument_values.h"
 #include "cli/load_options.h"
 #include "cli/output.h"
 

@@ -1,5 +1,7 @@
 #include "cli/load_options.h"
 
+#include "cli/argument_values.h"
+
 namespace bergy::cli {
 
 CLI::Option* AddPairs(CLI::App& command, const std::string& name, Properties& pairs,

@@ -4,6 +4,7 @@
 
 #include <future>
 #include <ranges>
+#include "cli/advice.h"
 #include "cli/output.h"
 
 namespace bergy::cli {

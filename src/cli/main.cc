@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <format>
 
+#include "cli/advice.h"
+#include "cli/argument_values.h"
 #include "cli/command.h"
 #include "cli/completions.h"
 
@@ -124,32 +126,6 @@ ExitCode Run(const Command& command, const GlobalArguments& arguments) {
   return code;
 }
 
-// One letter more, less or different, or two swapped.
-bool IsOneSlipFrom(std::string_view a, std::string_view b) {
-  for (; !a.empty() && !b.empty() && a.front() == b.front(); b.remove_prefix(1)) a.remove_prefix(1);
-  for (; !a.empty() && !b.empty() && a.back() == b.back(); b.remove_suffix(1)) a.remove_suffix(1);
-  return (a.size() <= 1 && b.size() <= 1) || (a.size() == 2 && std::ranges::is_permutation(a, b));
-}
-
-// On the first word that the parser could not place. Empty if there is none to give.
-std::string UsageAdvice(const CLI::App& app) {
-  const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
-  if (unknown.empty() || app.get_subcommands().empty()) return "";
-  const CLI::App* command = app.get_subcommands()[0];
-  if (!unknown[0].starts_with("--"))
-    return command->get_name() == "sql" ? "Give statements with -c, or a file of them with -f.\n" : "";
-  const std::string typed = unknown[0].substr(2, unknown[0].find('=') - 2);
-  for (const CLI::App* owner : {command, &app}) {
-    for (const CLI::Option* option : owner->get_options()) {
-      for (const std::string& name : option->get_lnames()) {
-        if (IsOneSlipFrom(typed, name) || (typed.size() >= 3 && name.starts_with(typed)))
-          return std::format("Did you mean --{}?\n", name);
-      }
-    }
-  }
-  return "";
-}
-
 int Main(int argc, char** argv) {
   CLI::App app("Apache Iceberg tables: load, stream, query, change, travel in time, maintain, verify, serve.",
                "bergy");
@@ -194,34 +170,6 @@ int Main(int argc, char** argv) {
 }
 
 }  // namespace
-
-void AdviseOnDamage(Invocation& call, const Error& error) {
-  if (error.kind == ErrorKind::kCorrupt)
-    call.terminal.Say(std::format("to find all damaged files, and the way back: {} verify", call.program));
-}
-
-CLI::Validator KeyValue() {
-  return {[](const std::string& text) {
-            // What follows the key may be a secret.
-            const std::string key = text.substr(0, text.find_first_of(": "));
-            return text.find('=', 1) == std::string::npos
-                       ? key + (key == text ? "" : "…") + " has no = between its two parts"
-                       : "";
-          },
-          ""};
-}
-
-CLI::Validator Duration() {
-  const std::map<std::string, double> units = {{"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}};
-  return CLI::AsNumberWithUnit(units, CLI::AsNumberWithUnit::UNIT_REQUIRED).description("");
-}
-
-Properties PropertiesOf(const std::vector<std::string>& pairs) {
-  Properties properties;
-  for (const std::string& pair : pairs)
-    properties[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
-  return properties;
-}
 
 }  // namespace bergy::cli
 

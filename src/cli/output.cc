@@ -102,7 +102,19 @@ Status PrintRecord(Invocation& call, const std::vector<std::pair<std::string, Ce
     names.push_back(name);
     cells.push_back(cell);
   }
-  return call.wants_json() ? call.terminal.Print(object.text() + '\n') : PrintCells(call, names, {cells});
+  if (call.wants_json()) return call.terminal.Print(object.text() + '\n');
+  if (call.format != TextFormat::kCsv || std::exchange(call.record_header, names) != names)
+    return PrintCells(call, names, {cells});
+  const auto reader = ReaderOf(names, {cells});
+  if (!reader.ok()) return std::unexpected(ErrorFromArrow(reader.status()));
+  std::string lines;
+  const auto keep = [&](std::string_view text) {
+    lines += text;
+    return Status();
+  };
+  return WriteText(**reader, call.format, keep, call.text).and_then([&](int64_t) {
+    return call.terminal.Print(lines.substr(lines.find('\n') + 1));
+  });
 }
 
 Cell SummaryCell(const std::optional<SnapshotInfo>& snapshot, std::string_view key) {

@@ -41,7 +41,7 @@ class JsonObject {
 std::string JsonOf(const Properties& properties);
 std::string JsonArray(const std::vector<std::string>& items);
 
-// One row of named values: an object in JSON, and a header and a line in CSV.
+// One row of named values: an object in JSON, and a line in CSV, where rows of one kind share a header.
 Status PrintRecord(Invocation& call, const std::vector<std::pair<std::string, Cell>>& record);
 
 // A number in a snapshot's summary.

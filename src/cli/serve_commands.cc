@@ -1,6 +1,7 @@
 // serve and access.
 #include <format>
 
+#include "cli/argument_values.h"
 #include "cli/output.h"
 
 namespace bergy::cli {

@@ -11,6 +11,7 @@
 #include <cwchar>
 #include <format>
 
+#include "cli/advice.h"
 #include "cli/output.h"
 
 namespace bergy::cli {

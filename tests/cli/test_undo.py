@@ -74,6 +74,21 @@ def test_rollback_needs_something_to_go_back_to(users):
     assert "no earlier schema" in users.refuses("rollback", "db.t", "--schema", "previous")
 
 
+def test_the_copy_of_a_namespace_says_what_it_did(users, tmp_path):
+    users.sql("CREATE TABLE db.sub.t AS SELECT 2 AS id; CREATE VIEW db.sub.v AS FROM db.t")
+    done = users.run("copy", "db", tmp_path / "backup", "--format", "csv")
+    assert "db.sub.v is a view, and is not copied" in done.stderr
+    assert [line.startswith("metadata_location,") for line in done.stdout.splitlines()] == [
+        True,
+        False,
+        False,
+    ]
+    users.sql("CREATE NAMESPACE bare")
+    assert (
+        users.run("copy", "bare", tmp_path / "none").stderr == "bare has no tables, so nothing was copied\n"
+    )
+
+
 def test_a_namespace_is_backed_up_and_restored(users, tmp_path):
     users.sql("CREATE TABLE db.sub.t AS SELECT 2 AS id")
     users.run("copy", "db", tmp_path / "backup")
