@@ -56,8 +56,9 @@ class Session:
         Its error notes what was committed.
 
         `params` are values: a list for each `?`, or a dictionary for each `$name`. Each is quoted as
-        `bergy.literal` does, so text stays text. Each of `frames` is a table called `$name`, for this call
-        only. It is copied to the temporary folder first.
+        `bergy.literal` does, so text stays text. A value that is a list is only for `IN ?`: elsewhere `[1]`
+        gives `1`. Each of `frames` is a table called `$name`, for this call only. It is copied to the
+        temporary folder first.
         """
         statements = _native.split_sql(script)
         if params is None and not frames:

@@ -136,6 +136,14 @@ def test_a_frames_values_are_exact(catalog):
         catalog.sql("FROM $df", frames={"df": fine.cast(pa.schema({"at": pa.timestamp("ns", "UTC")}))})
 
 
+def test_a_table_is_made_from_a_frame_of_nanoseconds(catalog):
+    frames = {"df": pa.table({"ts": pa.array([1001], pa.timestamp("ns"))})}
+    catalog.sql("CREATE TABLE db.fine TBLPROPERTIES ('format-version'='3') AS FROM $df", frames=frames)
+    catalog.sql("CREATE TABLE db.cut AS SELECT CAST(ts AS TIMESTAMP_NTZ) AS ts FROM $df", frames=frames)
+    fine, cut = (catalog.sql(f"FROM db.{name}").to_arrow()["ts"][0] for name in ("fine", "cut"))
+    assert (fine.value, cut.value, cut.type) == (1001, 1, pa.timestamp("us"))
+
+
 def test_frames_last_as_long_as_a_streamed_result(catalog, scratch):
     frames = {"df": pa.table({"id": range(2000)})}
     reader = catalog.sql(LARGE, frames=frames).to_arrow_batch_reader()
