@@ -12,6 +12,14 @@ namespace {
 
 using AvroKind = AvroType::Kind;
 
+// About what a column needs for one.
+int64_t BytesOfNull(const Type& type) {
+  int64_t bytes = std::max<int64_t>(type.length, sizeof(int64_t));
+  if (type.id != TypeId::kStruct) return bytes;
+  for (const Field& member : type.fields) bytes += BytesOfNull(member.type);
+  return bytes;
+}
+
 void PutPrimitive(std::string& out, const Value& value, const Type& type) {
   if (const auto* integer = std::get_if<int64_t>(&value)) {
     PutLong(out, *integer);
@@ -65,24 +73,33 @@ Value AvroDecoder::ValueAs(const AvroType& type, const Type& wanted) {
   return std::move(value).value_or(Value());
 }
 
-Datum AvroDecoder::ReadDatum(const AvroType& type, const Type& as, int64_t memory_limit) {
+// A growing column is held twice while it moves.
+AvroAllowance::AvroAllowance(int64_t limit) : memory_limit(limit), bytes_left(MostInflated(0, limit) / 2) {}
+
+Datum AvroDecoder::ReadDatum(const AvroType& type, const Type& as, AvroAllowance& allowance) {
   // A struct takes no bytes of its own, and a growing vector has room for twice its items.
-  size_t values_left =
-      std::max(kMaxAvroValues, std::min<size_t>(2 * remaining(), memory_limit / (2 * sizeof(Datum))));
-  return ReadNested(type, as, values_left);
+  const size_t fitting = std::min<size_t>(2 * remaining(), allowance.memory_limit / (2 * sizeof(Datum)));
+  allowance.values_left = static_cast<int64_t>(std::max(kMaxAvroValues, fitting));
+  Datum datum = ReadNested(type, as, allowance);
+  if (allowance.is_spent()) Fail();
+  return datum;
 }
 
-Datum AvroDecoder::ReadNested(const AvroType& type, const Type& as, size_t& values_left) {
-  if (values_left-- == 0) {
-    Fail();
-    has_too_many_values_ = true;
-  }
+Datum AvroDecoder::ReadNested(const AvroType& type, const Type& as, AvroAllowance& allowance) {
+  --allowance.values_left;
+  if (allowance.is_spent()) Fail();
   const AvroType& stored = Branch(type);
-  if (!ok_ || stored.kind == AvroKind::kNull) return {};
+  if (!ok_) return {};
+  if (stored.kind == AvroKind::kNull) {
+    allowance.bytes_left -= BytesOfNull(as);
+    return {};
+  }
   if (stored.kind == AvroKind::kEnum) {
     const auto index = static_cast<uint64_t>(Long());
     if (index >= stored.children.size()) Fail();
-    return ok_ ? stored.children[index].name : Datum();
+    if (!ok_) return {};
+    allowance.bytes_left -= std::ssize(stored.children[index].name);
+    return stored.children[index].name;
   }
   if (!IsNested(as.id)) {
     Value value = ValueAs(stored, as);
@@ -94,7 +111,7 @@ Datum AvroDecoder::ReadNested(const AvroType& type, const Type& as, size_t& valu
   if (as.id == TypeId::kStruct) {
     Datum record = Datum::Nested();
     for (size_t i = 0; i < as.fields.size(); ++i)
-      record.children.push_back(ReadNested(stored.children[i], as.fields[i].type, values_left));
+      record.children.push_back(ReadNested(stored.children[i], as.fields[i].type, allowance));
     return record;
   }
   Datum items = Datum::Nested();
@@ -104,10 +121,10 @@ Datum AvroDecoder::ReadNested(const AvroType& type, const Type& as, size_t& valu
       const bool is_pair = as.id == TypeId::kMap && stored.kind == AvroKind::kArray;
       if (as.id == TypeId::kMap)
         items.children.push_back(ReadNested(is_pair ? item.children[0] : AvroType{AvroKind::kString},
-                                            as.fields[0].type, values_left));
+                                            as.fields[0].type, allowance));
       if (as.id == TypeId::kMap && items.children.back().is_null()) Fail();
       items.children.push_back(
-          ReadNested(is_pair ? item.children[1] : item, as.fields.back().type, values_left));
+          ReadNested(is_pair ? item.children[1] : item, as.fields.back().type, allowance));
     }
   }
   return items;

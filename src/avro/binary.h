@@ -9,6 +9,18 @@
 
 namespace bergy {
 
+// What may be read into one batch. A null, an enum's symbol and an empty record take far more in memory than
+// in the file.
+struct AvroAllowance {
+  explicit AvroAllowance(int64_t limit);
+
+  bool is_spent() const { return bytes_left < 0 || values_left < 0; }
+
+  int64_t memory_limit;
+  int64_t bytes_left;       // For nulls and symbols.
+  int64_t values_left = 0;  // In the cell that is being read.
+};
+
 // Never reads outside its bytes. After any fault it yields zeros and ok() is false, so a caller checks
 // once a record.
 class AvroDecoder {
@@ -19,8 +31,6 @@ class AvroDecoder {
   explicit AvroDecoder(std::string_view bytes) : at_(bytes.begin()), end_(bytes.end()) {}
 
   bool ok() const { return ok_; }
-  // Whether the fault was a cell with more than kMaxAvroValues.
-  bool has_too_many_values() const { return has_too_many_values_; }
   size_t remaining() const { return end_ - at_; }
   std::string_view rest() const { return {at_, end_}; }
   void Fail() {
@@ -79,8 +89,8 @@ class AvroDecoder {
   // A primitive, as the given Iceberg type.
   Value ValueAs(const AvroType& type, const Type& wanted);
 
-  // Any value, as the type that FieldFromAvro gave for it.
-  Datum ReadDatum(const AvroType& type, const Type& as, int64_t memory_limit = INT64_MAX);
+  // Any value, as the type that FieldFromAvro gave for it. It fails once the allowance is spent.
+  Datum ReadDatum(const AvroType& type, const Type& as, AvroAllowance& allowance);
 
   void Skip(const AvroType& type);
 
@@ -96,15 +106,13 @@ class AvroDecoder {
     return 0;
   }
 
-  // `values_left` is for all that is nested in one cell.
-  Datum ReadNested(const AvroType& type, const Type& as, size_t& values_left);
+  Datum ReadNested(const AvroType& type, const Type& as, AvroAllowance& allowance);
   void SkipLongs(int64_t count);
   void SkipItems(const AvroType& item, int64_t count);
 
   const char* at_;
   const char* end_;
   bool ok_ = true;
-  bool has_too_many_values_ = false;
 };
 
 void PutLong(std::string& out, int64_t number);

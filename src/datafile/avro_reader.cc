@@ -3,7 +3,6 @@
 #include "avro/binary.h"
 #include "avro/container.h"
 #include "base/hash.h"
-#include "base/limits.h"
 #include "columns/arrow_types.h"
 #include "columns/cells.h"
 
@@ -47,18 +46,20 @@ class AvroCursor {
     for (const Field* field : wanted) {
       if (field != nullptr) builders.push_back(TRY(ColumnBuilder::Make(field->type)));
     }
+    AvroAllowance allowance(memory_limit_);
     TRY(ReadRecords(avro_, chunk, [&](AvroDecoder& decoder, int64_t) -> Status {
       auto builder = builders.begin();
       for (size_t i = 0; i < wanted.size(); ++i) {
         if (wanted[i] == nullptr) {
           decoder.Skip(columns()[i]);
-        } else if (const Datum datum = decoder.ReadDatum(columns()[i], wanted[i]->type, memory_limit_);
+        } else if (const Datum datum = decoder.ReadDatum(columns()[i], wanted[i]->type, allowance);
                    decoder.ok()) {
           TRY(builder++->Append(datum));
-        } else if (decoder.has_too_many_values()) {
+        } else if (allowance.is_spent()) {
           return Unsupported(
-              "a cell of column {} has more than {} values; if the file is sound, raise the memory limit",
-              wanted[i]->name, kMaxAvroValues);
+              "the values of column {} would take too much memory; if the file is sound, raise the memory "
+              "limit",
+              wanted[i]->name);
         }
       }
       return {};

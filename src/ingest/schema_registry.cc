@@ -85,7 +85,9 @@ Result<Message> SchemaRegistry::Parse(std::string_view bytes) const {
   bytes.remove_prefix(kFrameBytes);
   if (!entry->avro) return Message{TRY(ParseMessageJson(bytes))};
   AvroDecoder decoder(bytes);
-  const Datum datum = decoder.ReadDatum(*entry->avro, entry->type);
+  AvroAllowance allowance(context_.memory_limit);
+  const Datum datum = decoder.ReadDatum(*entry->avro, entry->type, allowance);
+  if (allowance.is_spent()) return Invalid("the message's values would take more than the memory limit");
   if (!decoder.ok() || decoder.remaining() > 0) return Invalid("it is not Avro of its schema, {}", *id);
   Message message{JsonOfDatum(datum, entry->type), entry->schema};
   TRY(Interpret(message.value, *entry->schema));

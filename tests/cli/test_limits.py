@@ -116,6 +116,27 @@ def test_avro_values_of_no_bytes(bergy, tmp_path):
     assert "values" in refusal(bergy, "load", "db.t", tmp_path / "a.avro", "--property", "format-version=3")
 
 
+WIDE_OR_NULL = ["null", {"type": "fixed", "name": "f", "size": 65_536}]
+
+
+@pytest.mark.memory
+@pytest.mark.parametrize(
+    ("item", "is_nested"),
+    [
+        ({"type": "enum", "name": "e", "symbols": ["a" * 60_000]}, True),
+        (WIDE_OR_NULL, True),
+        (WIDE_OR_NULL, False),
+    ],
+    ids=["symbols", "nested nulls", "nulls"],
+)
+def test_avro_values_that_are_far_larger_in_memory(bergy, tmp_path, item, is_nested):
+    count = 60_000
+    fields = [{"name": "c", "type": {"type": "array", "items": item} if is_nested else item}]
+    block = long_bytes(count) + bytes(count + 1) if is_nested else bytes(count)
+    (tmp_path / "a.avro").write_bytes(avro_file(fields, 1 if is_nested else count, block))
+    assert "column c would take too much memory" in refusal(bergy, "load", "db.t", tmp_path / "a.avro")
+
+
 def test_avro_symbols_count_only_in_an_enum(bergy, tmp_path):
     fields = [{"name": "l", "type": {"type": "array", "items": "int", "symbols": ["a"]}}]
     (tmp_path / "a.avro").write_bytes(avro_file(fields, 1, b"\2\4\0"))
