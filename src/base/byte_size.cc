@@ -1,8 +1,8 @@
-#include "bergy/options.h"
-
+// ParseByteSize and FormatByteSize.
 #include <cmath>
 
 #include "base/text.h"
+#include "bergy/options.h"
 
 namespace bergy {
 
@@ -26,7 +26,5 @@ std::string FormatByteSize(int64_t bytes) {
   for (; scaled >= 999.95; ++unit) scaled /= 1000;
   return std::format("{:.1f} {}B", scaled, kUnits[unit]);
 }
-
-std::string_view Version() { return BERGY_VERSION; }
 
 }  // namespace bergy
