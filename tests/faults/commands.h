@@ -149,6 +149,23 @@ inline std::vector<Command> WritingCommands() {
                 "ALTER TABLE db.t SET TBLPROPERTIES ('write.format.default' = 'orc')"),
       Statement("replace",
                 "REPLACE TABLE db.t TBLPROPERTIES ('write.format.default' = 'avro') AS SELECT id FROM db.t"),
+      Stream("ingest_equality", {.load = {.key = {"id"}}, .id = "s", .equality_deletes = true}),
+      Statement("insert_overwrite", "INSERT OVERWRITE db.t VALUES (5, 0, 'e')"),
+      Statement("truncate", "TRUNCATE TABLE db.t"),
+      Statement("tag", "ALTER TABLE db.t CREATE TAG g"),
+      Statement("fast_forward", "CALL system.fast_forward('db.t', 'main', 'b')",
+                "ALTER TABLE db.t CREATE BRANCH b; DELETE FROM db.t.branch_b WHERE p = 1"),
+      Statement("drop_view", "DROP VIEW db.v", "CREATE VIEW db.v AS SELECT 1 AS a"),
+      InSteps(Statement("drop_namespace", "DROP NAMESPACE IF EXISTS db CASCADE",
+                        "CREATE VIEW db.v AS SELECT 1 AS a")),
+      OnTable(
+          "rollback_schema",
+          [](const Table& t, auto&) {
+            return t.Change([](Transaction& undo) { return undo.RestoreSchema(); });
+          },
+          [](const Warehouse& warehouse, auto&) {
+            Must(RunScript(warehouse, "ALTER TABLE db.t DROP COLUMN s"));
+          }),
       Statement("delete", "DELETE FROM db.t WHERE id = 2"),
       Statement("update", "UPDATE db.t SET s = 'u' WHERE id = 2"),
       Statement("merge", merge, to_format_3),
@@ -195,6 +212,15 @@ inline std::vector<Command> UpkeepCommands() {
             return plan.steps.empty() ? CountOfFaults(plan.unmended) : Counted(plan.lost_rows, "row");
           },
           LoseAFile),
+      InSteps(OnTable(
+          "copy_to_folder",
+          [](const Table& t, auto& folder) {
+            return CopyTable(t, folder + "/backup").and_then([&](const Copied& copy) {
+              return Warehouse::Open({.warehouse = folder})->RegisterTable("db.u", copy.metadata_location);
+            });
+          })),
+      OnTable("rewrite_table_path",
+              [](const Table& t, auto& folder) { return RewriteTablePath(t, {folder, "/elsewhere"}); }),
       InSteps(OnTable("copy", [](const Table& t, auto&) { return CopyTable(t, "db.u"); })),
       InSteps(OnTable("relocate", [](const Table& t, auto&) { return Relocate(t); }, RegisterACopy))};
 }

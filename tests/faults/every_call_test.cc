@@ -5,6 +5,7 @@
 #include "catalog/jdbc_store.h"
 #include "faults/commands.h"
 #include "faults/failing.h"
+#include "storage/location.h"
 #include "table/state.h"
 
 namespace bergy {
@@ -54,11 +55,11 @@ class EveryCall : public testing::TestWithParam<Command> {
     for (const std::string& name : warehouse.ListTables("db").value_or({})) {
       const Table table = Must(warehouse.LoadTable(name));
       const Result<std::string> rows = TextOf(table.Scan());
-      text += std::format("\n{} in {} {}: {}", name, table.location(), SchemaToJson(table.schema()),
+      text += std::format("\n{} in {} {}: {}", name, ParentOf(table.location()), SchemaToJson(table.schema()),
                           rows.value_or("unreadable"));
+      text += std::format("; {} snapshots, {} refs", table.Snapshots().size(), table.Refs().size());
       if (!GetParam().goes_in_steps)
-        text += std::format("; {} snapshots, version {}", table.Snapshots().size(),
-                            fs::path(table.metadata_location()).filename().string().substr(0, 5));
+        text += std::format("; version {}", FileNameOf(table.metadata_location()).substr(0, 5));
       for (const Fault& fault : Must(Verify(table)).faults) text += "\nfault: " + fault.message;
     }
     for (const std::string& name : warehouse.ListViews("db").value_or({}))
@@ -100,7 +101,9 @@ TEST_P(EveryCall, LeavesTheWarehouseAsBeforeOrAsAfter) {
     } else {
       EXPECT_EQ(outcome.error().kind, ErrorKind::kIo);
       EXPECT_EQ(now, before);
-      EXPECT_EQ(breaker.stays_down ? files_before : Files(), files_before);
+      if (!breaker.stays_down) {
+        EXPECT_EQ(Files(), files_before);
+      }
     }
   }
 }

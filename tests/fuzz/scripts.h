@@ -41,6 +41,10 @@ inline std::vector<std::string> SqlSeeds() {
       "STRING) FROM db.t",
       "CREATE VIEW db.v (a COMMENT 'c') AS SELECT to_date('15.01.2024', 'dd.MM.yyyy'); USE db; FROM v; SHOW "
       "VIEWS; DROP VIEW v",
+      "SELECT size(n.l), date_format(ts, 'yyyy-MM'), datediff(ts, ts), nvl2(s, 1, 2), get_json_object('{}', "
+      "'$.a') FROM db.t "
+      "WHERE s RLIKE '^a' OR ns < TIMESTAMP_NTZ '2024-01-15 10:00:00.123456789'; SELECT collect_set(id) FROM "
+      "db.t",
       "CREATE NAMESPACE a.b WITH DBPROPERTIES ('k' = 'v'); SHOW TABLES IN db LIKE 't*'; DROP NAMESPACE db "
       "CASCADE",
       "CALL system.rewrite_data_files('db.t', strategy => 'sort', sort_order => 'zorder(id, s)', options => "
@@ -115,6 +119,7 @@ inline std::vector<std::string> LoadSeeds() {
       OfParts({"a.csv",
                "\xEF\xBB\xBFsep=;\r\nSales\r\n\r\nday;sum;ok\r\n15.01.2024;1.234,50;TRUE\r\n31.12.2023;7,25;"
                "false\r\n"}),
+      OfParts({"escaped.csv", "id,s\n1,\"a \\\"b\\\"\"\n,\n2,c\nTotal,2\n"}),
       OfParts({"a.json",
                R"([{"id": 1, "n": {"l": [1, 2.5], "t": "10:00:00"}}, {"id": 2, "n": null, "s": "\u00e9"}])"}),
       OfParts({"a.json", "{\"a\": [[1], []], \"d\": \"2024-01-15\"}\n{\"b\": {\"c\": true}}\n"}),

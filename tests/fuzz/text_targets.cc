@@ -1,8 +1,10 @@
 // Metadata and the small languages, which need no warehouse.
+#include "catalog/bucket_state.h"
 #include "expr/evaluate.h"
 #include "fuzz/parts.h"
 #include "fuzz/samples.h"
 #include "fuzz/target.h"
+#include "ingest/position.h"
 #include "metadata/history.h"
 #include "metadata/metadata_json.h"
 #include "metadata/served_plan.h"
@@ -135,12 +137,40 @@ std::vector<std::string> TermSeeds() {
           "f79c3e09-677c-4bbd-a479-3f349cb785e7"};
 }
 
+// What bergy keeps for itself: a bucket's catalog, or in two parts a stream's position.
+Status RunOwnRecords(std::string_view input) {
+  const std::vector<std::string> parts = PartsOf(input);
+  if (parts.size() == 2) {
+    const Position position = TRY(ParsePosition(parts[0], parts[1]));
+    position.cursor();
+    const Result<Position> again = ParsePosition(TextOfMarks(position.marks), TextOfFiles(position.files));
+    return again && again->marks == position.marks ? Status()
+                                                   : Internal("a position changes when it is written");
+  }
+  const std::string written = SerializeBucketState(TRY(ParseBucketState(input)));
+  return ParseBucketState(written).transform(SerializeBucketState) == written
+             ? Status()
+             : Internal("a catalog changes when it is written");
+}
+
+std::vector<std::string> OwnRecordSeeds() {
+  BucketState bucket{.write_ids = {"a"}, .homes = {"s3://b/w"}};
+  bucket.SpaceAt({"a", "b"}) = {{{"k", "v"}},
+                                {{"t", {PointerKind::kTable, "/t"}}, {"v", {PointerKind::kView, "/v"}}}};
+  Position position{.marks = {{"source", "file"}},
+                    .files = {.by_name = {{7, {1, 2, 3, 4, {5, 6, 7}}}}, .highest = 2, .undone = {{0, 1}}}};
+  position.SetCursor({5, 6, 7});
+  return {SerializeBucketState(bucket),
+          std::format("{}{}{}", TextOfMarks(position.marks), kPartMark, TextOfFiles(position.files))};
+}
+
 }  // namespace
 
 std::vector<FuzzTarget> TextTargets() {
   return {{"metadata", RunMetadata, MetadataSeeds},
           {"filter", RunFilter, FilterSeeds},
-          {"terms", RunTerms, TermSeeds}};
+          {"terms", RunTerms, TermSeeds},
+          {"own_records", RunOwnRecords, OwnRecordSeeds}};
 }
 
 }  // namespace bergy

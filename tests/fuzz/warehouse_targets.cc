@@ -154,7 +154,8 @@ Status RunRequests(std::string_view input) {
 Status RunLoad(std::string_view input) {
   static const Sandbox kEmpty;
   const std::vector<std::string> parts = PartsOf(input);
-  if (parts.size() != 2 || !std::ranges::contains(std::array{"a.csv", "a.json", "events.jsonl"}, parts[0]))
+  if (parts.size() != 2 ||
+      !std::ranges::contains(std::array{"a.csv", "escaped.csv", "a.json", "events.jsonl"}, parts[0]))
     return Invalid("not a file");
   const std::string path = kEmpty / parts[0];
   std::ofstream(path, std::ios::binary) << parts[1];
@@ -162,6 +163,8 @@ Status RunLoad(std::string_view input) {
   if (parts[0] == "events.jsonl") {
     TRY(Ingest(warehouse, "db.t", path,
                {.load = {.key = {"id"}, .evolve = true}, .debezium = true, .upkeep = false}));
+  } else if (parts[0] == "escaped.csv") {
+    TRY(LoadFiles(warehouse, "db.t", {path}, {.keep_empty_rows = true, .escape = "\\", .skip_footer = 1}));
   } else {
     TRY(LoadFiles(warehouse, "db.t", {path}));
   }
