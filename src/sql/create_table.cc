@@ -84,8 +84,8 @@ Result<ReaderPtr> StartFilling(Session& session, TableDefinition& table, std::sp
   if (!table.schema.fields.empty()) return result.rows;
   table.schema = TRY(result.schema());
   const auto version = table.properties.find("format-version");
-  if (version != table.properties.end() ? version->second != "3" : format_version < 3)
-    VariantsAsStrings(table.schema.fields);
+  if (version != table.properties.end()) format_version = ParseNumber<int>(version->second).value_or(0);
+  if (format_version < FirstFormatVersion(TypeId::kVariant)) VariantsAsStrings(table.schema.fields);
   return result.rows;
 }
 

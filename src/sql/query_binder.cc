@@ -20,6 +20,12 @@ class QueryBinder {
   QueryBinder(Session& session, std::span<const Token> tokens) : session_(session), query_(tokens) {
     for (size_t at = 0; at < tokens.size(); ++at) {
       if (tokens[at].is_name()) names_.insert(Lower(tokens[at].value()));
+      // As in t(a, b) after a table or a subquery, and in WITH t(a, b) AS.
+      const Token& before = query_[at - 1];
+      renames_columns_ |= tokens[at].is_name() && query_[at + 1].Is("(") &&
+                          !tokens[at].IsAnyOf({"AND", "OR", "IN", "WHERE", "OVER", "FILTER"}) &&
+                          (before.IsAnyOf({"AS", ")"}) || query_[at - 2].IsAnyOf({".", "FROM", "JOIN"}) ||
+                           query_[query_.CloserOf(at + 1) + 2].Is("("));
       // RANGE also begins a window's frame.
       has_range_column_ |=
           tokens[at].Is("range") && !query_[at + 1].IsAnyOf({"(", ".", "BETWEEN", "UNBOUNDED", "CURRENT"});
@@ -149,13 +155,23 @@ class QueryBinder {
 
   bool Names(const Field& column) const { return names_.contains(Lower(column.name)); }
 
+  // By its name, or in one of the ways that need none.
+  bool MayUse(const Field& column) const {
+    const auto has = [&](const std::string& word) { return session_.words.contains(word); };
+    return has(Lower(column.name)) || has_views_ || !session_.open_views.empty() || has("insert") ||
+           has("union") || has("except") || has("intersect") || has("columns") || renames_columns_;
+  }
+
   // By all the statement's tables, since the one that it writes need not be in the query.
   Result<TimestampRules> RulesForTimestamps() const {
     TimestampRules rules{TRY(ZoneOf(session_)), session_.names_nanos_type};
     for (const auto& [name, table] : session_.tables) {
+      for (const Field& column : table.schema().fields) {
+        rules.keeps_nanos |= MayUse(column) && (HasType(column.type, TypeId::kTimestampNs) ||
+                                                HasType(column.type, TypeId::kTimestampTzNs));
+      }
       for (const FieldPath& column : AllFields(table.schema().fields)) {
         const TypeId type = column.field->type.id;
-        rules.keeps_nanos |= IsNanos(type);
         if (type == TypeId::kTimestampTzNs && Names(*column.field)) rules.zoned_nanos_column = column.name;
       }
     }
@@ -215,6 +231,7 @@ class QueryBinder {
   Rewrite query_;
   std::set<std::string> names_;  // All that it has, in lower case.
   bool has_range_column_ = false;
+  bool renames_columns_ = false;
 
   std::set<std::string> unaliased_;  // Tables, as dotted names in lower case.
   std::optional<Error> unknown_;

@@ -1,6 +1,22 @@
 #include "sql/rewrite.h"
 
+#include "base/text.h"
+
 namespace bergy {
+namespace {
+
+std::string PlainSpelling(const Token& token) {
+  std::string text(token.text);
+  if (token.kind != Token::Kind::kString || text[0] == '\'') return text;
+  if (text[0] == '$') return " " + Quote(token.value(), '\'');
+  for (size_t i = 0; i + 1 < text.size(); ++i) {
+    if (text[i] != '\\') continue;
+    if (text[++i] == '\'') text[i - 1] = '\'';
+  }
+  return text;
+}
+
+}  // namespace
 
 Rewrite::Rewrite(std::span<const Token> tokens)
     : tokens_(tokens),
@@ -48,8 +64,11 @@ void Rewrite::Replace(size_t first, size_t end, std::string text) {
 std::string Rewrite::Text(size_t first, size_t end) const {
   std::string text;
   for (size_t i = first; i < end; ++i) {
-    if (i > first) text.append(tokens_[i - 1].text.end(), tokens_[i].text.begin());
-    text.append(texts_[i].value_or(std::string(tokens_[i].text))).append(suffixes_[i]);
+    if (i > first) {
+      for (const char c : std::string_view(tokens_[i - 1].text.end(), tokens_[i].text.begin()))
+        text += c == '\n' ? c : ' ';
+    }
+    text.append(texts_[i].value_or(PlainSpelling(tokens_[i]))).append(suffixes_[i]);
   }
   return text;
 }

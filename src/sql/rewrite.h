@@ -25,7 +25,9 @@ class Rewrite {
   void Append(size_t index, std::string_view text) { suffixes_[index] += text; }
   bool IsReplaced(size_t index) const { return texts_[index].has_value(); }
 
-  // Keeps the spaces and comments between tokens, so that the engine's errors quote what was typed.
+  // Keeps the lines and spaces between tokens, so that the engine's errors show the place. Comments become
+  // spaces and strings are respelled, since DuckDB looks for quotes without knowing of block comments or \',
+  // and then replaces the Unicode spaces that it takes to be outside strings.
   std::string Text() const { return Text(0, tokens_.size()); }
   std::string Text(size_t first, size_t end) const;
 

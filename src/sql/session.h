@@ -51,6 +51,7 @@ struct SqlSessionState {
   // Of the running statement, however often it is bound or run again.
   std::map<std::string, std::string> file_reads;  // The call that reads each path.
   std::set<std::string> warnings;
+  std::set<std::string> words;  // Its names and keywords, in lower case.
 
   std::optional<OpenTransaction> open;
 };

@@ -67,20 +67,53 @@ Status BridgeRlike(Rewrite& query, size_t at) {
     return Invalid(R"(a backslash in a string is not doubled here, so write RLIKE '\d' for Spark's '\\d'; )"
                    "to match a backslash, use regexp_matches");
   }
-  query.Replace(at, at + 2, "SIMILAR TO " + Quote("(?s:.*)(?:" + pattern + ")(?s:.*)", '\''));
+  // The pattern is also compiled alone, since the brackets around it could make an invalid one valid.
+  query.Replace(at, at + 2,
+                std::format("SIMILAR TO (CASE WHEN regexp_matches('', {}) IS NOT NULL THEN {} END)",
+                            Quote(pattern, '\''), Quote("(?s:.*)(?:" + pattern + ")(?s:.*)", '\'')));
   return {};
+}
+
+// Whether the token here closes DISTINCT ON (…).
+bool EndsDistinctOn(const Rewrite& query, size_t close) {
+  if (!query[close].Is(")")) return false;
+  for (size_t open = close; open-- > 0;) {
+    if (query[open].Is("(") && query.CloserOf(open) == close)
+      return query[open - 1].Is("ON") && query[open - 2].Is("DISTINCT");
+  }
+  return false;
+}
+
+bool IsWholeSelectItem(const Rewrite& query, size_t first, size_t last) {
+  if (last + 1 < query.tokens().size() &&
+      !query[last + 1].IsAnyOf(
+          {",", ")", "FROM", "WHERE", "GROUP", "ORDER", "LIMIT", "UNION", "EXCEPT", "INTERSECT"}))
+    return false;
+  if (!query[first - 1].IsAnyOf({"SELECT", "DISTINCT", "ALL", ",", ")"})) return false;
+  int depth = 0;
+  for (size_t i = first; i-- > 0 && depth >= 0;) {
+    if (query[i].IsAnyOf({")", "]", "}"})) ++depth;
+    if (query[i].IsAnyOf({"(", "[", "{"})) --depth;
+    if (depth == 0 && query[i].IsAnyOf({"SELECT", "FROM", "BY", "ON", "USING", "VALUES"}) &&
+        !query[i - 1].Is("DISTINCT"))
+      return query[i].Is("SELECT");
+  }
+  return false;
 }
 
 }  // namespace
 
 Status BridgeSparkFunction(Rewrite& query, size_t at) {
   if (query[at].Is("RLIKE")) return BridgeRlike(query, at);
-  if (!query[at + 1].Is("(") || query[at - 1].IsAnyOf({".", "::", "AS", ")"})) return {};
+  if (!query[at + 1].Is("(") || query[at - 1].IsAnyOf({".", "::", "AS"})) return {};
   const size_t close = query.CloserOf(at + 1);
   // WITH size(n) AS (…) is no call.
-  if (close == query.tokens().size() || (query[close + 1].Is("AS") && query[close + 2].Is("("))) return {};
+  if (close == query.tokens().size() ||
+      (query[close + 1].Is("AS") && query[close + 2].IsAnyOf({"(", "NOT", "MATERIALIZED"})))
+    return {};
   for (const SparkFunction& function : kSparkFunctions) {
     if (!query[at].Is(function.name)) continue;
+    if (query[at - 1].Is(")") && !EndsDistinctOn(query, at - 1)) break;  // A subquery's alias.
     const std::vector<std::span<const Token>> arguments = query.ArgumentsIn(at + 1);
     const std::vector<std::string> pieces = Split(function.expression, '@');
     if (pieces.size() != arguments.size() + 1 ||
@@ -94,10 +127,10 @@ Status BridgeSparkFunction(Rewrite& query, size_t at) {
       query.Replace(close, ")");
       query.Append(EndOfAggregate(query, close), pieces[1].substr(1));
     }
-    const bool is_whole_item =
-        query[at - 1].IsAnyOf({"SELECT", "DISTINCT", ","}) &&
-        (query[close + 1].IsAnyOf({",", "FROM", ")"}) || close + 1 == query.tokens().size());
-    if (function.name == "explode" && is_whole_item) query.Append(close, " AS col");
+    if (const size_t last = EndOfAggregate(query, close); IsWholeSelectItem(query, at, last)) {
+      const std::string_view source = SourceOf(query.tokens().subspan(at, last + 1 - at));
+      query.Append(last, " AS " + Quote(function.name == "explode" ? "col" : source, '"'));
+    }
     break;
   }
   return {};

@@ -138,6 +138,10 @@ Outcome RunStatement(Session& session, std::string_view text) {
   if (session.open && session.open->has_failed && !tokens[0].IsAnyOf({"COMMIT", "ROLLBACK"}))
     return Invalid("a statement of the transaction failed; ROLLBACK ends it");
   session.may_run_again = !text.contains("/dev/") && !text.contains("/proc/");
+  session.words.clear();
+  for (const Token& token : tokens) {
+    if (token.is_name()) session.words.insert(Lower(token.value()));
+  }
   session.names_nanos_type = std::ranges::any_of(
       tokens, [](const Token& token) { return token.IsAnyOf({"TIMESTAMP_NS", "TIMESTAMPTZ_NS"}); });
   if (const std::string verb = cursor.Sees("WITH") ? WriteAfterWith(tokens) : ""; !verb.empty())

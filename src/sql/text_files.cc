@@ -1,10 +1,13 @@
 #include "sql/text_files.h"
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "base/json.h"
+#include "base/limits.h"
 #include "base/text.h"
+#include "load/byte_stream.h"
 #include "schema/number_text.h"
 
 namespace bergy {
@@ -44,6 +47,55 @@ bool HasEnding(std::string_view path, std::initializer_list<std::string_view> en
   });
 }
 
+// A file's name as a string that matches only itself, since every reader takes a glob.
+std::string ExactName(std::string_view file) {
+  std::string pattern;
+  for (const char c : file)
+    pattern += c == '*' || c == '?' || c == '[' ? std::string{'[', c, ']'} : std::string{c};
+  return Quote(pattern, '\'');
+}
+
+// DuckDB's default takes 32 MB a file, whatever the limit. A buffer must hold the longest line, of 2 MB.
+int64_t CsvBufferBytes(const Session& session) {
+  return std::clamp<int64_t>(session.warehouse.state().context.WorkingMemory() / 48, 2 << 20, 32'000'000);
+}
+
+// DuckDB recurses into JSON without a bound.
+Status CheckJsonDepth(const Session& session, const std::string& file) {
+  std::ifstream input(file, std::ios::binary);
+  const Inflated text = TRY(Inflate([&]() -> Result<std::string> {
+    TRY(session.warehouse.state().context.CheckCancelled());
+    std::string chunk(kChunkBytes, '\0');
+    chunk.resize(input.read(chunk.data(), kChunkBytes).gcount());
+    return chunk;
+  }));
+  int depth = 0;
+  bool in_string = false;
+  bool is_escaped = false;
+  for (std::string chunk = TRY(text.bytes()); !chunk.empty();) {
+    for (const char c : chunk) {
+      if (std::exchange(is_escaped, false)) continue;
+      is_escaped = in_string && c == '\\';
+      if (c == '"') in_string = !in_string;
+      if (in_string) continue;
+      if (c == '[' || c == '{') ++depth;
+      if ((c == ']' || c == '}') && depth > 0) --depth;
+      if (depth > kMaxJsonDepth) return Unsupported("it nests deeper than {} levels", kMaxJsonDepth);
+    }
+    chunk = TRY(text.bytes());
+  }
+  return {};
+}
+
+void WarnIfFolderHides(Session& session, const std::string& path, const std::string& file,
+                       const std::string& column, std::string_view reader) {
+  const std::string folders = "/" + Lower(file.substr(0, file.rfind('/') + 1));
+  if (!folders.contains("/" + Lower(column) + "=")) return;
+  WarnOnce(session, std::format("{}: column {} takes its value from a folder's name, not from the file; use "
+                                "{}({}, hive_partitioning = false)",
+                                path, column, reader, Quote(path, '\'')));
+}
+
 // Each row is an object.
 Result<std::vector<Json>> RowsAsJson(Session& session, const std::string& query) {
   const std::string sql = std::format("SELECT to_json(list(r))::VARCHAR FROM ({}) r", query);
@@ -77,7 +129,7 @@ Status WarnOfDoubtfulValues(Session& session, const std::string& path, std::stri
 Status CheckSkippedLines(Session& session, const std::string& file, const Json& layout) {
   const std::string& skipped = layout["SkipRows"].text;
   if (skipped == "0") return {};
-  const std::string name = Quote(file, '\'');
+  const std::string name = ExactName(file);
   const std::vector<Json> counts = TRY(RowsAsJson(
       session,
       std::format("SELECT count(*) AS lines, count(*) FILTER (contains(line, {})) AS split FROM ("
@@ -104,9 +156,18 @@ Status CheckSkippedLines(Session& session, const std::string& file, const Json& 
 
 // Returns what the sniffer makes of the file.
 Result<Json> CheckCsvLayout(Session& session, const std::string& file) {
-  const std::string name = Quote(file, '\'');
+  const std::string name = ExactName(file);
   const Json layout =
-      TRY(RowsAsJson(session, std::format("FROM sniff_csv({}, sample_size = -1)", name))).at(0);
+      TRY(RowsAsJson(session, std::format("FROM sniff_csv({}, sample_size = -1, buffer_size = {})", name,
+                                          CsvBufferBytes(session))))
+          .at(0);
+  // Two apostrophes can pass for quotes, and all the rows between them for one value.
+  if (layout["Quote"].text == "'") {
+    return Invalid(
+        R"({0}: ' may be a quote or an apostrophe; use bergy load, read_csv({1}, quote = '"') for )"
+        "apostrophes, or read_csv({1}, quote = '''') for quotes",
+        file, name);
+  }
   TRY(CheckSkippedLines(session, file, layout));
   if (layout["Comment"].text.size() == 1) {
     WarnOnce(session, std::format("{}: from {} to the end of a line is taken for a comment and left out; use "
@@ -144,11 +205,11 @@ void WarnOfColumnsLeftOut(Session& session, const std::string& path, const Json&
 // name might be misquoted there.
 std::string SniffedCall(const std::string& path, const Json& layout) {
   const std::string& prompt = layout["Prompt"].text;
-  const bool has_quote =
-      path.contains('\'') || std::ranges::any_of(layout["Columns"].items,
-                                                 [](const Json& c) { return c["name"].text.contains('\''); });
-  const bool is_plain = !has_quote && layout["Quote"].text != "'" && layout["Escape"].text != "'" &&
-                        prompt.starts_with("FROM ") && prompt.ends_with(");");
+  const bool has_quote = path.find_first_of("'*?[") != std::string::npos ||
+                         std::ranges::any_of(layout["Columns"].items,
+                                             [](const Json& c) { return c["name"].text.contains('\''); });
+  const bool is_plain =
+      !has_quote && layout["Escape"].text != "'" && prompt.starts_with("FROM ") && prompt.ends_with(");");
   return is_plain ? prompt.substr(5, prompt.size() - 6) : "";
 }
 
@@ -158,6 +219,8 @@ Result<std::string> CheckedCsvRead(Session& session, const std::string& path,
   std::set<std::string> date_formats;
   for (const Json& file : files) {
     const Json layout = TRY(CheckCsvLayout(session, file["file"].text));
+    for (const Json& column : layout["Columns"].items)
+      WarnIfFolderHides(session, path, file["file"].text, column["name"].text, "read_csv");
     const bool may_be_empty = layout["HasHeader"].text != "true" && layout["Columns"].items.size() == 1;
     if (first.is_null() && (!may_be_empty || files.size() == 1)) first = layout;
     if (!may_be_empty) WarnOfColumnsLeftOut(session, path, layout, first);
@@ -173,7 +236,8 @@ Result<std::string> CheckedCsvRead(Session& session, const std::string& path,
   }
   std::string call = files.size() == 1 ? SniffedCall(files[0]["file"].text, first) : "";
   const std::string whole =
-      std::format("read_csv({}, sample_size = -1, files_to_sniff = -1", Quote(path, '\''));
+      std::format("read_csv({}, sample_size = -1, files_to_sniff = -1, buffer_size = {}", Quote(path, '\''),
+                  CsvBufferBytes(session));
   std::string as_text = call.empty() ? whole + ", all_varchar = true)" : call;
   if (call.empty()) call = whole + ")";
 
@@ -197,8 +261,17 @@ Result<std::string> CheckedCsvRead(Session& session, const std::string& path,
   return call;
 }
 
-Result<std::string> CheckedJsonRead(Session& session, const std::string& path) {
+Result<std::string> CheckedJsonRead(Session& session, const std::string& path,
+                                    const std::vector<Json>& files) {
   const std::string name = Quote(path, '\'');
+  for (const Json& file : files) TRY(At(file["file"].text, CheckJsonDepth(session, file["file"].text)));
+  if (const std::string& first = files[0]["file"].text; first.contains('=')) {
+    const std::string own = std::format(
+        "DESCRIBE FROM read_json({}, sample_size = -1, maximum_sample_files = -1, hive_partitioning = false)",
+        name);
+    for (const Json& column : TRY(RowsAsJson(session, own)))
+      WarnIfFolderHides(session, path, first, column["column_name"].text, "read_json");
+  }
   std::string call = std::format("read_json({}, sample_size = -1, maximum_sample_files = -1)", name);
   const auto may_change = [](const Json& column) {
     const std::string& type = column["column_type"].text;
@@ -225,7 +298,7 @@ Result<std::string> CheckedFileRead(Session& session, const std::string& path) {
   const std::vector<Json> files = TRY(RowsAsJson(session, std::format("FROM glob({})", Quote(path, '\''))));
   if (files.empty()) return "";
   const std::string call =
-      TRY(is_csv ? CheckedCsvRead(session, path, files) : CheckedJsonRead(session, path));
+      TRY(is_csv ? CheckedCsvRead(session, path, files) : CheckedJsonRead(session, path, files));
   return session.file_reads[path] = call;
 }
 

@@ -62,6 +62,9 @@ Status BridgeTimestampLiteral(Rewrite& query, size_t at, const TimestampLiteral&
     text = FormatValue(TRY(OnSessionClock(instant, rules.zone, /*must_come_back=*/true)),
                        {TypeId::kTimestampNs});
   }
+  // A type without a zone ignores an offset, which DuckDB's TIMESTAMP_NS would apply.
+  if (!HasZone(literal.type) && parsed->offset_seconds)
+    text = text.substr(0, text.find_first_not_of("0123456789:.", text.find(':')));
   const char* const cast = query[literal.first].Is("TRY_CAST") ? "TRY_CAST" : "CAST";
   query.Replace(literal.first, literal.end, std::format("{}({} AS TIMESTAMP_NS)", cast, Quote(text, '\'')));
   return {};

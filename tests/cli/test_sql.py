@@ -305,3 +305,27 @@ def test_text_with_an_offset_is_not_cast_to_another_clock(bergy):
 def test_an_interval_does_not_overflow(bergy, shape):
     assert "2562047:00:00" in str(bergy.value("SELECT " + shape.format("INTERVAL 2562047 HOURS")))
     assert "292 years" in bergy.refuses_sql("SELECT " + shape.format("-INTERVAL 2562048 HOURS"))
+
+
+@pytest.mark.parametrize("before", ["/* Bob's */ ''", "/* \" -- */ ''", r"E'\''", "$$'$$", "1 AS `it's`"])
+def test_unicode_spaces_in_strings_are_kept(bergy, before):
+    assert bergy.sql(f"SELECT {before}, 'a\u00a0\u3000b' AS s")[0]["s"] == "a\u00a0\u3000b"
+
+
+def test_only_nanosecond_columns_in_use_count(bergy):
+    bergy.sql(
+        "CREATE NAMESPACE m; CREATE TABLE m.t (u TIMESTAMP, n TIMESTAMP_NS) "
+        "TBLPROPERTIES ('format-version' = '3'); "
+        f"INSERT INTO m.t VALUES (TIMESTAMP '2024-01-01 00:00:00', TIMESTAMP_NTZ '{NANOS}')"
+    )
+    assert bergy.value(f"SELECT count(*) FROM m.t WHERE u <= TIMESTAMP '{NANOS}'") == 1
+    assert bergy.value(f"SELECT count(*) FROM m.t WHERE n = TIMESTAMP_NTZ '{NANOS}+05:00'") == 1
+
+
+def test_bridged_calls_in_a_select_list(bergy):
+    assert bergy.sql("SELECT size([1]), collect_list(id) FROM range(1)") == [
+        {"size([1])": 1, "collect_list(id)": [0]}
+    ]
+    assert bergy.value("SELECT DISTINCT ON (id) size([1]) FROM range(1)") == 1
+    assert bergy.value("WITH size(n) AS MATERIALIZED (SELECT 2) FROM size") == 2
+    assert "zzz" in bergy.refuses_sql("SELECT 'abc' RLIKE 'zzz)|(?:'")

@@ -114,3 +114,36 @@ def test_each_statement_looks_at_the_file_again(bergy):
     copy = "COPY (SELECT {}) TO 'a.csv'; CREATE OR REPLACE TABLE db.t AS FROM 'a.csv';"
     bergy.sql(copy.format("1 AS a") + copy.format("1.5 AS b"))
     assert bergy.sql("FROM db.t") == [{"b": Decimal("1.5")}]
+
+
+def test_apostrophes_do_not_join_rows(bergy, write):
+    write("a.csv", "id,title\n1,'Tis the season\n2,Plain\n3,Another\n4,Rockin'\n5,Last\n")
+    call = """read_csv('a.csv', quote = '"')"""
+    assert call in bergy.refuses_sql("FROM 'a.csv'")
+    assert bergy.value(f"SELECT count(*) FROM {call}") == 5
+
+
+def test_a_matched_name_is_no_glob(bergy, write):
+    write("r[1].csv", "a\n1\n")
+    write("r1.csv", "b\n2\n")
+    assert bergy.sql("FROM 'r?1?.csv'") == [{"a": 1}]
+
+
+@pytest.mark.parametrize(("name", "text"), [("id=7/a.csv", "id,b\n1,2\n"), ("id=7/a.json", '{"id": 1}')])
+def test_a_folder_that_hides_a_column_is_warned_of(bergy, write, name, text):
+    write(name, text)
+    assert "column id takes its value from a folder" in bergy.run("sql", "-c", f"FROM '{name}'").stderr
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.json.gz"])
+def test_deep_json_is_refused(bergy, write, name):
+    write(name, "[" * 20_000 + "]" * 20_000)
+    assert "nests deeper" in bergy.refuses_sql(f"FROM '{name}'")
+    write(name, '{"a": "\\"' + "[" * 1000 + '"}')
+    assert bergy.value(f"SELECT length(a) FROM '{name}'") == 1001
+
+
+def test_small_files_fit_a_small_limit(bergy, write):
+    for number in range(3):
+        write(f"{number}.csv", "a\n111\n")
+    assert "333" in bergy.run("--memory-limit", "200MB", "sql", "-c", "SELECT sum(a) FROM '*.csv'").stdout
