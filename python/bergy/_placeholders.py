@@ -13,7 +13,7 @@ Params = Sequence[object] | Mapping[str, object]
 _LETTER = r"A-Za-z_\x80-\U0010ffff"
 _TOKEN = re.compile(
     rf"""(?P<text> [eE]'(?:[^'\\]|\\.|'')*+'? | [xX]?'(?:[^']|'')*+'?
-                 | (?P<tag>\$[{_LETTER}]*\$) .*? (?:(?P=tag)|\Z))
+                 | (?P<tag>\$(?![0-9])[{_LETTER}0-9]*\$) .*? (?:(?P=tag)|\Z))
        | (?P<comment> --[^\n]* | /\*)
        | (?P<place> \? | \$[{_LETTER}0-9]+)
        | "[^"]*"? | `[^`]*`? | [{_LETTER}0-9][{_LETTER}0-9$]* | :: | \S""",

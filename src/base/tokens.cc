@@ -55,8 +55,8 @@ size_t NumberLength(std::string_view text) {
 
 // The "$tag$" that opens a dollar-quoted string, or nothing.
 std::string_view DollarTag(std::string_view text) {
-  if (text[0] != '$') return {};
-  const size_t end = RunLength(text, 1, StartsWord);
+  if (text[0] != '$' || (text.size() > 1 && IsDigit(text[1]))) return {};
+  const size_t end = RunLength(text, 1, [](char c) { return StartsWord(c) || IsDigit(c); });
   return text.substr(end).starts_with('$') ? text.substr(0, end + 1) : std::string_view();
 }
 

@@ -183,10 +183,6 @@ Status BridgeToken(Rewrite& query, size_t at, const TimeZone& zone) {
     if (!FromHex(token.value())) return Invalid("{} needs pairs of hexadecimal digits", Excerpt(token.text));
     query.Replace(at, std::format("unhex('{}')", token.value()));
   }
-  // DuckDB would see a string where the lexer has seen words and comments.
-  if (token.Is("$") && query[at + 1].kind == Token::Kind::kWord && query[at + 1].text.contains('$'))
-    return Unsupported("the tag of a dollar-quoted string cannot have digits: ${}",
-                       Excerpt(query[at + 1].text));
   if (token.Is("<=>")) query.Replace(at, " IS NOT DISTINCT FROM ");
   if (token.Is("LEFT") && query[at + 1].IsAnyOf({"SEMI", "ANTI"})) query.Replace(at, "");
   // Elsewhere these words may be the names of columns.

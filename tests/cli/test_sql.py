@@ -312,6 +312,16 @@ def test_unicode_spaces_in_strings_are_kept(bergy, before):
     assert bergy.sql(f"SELECT {before}, 'a\u00a0\u3000b' AS s")[0]["s"] == "a\u00a0\u3000b"
 
 
+def test_a_comment_does_not_change_which_row_is_deleted(bergy):
+    bergy.sql("CREATE TABLE db.t AS FROM (VALUES ('a b'), ('a\u00a0b'))")
+    bergy.sql("DELETE FROM db.t WHERE col0 = /* Bob's */ 'a\u00a0b'")
+    assert bergy.column("FROM db.t") == ["a b"]
+
+
+def test_a_dollar_tag_may_have_digits(bergy):
+    assert bergy.value("SELECT $a1$it's; -- text$a1$") == "it's; -- text"
+
+
 def test_only_nanosecond_columns_in_use_count(bergy):
     bergy.sql(
         "CREATE NAMESPACE m; CREATE TABLE m.t (u TIMESTAMP, n TIMESTAMP_NS) "
