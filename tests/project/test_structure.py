@@ -25,7 +25,7 @@ MAY_USE = {
     "tasks": ["maintain"],
     "load": ["table"],
     "ingest": ["load", "maintain"],
-    "sql": ["maintain"],
+    "sql": ["load", "maintain"],
     "server": ["maintain"],
     "cli": [],
     "python": [],
