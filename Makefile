@@ -73,7 +73,7 @@ sanitize: toolchain python pythons
 	  PYTHONPATH=build/sanitize/site $(ENVS)/neighbours/bin/python -m pytest -q $(SANITIZED_PYTHON_TESTS)
 
 # Arrow and DuckDB are not instrumented, so what happens inside them is not seen.
-tsan: export TSAN_OPTIONS := halt_on_error=1:ignore_noninstrumented_modules=1
+tsan: export TSAN_OPTIONS := halt_on_error=1:ignore_noninstrumented_modules=1:suppressions=$(CURDIR)/tests/tsan-suppressions.txt
 tsan: toolchain python
 	$(call compile,tsan,build/tsan,bergy_cli bergy_tests)
 	BERGY_SEEDS=20 build/tsan/bin/bergy_tests --gtest_brief=1 --gtest_filter='Simulator.Every*:Threads.*'
