@@ -68,10 +68,13 @@ Status SchemaRegistry::Fetch(std::string_view bytes) {
   const std::optional<int64_t> id = SchemaIdOf(bytes);
   if (!id || url_.empty()) return {};
   if (const std::scoped_lock lock(mutex_); entries_.contains(*id)) return {};
-  const Json answer = TRY(At("the schema registry", Request(*id)));
-  const std::scoped_lock lock(mutex_);
-  entries_.emplace(*id, EntryOf(answer));
+  Learn(*id, TRY(At("the schema registry", Request(*id))));
   return {};
+}
+
+void SchemaRegistry::Learn(int64_t id, const Json& answer) {
+  const std::scoped_lock lock(mutex_);
+  entries_.emplace(id, EntryOf(answer));
 }
 
 Result<Message> SchemaRegistry::Parse(std::string_view bytes) const {

@@ -15,6 +15,8 @@ class SchemaRegistry {
 
   // Gets the schema that the bytes name, if any. A failure is the registry's, and no fault of the message.
   Status Fetch(std::string_view bytes);
+  // Keeps what the registry answered for an id. Null if it does not know it.
+  void Learn(int64_t id, const Json& answer);
   // Of bytes that Fetch has seen.
   Result<Message> Parse(std::string_view bytes) const;
 

@@ -14,7 +14,7 @@ inline constexpr std::string_view kSetUp = R"(
 
 struct Command {
   std::string name;
-  // Gives what it would print. The folder holds the warehouse, and rows.csv.
+  // Gives what it would print. The folder holds the warehouse, rows.csv and events.jsonl.
   std::function<Result<std::string>(const Warehouse&, const std::string& folder)> run;
   std::function<void(const Warehouse&, const std::string& folder)> prepare;
   // It makes several commits, or deletes files after its commit. It may stop between those, and is then run
@@ -75,7 +75,8 @@ inline Command Load(const std::string& name, const std::string& table, const Loa
 inline Command Stream(const std::string& name, const IngestOptions& options) {
   return InSteps(
       {name, [=](const Warehouse& warehouse, const std::string& folder) {
-         return Ingest(warehouse, "db.t", folder + "/rows.csv", options).transform([](const auto&) {
+         const std::string source = folder + (options.debezium ? "/events.jsonl" : "/rows.csv");
+         return Ingest(warehouse, "db.t", source, options).transform([](const auto&) {
            return std::string();
          });
        }});
@@ -90,6 +91,11 @@ inline void DeleteByKey(const Warehouse& warehouse, const std::string& /*folder*
 
 inline void LoseAFile(const Warehouse& /*warehouse*/, const std::string& folder) {
   std::filesystem::remove_all(folder + "/db/t/data/p=1");
+}
+
+inline void AddUnsealedFile(const Warehouse& warehouse, const std::string& folder) {
+  Must(RunScript(warehouse, std::format("CREATE TABLE db.s AS SELECT 7 AS id, 1 AS p, 'g' AS s; "
+                                        "CALL system.add_files('db.t', '`parquet`.`{}/db/s/data`')", folder)));
 }
 
 inline void RegisterACopy(const Warehouse& warehouse, const std::string& folder) {
@@ -145,6 +151,8 @@ inline std::vector<Command> WritingCommands() {
       Load("load_key", "db.t", {.key = {"id"}}),
       Stream("ingest", {.batch_rows = 1, .id = "s"}),
       Stream("ingest_key", {.load = {.key = {"id"}}, .batch_rows = 1, .id = "s"}),
+      Stream("ingest_debezium",
+             {.load = {.key = {"id"}, .evolve = true}, .batch_rows = 1, .id = "s", .debezium = true}),
       Statement("insert_orc", "INSERT INTO db.t VALUES (5, 0, 'e')",
                 "ALTER TABLE db.t SET TBLPROPERTIES ('write.format.default' = 'orc')"),
       Statement("replace",
@@ -205,6 +213,14 @@ inline std::vector<Command> UpkeepCommands() {
       OnTable("orphans", [](const Table& t, auto&) { return RemoveOrphanFiles(t); }),
       InSteps(OnTable(
           "maintain", [](const Table& t, auto&) { return Maintain(t, {0, 1}, [](auto&) {}); }, DeleteByKey)),
+      OnTable(
+          "seal",
+          [](const Table& t, auto&) -> Result<std::string> {
+            const auto found = TRY(Verify(t, {.seal = true}));
+            if (!found.faults.empty()) return CountOfFaults(found.faults);
+            return found.newly_sealed_files == 1 ? Result<std::string>() : Invalid("one file should be sealed");
+          },
+          AddUnsealedFile),
       OnTable(
           "repair",
           [](const Table& t, auto&) -> Result<std::string> {

@@ -3,8 +3,8 @@
 //
 // BERGY_CALL_STRIDE=N tries only every N-th call.
 #include "catalog/jdbc_store.h"
-#include "faults/commands.h"
 #include "faults/failing.h"
+#include "faults/requests.h"
 #include "storage/location.h"
 #include "table/state.h"
 
@@ -18,6 +18,8 @@ class EveryCall : public testing::TestWithParam<Command> {
   void SetUp() override {
     Must(RunScript(Open(), kSetUp));
     std::ofstream(folder_ + "/rows.csv") << "id,p,s\n2,0,x\n9,1,y\n";
+    std::ofstream(folder_ + "/events.jsonl") << R"({"op": "d", "before": {"id": 3, "p": 1}}
+                                                   {"op": "c", "after": {"id": 9, "p": 0, "more": true}})";
     if (GetParam().prepare) GetParam().prepare(Open(), folder_);
     fs::copy(folder_, scratch_ / "saved", fs::copy_options::recursive);
   }
@@ -63,7 +65,7 @@ class EveryCall : public testing::TestWithParam<Command> {
       for (const Fault& fault : Must(Verify(table)).faults) text += "\nfault: " + fault.message;
     }
     for (const std::string& name : warehouse.ListViews("db").value_or({}))
-      text += "\n" + Must(warehouse.LoadView(name)).sql;
+      text += std::format("\n{}: {}", name, Must(warehouse.LoadView(name)).sql);
     return text;
   }
 
@@ -113,6 +115,7 @@ std::string NameOfCommand(const testing::TestParamInfo<Command>& command) { retu
 INSTANTIATE_TEST_SUITE_P(Reading, EveryCall, testing::ValuesIn(ReadingCommands()), NameOfCommand);
 INSTANTIATE_TEST_SUITE_P(Writing, EveryCall, testing::ValuesIn(WritingCommands()), NameOfCommand);
 INSTANTIATE_TEST_SUITE_P(Upkeep, EveryCall, testing::ValuesIn(UpkeepCommands()), NameOfCommand);
+INSTANTIATE_TEST_SUITE_P(Server, EveryCall, testing::ValuesIn(ServerCommands()), NameOfCommand);
 
 }  // namespace
 }  // namespace bergy

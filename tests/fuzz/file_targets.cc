@@ -8,6 +8,8 @@
 #include "fuzz/parts.h"
 #include "fuzz/samples.h"
 #include "fuzz/target.h"
+#include "ingest/schema_registry.h"
+#include "load/byte_stream.h"
 #include "schema/variant.h"
 #include "schema/wkb.h"
 
@@ -53,6 +55,49 @@ std::vector<std::string> AvroRecordSeeds() {
   return seeds;
 }
 
+// A schema as a registry has it, and a message of that schema without its frame.
+Status RunKafkaMessage(std::string_view input) {
+  const std::vector<std::string> parts = PartsOf(input);
+  if (parts.size() != 2) return Invalid("not two parts");
+  SchemaRegistry registry("never called", {.memory_limit = 64 << 20});
+  registry.Learn(0, Json::Object().Set("schema", parts[0]));
+  const Message message = TRY(registry.Parse(std::string(5, '\0') + parts[1]));
+  TableTypeOf(*message.schema);
+  return {};
+}
+
+std::vector<std::string> KafkaMessageSeeds() {
+  using namespace std::string_literals;
+  return {Join(std::vector{R"({"type": "record", "name": "r", "fields": [
+      {"name": "t", "type": ["null", {"type": "long", "connect.name": "io.debezium.time.MicroTimestamp"}]},
+      {"name": "d", "type": {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}},
+      {"name": "m", "type": {"type": "map", "values": {"type": "array", "items": {"type": "int", "logicalType": "date"}}}},
+      {"name": "k", "type": {"type": "array", "logicalType": "map", "items": {"type": "record", "name": "e", "fields": [
+        {"name": "key", "type": "int"}, {"name": "value", "type": "boolean"}]}}},
+      {"name": "v", "type": {"type": "record", "name": "v", "connect.name": "io.debezium.data.VariableScaleDecimal",
+        "fields": [{"name": "scale", "type": "int"}, {"name": "value", "type": "bytes"}]}}]})"s,
+                           "\x02\x0A\x02\x07\x02\x02k\x02\x04\x00\x00\x02\x02\x01\x00\x02\x02\x07"s},
+               kPartMark)};
+}
+
+// As a pipe may give them, a few bytes at a time.
+Status RunCompressed(std::string_view input) {
+  const Inflated inflated = TRY(Inflate([&] {
+    const std::string_view some = input.substr(0, 7);
+    input.remove_prefix(some.size());
+    return std::string(some);
+  }));
+  for (int pieces = 0; pieces < 100 && !TRY(inflated.bytes()).empty();) ++pieces;
+  return inflated.compression.empty() ? Invalid("not compressed") : Status();
+}
+
+std::vector<std::string> CompressedSeeds() {
+  const std::string text = "id,s\n1,a\n2,a\n";
+  const std::string gzip = Must(Compress(Codec::kGzip, text));
+  return {gzip + gzip, Must(Compress(Codec::kZstd, text)), // bzip2, xz and lz4.
+*FromHex("425A68393141592653595A73EC39000005D980001000043000242008002000310C081A34C256138C4149F1772453850905A73EC390"), *FromHex("FD377A585A000000FF12D941020021010C0000008F98419C01000C69642C730A312C610A322C610A0000000000011D0D8AA55BA106729E7A010000000000595A"), *FromHex("04224D186040820D00008069642C730A312C610A322C610A00000000")};
+}
+
 std::vector<std::string> AvroContainerSeeds() {
   std::vector<std::string> seeds;
   for (const Codec codec : {Codec::kNone, Codec::kDeflate, Codec::kSnappy, Codec::kZstd}) {
@@ -86,6 +131,12 @@ std::vector<std::string> ParquetSeeds() {
     }
   }
   return seeds;
+}
+
+std::vector<std::string> OrcSeeds() {
+  return FilesEndingIn(".orc", SampleTable(2) + R"(;
+    CREATE TABLE db.u TBLPROPERTIES ('write.format.default' = 'orc', 'write.orc.compression-codec' = 'none')
+    AS FROM db.t)");
 }
 
 Status RunPuffin(std::string_view input) {
@@ -148,6 +199,9 @@ std::vector<FuzzTarget> FileTargets() {
            AvroContainerSeeds},
           {"avro_records", RunAvroRecords, AvroRecordSeeds},
           {"parquet", [](std::string_view input) { return ReadDataFile(input, "parquet"); }, ParquetSeeds},
+          {"orc", [](std::string_view input) { return ReadDataFile(input, "orc"); }, OrcSeeds},
+          {"kafka_message", RunKafkaMessage, KafkaMessageSeeds},
+          {"compressed", RunCompressed, CompressedSeeds},
           {"puffin", RunPuffin, PuffinSeeds},
           {"variant", RunVariant, VariantSeeds}};
 }
