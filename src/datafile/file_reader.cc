@@ -24,9 +24,14 @@ Status FileReader::Identify(const NameMapping& mapping, std::span<const Field> /
 
 Status FileReader::ExpectRows(int64_t rows) {
   expected_rows_ = rows;
-  if (row_groups_.empty()) return CheckRowCount(0);
-  return row_groups_.back().rows ? CheckRowCount(row_groups_.back().first_row + *row_groups_.back().rows)
-                                 : Status();
+  const std::optional<int64_t> found = RowCount();
+  return found ? CheckRowCount(*found) : Status();
+}
+
+std::optional<int64_t> FileReader::RowCount() const {
+  if (row_groups_.empty()) return 0;
+  const RowGroup& last = row_groups_.back();
+  return last.rows.transform([&](int64_t rows) { return last.first_row + rows; });
 }
 
 std::vector<int> FileReader::AllColumns() const {

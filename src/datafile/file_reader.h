@@ -71,6 +71,8 @@ class FileReader : public std::enable_shared_from_this<FileReader> {
 
  protected:
   std::vector<int> AllColumns() const;
+  // Of all the row groups, if they say.
+  std::optional<int64_t> RowCount() const;
   Status CheckRowCount(int64_t rows) const;
   void SetSchema(std::shared_ptr<arrow::Schema> schema) { schema_ = std::move(schema); }
   void AddRowGroup(const RowGroup& row_group) { row_groups_.push_back(row_group); }

@@ -182,8 +182,8 @@ Result<std::optional<RowRanges>> ParquetFile::RowsThatMayMatch(const Filter& fil
 
 Result<std::optional<DataFile>> ParquetFile::Describe(std::span<const Field> fields) const {
   return CatchingParquet([&]() -> Result<std::optional<DataFile>> {
-    return DataFile{.record_count = metadata_->num_rows(),
-                    .metrics = MetricsFromFooter(*metadata_, leaf_ids_, fields)};
+    // Some writers leave the footer's own total at 0.
+    return DataFile{.record_count = *RowCount(), .metrics = MetricsFromFooter(*metadata_, leaf_ids_, fields)};
   });
 }
 

@@ -56,6 +56,16 @@ def test_a_hive_folder_is_adopted_without_a_copy(bergy, hive):
     assert bytes_in(hive.root) == before
 
 
+def test_rows_are_counted_by_row_groups_and_not_by_the_footers_total(bergy, hive):
+    path = hive("f", id=[1, 2, 3])
+    # In Thrift, the total and then the head of the list of row groups.
+    path.write_bytes(path.read_bytes().replace(b"\x16\x06\x19\x1c", b"\x16\x00\x19\x1c"))
+    assert pq.read_metadata(path).num_rows == 0
+    bergy.sql(f"CREATE TABLE db.t (id BIGINT); {add_files(hive.root)}")
+    assert tuples(bergy) == [(1,), (2,), (3,)]
+    assert bergy.value("SELECT count(*) FROM db.t") == 3
+
+
 def test_a_filter_picks_partitions_and_no_file_is_added_twice(bergy, hive):
     first, _ = hive("p=1/f", id=[1]), hive("p=2/f", id=[2])
     bergy.sql("CREATE TABLE db.t (id BIGINT, p INT) PARTITION BY (p)")
