@@ -139,10 +139,15 @@ class StringCollector {
     if (bytes_.length() + total > INT32_MAX)
       return Unsupported("a few rows of one column together exceed 2 GB");
     TRY(FromArrow(bytes_.Reserve(total)));
+    bool splits_character = false;
     for (const parquet::ByteArray& string : strings) {
-      if (string.len > 0) bytes_.UnsafeAppend(string.ptr, string.len);
+      if (string.len > 0) {
+        bytes_.UnsafeAppend(string.ptr, string.len);
+        splits_character |= IsUtf8Continuation(static_cast<char>(string.ptr[0]));
+      }
       lengths_[count_++] = static_cast<int32_t>(string.len);
     }
+    splits_character_ |= splits_character;
     return {};
   }
 
@@ -152,7 +157,7 @@ class StringCollector {
     lengths_[-1] = 0;
     std::partial_sum(lengths_, lengths_ + count_ + nulls, lengths_);
     const BufferPtr bytes = TRY(FromArrow(bytes_.FinishWithLength(bytes_.length(), /*shrink_to_fit=*/false)));
-    if (type->id() == arrow::Type::STRING && !IsValidUtf8(std::string_view(*bytes)))
+    if (type->id() == arrow::Type::STRING && (splits_character_ || !IsValidUtf8(std::string_view(*bytes))))
       return Corrupt("a string column is not valid UTF-8");
     const BufferPtr validity = levels != nullptr ? levels->Validity() : nullptr;
     return arrow::MakeArray(arrow::ArrayData::Make(type, count_ + nulls, {validity, offsets_, bytes}, nulls));
@@ -162,6 +167,8 @@ class StringCollector {
   BufferPtr offsets_;
   int32_t* lengths_;  // Become the offsets from the second on.
   int64_t count_ = 0;
+  // The strings are checked as one text, in which the halves of a character would pass.
+  bool splits_character_ = false;
   arrow::BufferBuilder bytes_{Pool()};
 };
 

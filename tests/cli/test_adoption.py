@@ -66,6 +66,14 @@ def test_rows_are_counted_by_row_groups_and_not_by_the_footers_total(bergy, hive
     assert bergy.value("SELECT count(*) FROM db.t") == 3
 
 
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_a_character_that_is_split_between_two_strings_is_not_read(bergy, tmp_path, use_dictionary):
+    halves = pa.table({"s": pa.array([b"a\xc3", b"\xa9b"]).view(pa.string())})
+    pq.write_table(halves, tmp_path / "f.parquet", use_dictionary=use_dictionary, write_statistics=False)
+    bergy.sql(f"CREATE TABLE db.t (s STRING); {add_files(tmp_path / 'f.parquet')}")
+    assert "not valid UTF-8" in bergy.refuses_sql("SELECT hex(s) FROM db.t")
+
+
 def test_a_filter_picks_partitions_and_no_file_is_added_twice(bergy, hive):
     first, _ = hive("p=1/f", id=[1]), hive("p=2/f", id=[2])
     bergy.sql("CREATE TABLE db.t (id BIGINT, p INT) PARTITION BY (p)")
