@@ -57,12 +57,23 @@ bool Shows(const TableMetadata& table, const Update& change, bool is_creation) {
       change);
 }
 
+bool AddsSnapshot(const TableCommit& given) { return HasUpdate<update::AddSnapshot>(given.commit); }
+
 // A client whose answer was lost may send its commit again. Told that it failed, it would delete the files
 // that the table now has.
 bool HasLanded(const TableCommit& given) {
-  return given.known.metadata && HasUpdate<update::AddSnapshot>(given.commit) &&
+  return given.known.metadata && AddsSnapshot(given) &&
          std::ranges::all_of(given.commit.updates, [&](const Update& each) {
            return Shows(*given.known.metadata, each, IsCreation(given.commit));
+         });
+}
+
+// Its other updates may leave no sure trace, or may have been overwritten since.
+bool HaveSnapshotsLanded(const TableCommit& given) {
+  return given.known.metadata && std::ranges::all_of(given.commit.updates, [&](const Update& each) {
+           const bool is_of_snapshots = std::holds_alternative<update::AddSnapshot>(each) ||
+                                        std::holds_alternative<update::SetSnapshotRef>(each);
+           return !is_of_snapshots || Shows(*given.known.metadata, each, /*is_creation=*/false);
          });
 }
 
@@ -145,6 +156,10 @@ Result<std::vector<CachedTablePtr>> CommitQueue::TryOnce(std::vector<TableCommit
     each.known = is_new ? LoadedTable() : tables.back()->loaded;
   }
   if (std::ranges::all_of(commits, HasLanded)) return tables;
+  if (auto adding = commits | std::views::filter(AddsSnapshot);
+      !adding.empty() && std::ranges::all_of(adding, HaveSnapshotsLanded))
+    return CommitUnknown("{} has this commit's snapshots already, but may lack its other changes",
+                         PlainName(adding.front().table));
   for (TableCommit& each : commits) TRY(CheckAgainst(each, check));
   Result<std::vector<LoadedTable>> committed = catalog_.CommitTables(commits);
   if (!committed) {

@@ -111,6 +111,20 @@ def test_a_commit_that_comes_twice_is_not_called_a_failure(server, table):
     assert server.send("POST", TABLE, append(None, 13, 3)).status == 409
 
 
+def test_a_repeated_commit_that_does_more_than_add_a_snapshot_is_not_called_a_failure(server, table):
+    server.create("db", "u")
+    alone = append(None, 11, 1)
+    alone["updates"].append({"action": "remove-properties", "removals": ["a"]})
+    both = [
+        commit | {"identifier": {"namespace": ["db"], "name": name}}
+        for name, commit in [("t", append(11, 12, 2)), ("u", changes(setting(a="b")))]
+    ]
+    for path, body in [(TABLE, alone), ("transactions/commit", {"table-changes": both})]:
+        server.call("POST", path, body)
+        assert server.send("POST", path, body).error == (500, "CommitStateUnknownException")
+    assert len(server.call("GET", TABLE)["metadata"]["snapshots"]) == 2
+
+
 def test_a_commit_of_which_only_a_part_has_landed_is_not_called_done(server, table):
     server.create("db", "u")
     commit = append(None, 11, 1)
