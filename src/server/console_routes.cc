@@ -58,14 +58,15 @@ Answer GetSurvey(Call& call) {
   const std::string key =
       ToString(ToJson(call.request.query)) + call.id + table.name() + table.metadata_location();
   const bool reads_every_manifest = call.id == "shape" || call.id == "findings" || call.id == "pruning";
-  if (const auto known = call.service.surveys.Find(key)) return Response{.body = *known};
+  const auto answer = [](const std::string& body) {
+    return Response{.body = body, .headers = {{"Cache-Control", "no-store"}}};
+  };
+  if (const auto known = call.service.surveys.Find(key)) return answer(*known);
   const std::shared_ptr<void> turn =
       reads_every_manifest || call.id == "rows" ? TRY(TurnOfHeavyWork(call.service)) : nullptr;
-  Response response = JsonResponse(TRY(kSurveys.at(call.id)(table, question)));
-  if (reads_every_manifest)
-    call.service.surveys.Put(key, std::make_shared<const std::string>(response.body), response.body.size());
-  response.headers["Cache-Control"] = "no-store";
-  return response;
+  const auto body = std::make_shared<const std::string>(ToString(TRY(kSurveys.at(call.id)(table, question))));
+  if (reads_every_manifest) call.service.surveys.Put(key, body, body->size());
+  return answer(*body);
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ Answer Replayed(Call& call, const Json& note) {
   call.facts.Set("repeated", Json::Boolean(true));
   if (note["table"].is_null())
     return Response{.status = ParseNumber<int>(note["status"].text).value_or(500), .body = note["body"].text};
-  return Response{.body = TRY(call.service.tables.Load({call.name.space, note["table"].text}))->json};
+  const CachedTablePtr table = TRY(call.service.tables.Load({call.name.space, note["table"].text}));
+  return TableResponse(call, *table);
 }
 
 Json NoteOf(const Call& call, const std::string& fingerprint, const Response& response) {

@@ -34,6 +34,9 @@ Routes ConsoleRoutes();
 
 const Routes& AllRoutes();
 
+// A LoadTableResult, with its ETag.
+Response TableResponse(Call& call, const CachedTable& table, bool only_refs = false);
+
 // What tables and views do alike. `kind` is "Table" or "View".
 Answer ListNames(Call& call, std::string_view kind);
 Answer RenameName(Call& call, std::string_view kind);

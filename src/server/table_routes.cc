@@ -24,23 +24,6 @@ std::string TagOf(const CachedTable& table, bool only_refs) {
   return std::format(R"("{:016x}")", Checksum(table.loaded.metadata_location, only_refs ? 1 : 0));
 }
 
-Response TableResponse(Call& call, const CachedTable& table, bool only_refs = false) {
-  Response response{.headers = {{"ETag", TagOf(table, only_refs)}}};
-  if (call.request.method == "POST") call.facts.Set("metadata-location", table.loaded.metadata_location);
-  if (only_refs) {
-    TableMetadata few = *table.loaded.metadata;
-    std::set<int64_t> heads;
-    for (const auto& [name, ref] : few.refs) heads.insert(ref.snapshot_id);
-    std::erase_if(few.snapshots, [&](const auto& snapshot) { return !heads.contains(snapshot->id); });
-    response.body = LoadResultOf(table.loaded.metadata_location, SerializeTableMetadata(few));
-  } else {
-    response.body = table.json;
-  }
-  if (call.service.options.plans_scans)
-    response.body.insert(1, R"("config":{"scan-planning-mode":"server"},)");
-  return response;
-}
-
 Answer LoadTable(Call& call) {
   const std::string which = Lower(call.Query("snapshots"));
   if (!which.empty() && which != "all" && which != "refs") return Invalid("snapshots must be all or refs");
@@ -189,6 +172,23 @@ Answer ReportMetrics(Call& call) {
 }
 
 }  // namespace
+
+Response TableResponse(Call& call, const CachedTable& table, bool only_refs) {
+  Response response{.headers = {{"ETag", TagOf(table, only_refs)}}};
+  if (call.request.method == "POST") call.facts.Set("metadata-location", table.loaded.metadata_location);
+  if (only_refs) {
+    TableMetadata few = *table.loaded.metadata;
+    std::set<int64_t> heads;
+    for (const auto& [name, ref] : few.refs) heads.insert(ref.snapshot_id);
+    std::erase_if(few.snapshots, [&](const auto& snapshot) { return !heads.contains(snapshot->id); });
+    response.body = LoadResultOf(table.loaded.metadata_location, SerializeTableMetadata(few));
+  } else {
+    response.body = table.json;
+  }
+  if (call.service.options.plans_scans)
+    response.body.insert(1, R"("config":{"scan-planning-mode":"server"},)");
+  return response;
+}
 
 Routes TableRoutes() {
   using enum Need;

@@ -103,6 +103,14 @@ def test_a_key_gives_a_request_one_effect_even_across_a_restart(bergy):
         assert len(server.call("GET", "namespaces/db/tables")["identifiers"]) == 2
 
 
+def test_a_remembered_answer_is_as_whole_as_the_first(bergy):
+    create = ("POST", "namespaces/db/tables", {"name": "t", "schema": SCHEMA}, {"Idempotency-Key": "k"})
+    with serving(bergy, "--plan-scans") as server:
+        for request, header in [(create, "etag"), (("GET", "/console/api/db/t/shape"), "cache-control")]:
+            first, second = server.send(*request), server.send(*request)
+            assert (second.json, second.headers[header]) == (first.json, first.headers[header])
+
+
 def test_a_commit_that_comes_twice_is_not_called_a_failure(server, table):
     commit = append(None, 11, 1)
     server.call("POST", TABLE, commit)
