@@ -1,7 +1,6 @@
 #include "catalog/jdbc_store.h"
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <mutex>
 #include <set>
@@ -14,14 +13,19 @@
 namespace bergy {
 namespace {
 
-constexpr std::array kCatalogTables = {
-    "CREATE TABLE IF NOT EXISTS iceberg_tables (catalog_name VARCHAR(255) NOT NULL, "
-    "table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, "
-    "metadata_location VARCHAR(1000), previous_metadata_location VARCHAR(1000), iceberg_type VARCHAR(5), "
-    "PRIMARY KEY (catalog_name, table_namespace, table_name))",
-    "CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (catalog_name VARCHAR(255) NOT NULL, "
-    "namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255), property_value VARCHAR(1000), "
-    "PRIMARY KEY (catalog_name, namespace, property_key))"};
+std::vector<std::string> CatalogTableStatements() {
+  const std::string name = std::format("VARCHAR({})", kJdbcNameWidth);
+  const std::string value = std::format("VARCHAR({})", kJdbcValueWidth);
+  return {std::format("CREATE TABLE IF NOT EXISTS iceberg_tables (catalog_name {0} NOT NULL, "
+                      "table_namespace {0} NOT NULL, table_name {0} NOT NULL, "
+                      "metadata_location {1}, previous_metadata_location {1}, iceberg_type VARCHAR(5), "
+                      "PRIMARY KEY (catalog_name, table_namespace, table_name))",
+                      name, value),
+          std::format("CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (catalog_name {0} NOT NULL, "
+                      "namespace {0} NOT NULL, property_key {0}, property_value {1}, "
+                      "PRIMARY KEY (catalog_name, namespace, property_key))",
+                      name, value)};
+}
 
 // The property by which a namespace with no other exists.
 constexpr std::string_view kExistsKey = "exists";
@@ -273,7 +277,7 @@ class JdbcStore final : public PointerStore {
   Status Prepare() {
     // Whoever finds the tables there need not have the right to make them.
     if (!TRY(HasColumn("iceberg_tables", "")) || !TRY(HasColumn("iceberg_namespace_properties", ""))) {
-      for (const char* statement : kCatalogTables) TRY(database_->Run(statement, {}));
+      for (const std::string& statement : CatalogTableStatements()) TRY(database_->Run(statement, {}));
     }
     if (!options_.travels_with_warehouse) return {};
     TRY(database_->Run("CREATE TABLE IF NOT EXISTS bergy_warehouse_roots (root TEXT NOT NULL PRIMARY KEY)",

@@ -6,6 +6,10 @@
 
 namespace bergy {
 
+// The widths of that layout's columns, to which SQLite does not keep.
+inline constexpr size_t kJdbcNameWidth = 255;    // Also of a property's key.
+inline constexpr size_t kJdbcValueWidth = 1000;  // Of a property's value, and of a metadata file's location.
+
 struct SqliteStoreOptions {
   std::string path;  // Absolute. The file is made by the first write.
   std::string catalog_name = "bergy";

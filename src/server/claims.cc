@@ -3,8 +3,8 @@
 #include <filesystem>
 #include "base/json_members.h"
 #include "base/text.h"
+#include "catalog/jdbc_store.h"
 #include "catalog/metadata_file.h"
-#include "catalog/pointer_store.h"
 #include "metadata/folders.h"
 #include "server/names.h"
 #include "server/table_folders.h"
@@ -74,8 +74,8 @@ Status CheckApart(const Call& call, const TableName& name, std::span<const std::
 }  // namespace
 
 Status CheckClaim(const Call& call, const TableName& name, std::span<const std::string> folders) {
-  // The catalog has a thousand characters for the location of a metadata file.
-  constexpr size_t kLongestFolder = 900;
+  // The catalog must hold the location of a metadata file within it.
+  constexpr size_t kLongestFolder = kJdbcValueWidth - 100;
   for (const std::string& folder : folders) {
     if (folder.size() > kLongestFolder)
       return Invalid("a location may have {} bytes at most", kLongestFolder);

@@ -1,7 +1,7 @@
 // Namespaces, and listing and renaming what is in them.
 #include "base/json_members.h"
 #include "base/text.h"
-#include "catalog/pointer_store.h"
+#include "catalog/jdbc_store.h"
 #include "server/claims.h"
 #include "server/names.h"
 #include "server/routes.h"
@@ -14,13 +14,10 @@ Response NamespaceResponse(const Namespace& space, const Properties& properties)
 }
 
 Status CheckNamespaceProperties(const Call& call, const Properties& properties) {
-  // The widths of the catalog's columns.
-  constexpr size_t kLongestKey = 255;
-  constexpr size_t kLongestValue = 1000;
   for (const auto& [key, value] : properties) {
-    if (key.size() > kLongestKey || value.size() > kLongestValue)
-      return Invalid("a namespace's property may have a key of {} bytes and a value of {}", kLongestKey,
-                     kLongestValue);
+    if (key.size() > kJdbcNameWidth || value.size() > kJdbcValueWidth)
+      return Invalid("a namespace's property may have a key of {} bytes and a value of {}", kJdbcNameWidth,
+                     kJdbcValueWidth);
   }
   if (!properties.contains("location")) return {};
   // Whoever writes in the namespace will have that folder.
