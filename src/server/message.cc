@@ -8,15 +8,17 @@
 namespace bergy {
 namespace {
 
+std::string WordsOfAbsence(std::string_view kind) { return std::format("{} does not exist: ", kind); }
+
 std::string_view TypeOfAbsence(std::string_view message) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kTypes = {
-      {{"Namespace does not exist", "NoSuchNamespaceException"},
-       {"Table does not exist", "NoSuchTableException"},
-       {"View does not exist", "NoSuchViewException"},
-       {"Plan does not exist", "NoSuchPlanIdException"},
-       {"Plan task does not exist", "NoSuchPlanTaskException"}}};
-  for (const auto& [words, type] : kTypes) {
-    if (message.starts_with(words)) return type;
+      {{"Namespace", "NoSuchNamespaceException"},
+       {"Table", "NoSuchTableException"},
+       {"View", "NoSuchViewException"},
+       {"Plan", "NoSuchPlanIdException"},
+       {"Plan task", "NoSuchPlanTaskException"}}};
+  for (const auto& [kind, type] : kTypes) {
+    if (message.starts_with(WordsOfAbsence(kind))) return type;
   }
   return "NotFoundException";
 }
@@ -47,11 +49,15 @@ Response ResponseOf(const Error& error) {
 }
 
 Failure NoSuchNamespace(const Namespace& space) {
-  return NotFound("Namespace does not exist: {}", Join(space, "."));
+  return NotFound("{}{}", WordsOfAbsence("Namespace"), Join(space, "."));
 }
 
 Failure NoSuch(std::string_view kind, const TableName& name) {
-  return NotFound("{} does not exist: {}", kind, PlainName(name));
+  return NotFound("{}{}", WordsOfAbsence(kind), PlainName(name));
+}
+
+Failure NoSuchPlan(std::string_view kind, std::string_view reason) {
+  return NotFound("{}{}", WordsOfAbsence(kind), reason);
 }
 
 std::string PlainName(const TableName& name) { return Join(name.space, ".") + "." + name.name; }

@@ -28,9 +28,11 @@ inline Response NoContent() { return {.status = 204}; }
 Response ErrorResponse(int status, std::string_view type, std::string_view message);
 Response ResponseOf(const Error& error);
 
-// Clients go by these very words, and ResponseOf gives each its own type. `kind` is "Table" or "View".
+// Clients go by these very words, and ResponseOf gives each its own type. The words come before any name,
+// so no name can pass for them. `kind` is "Table" or "View", or for a plan "Plan" or "Plan task".
 Failure NoSuchNamespace(const Namespace& space);
 Failure NoSuch(std::string_view kind, const TableName& name);
+Failure NoSuchPlan(std::string_view kind, std::string_view reason);
 // "a.b.t", with no quotes.
 std::string PlainName(const TableName& name);
 

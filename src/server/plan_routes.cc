@@ -37,12 +37,12 @@ Result<Json> TasksFrom(Call& call, const Table& table, const Json& request, cons
   return std::move(page.tasks);
 }
 
-Result<Json> ResumedAt(Call& call, const std::string& id, PlanCursor start, std::string_view what) {
+Result<Json> ResumedAt(Call& call, const std::string& id, PlanCursor start, std::string_view kind) {
   const Table table = TRY(TableOf(call));
   const std::optional<std::string> note = TRY(call.service.notes.Find(KeyOfPlan(call, id)));
   const Json request = TRY(ParseJson(note.value_or("{}")));
   if (request["bergy-state"] != Pinned(Json::Object(), *table.state().loaded.metadata)["bergy-state"])
-    return NotFound("{} does not exist: it has expired, or the table's columns have changed", what);
+    return NoSuchPlan(kind, "it has expired, or the table's columns have changed");
   if (request["snapshot-id"].is_null() && request["end-snapshot-id"].is_null())
     return Json::Object().Set("file-scan-tasks", Json::Array());
   return TasksFrom(call, table, request, id, start);
@@ -68,7 +68,7 @@ Answer FetchPlan(Call& call) {
 Answer FetchTasks(Call& call) {
   const std::vector<std::string> parts = Split(call.body["plan-task"].text, '.');
   if (parts.size() != 3 || !ParseNumber<size_t>(parts[1]) || !ParseNumber<size_t>(parts[2]))
-    return NotFound("Plan task does not exist: this server gave none like it");
+    return NoSuchPlan("Plan task", "this server gave none like it");
   return JsonResponse(TRY(ResumedAt(
       call, parts[0], {*ParseNumber<size_t>(parts[1]), *ParseNumber<size_t>(parts[2])}, "Plan task")));
 }

@@ -37,6 +37,12 @@ def test_odd_names_in_nested_namespaces(server, name):
     assert server.send("HEAD", f"namespaces/a%1Fb/tables/{quote(name, safe='')}").status == 204
 
 
+def test_a_name_does_not_decide_the_type_of_an_error(server):
+    name = quote("Plan does not exist: x")
+    for below, kind in [("", "Namespace"), (f"/tables/{name}", "Table"), (f"/views/{name}", "View")]:
+        assert server.send("GET", f"namespaces/{name}{below}").error == (404, f"NoSuch{kind}Exception")
+
+
 def test_a_new_table_is_numbered_afresh(server):
     fields = [{"id": id, "name": name, "type": "int", "required": True} for id, name in [(9, "a"), (5, "b")]]
     order = {"source-id": 9, "transform": "identity", "direction": "desc", "null-order": "nulls-last"}
