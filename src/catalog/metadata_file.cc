@@ -53,6 +53,13 @@ std::vector<Relocation> MovesOf(const LoadedTable& table) {
   return moves;
 }
 
+// Has its files read from where it was found.
+LoadedTable WhereFound(LoadedTable table) {
+  std::vector<Relocation> moves = MovesOf(table);
+  table.storage = MakeRelocatedStorage(table.storage, std::move(moves));
+  return table;
+}
+
 }  // namespace
 
 bool IsMetadataFileName(std::string_view name) {
@@ -133,12 +140,6 @@ LoadedTable WhereRegistered(LoadedTable table) {
   if (table.metadata_location.empty() || PathWithin(table.metadata_location, table.metadata->location))
     return table;
   return WhereFound(std::move(table));
-}
-
-LoadedTable WhereFound(LoadedTable table) {
-  std::vector<Relocation> moves = MovesOf(table);
-  table.storage = MakeRelocatedStorage(table.storage, std::move(moves));
-  return table;
 }
 
 }  // namespace bergy

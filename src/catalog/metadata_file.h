@@ -22,8 +22,6 @@ Result<std::string> WriteViewFile(Ledger& ledger, const ViewMetadata& view,
 // it says it is.
 Result<LoadedTable> LoadTableAt(const std::shared_ptr<Storage>& storage, const std::string& path);
 
-// The same for a table that was read already.
-LoadedTable WhereFound(LoadedTable table);
 // For a catalog's table, which may have been registered after a move.
 LoadedTable WhereRegistered(LoadedTable table);
 

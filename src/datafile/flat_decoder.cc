@@ -258,22 +258,6 @@ ArrowTypePtr CompactTypeOf(const parquet::ColumnDescriptor& column) {
 
 }  // namespace
 
-bool HasSubMicrosecond(parquet::ColumnReader& int96_column) {
-  constexpr int64_t kAtOnce = 4096;
-  std::vector<parquet::Int96> values(kAtOnce);
-  std::vector<int16_t> definitions(kAtOnce);
-  std::vector<int16_t> repetitions(kAtOnce);
-  int64_t count = 0;
-  while (static_cast<parquet::Int96Reader&>(int96_column)
-             .ReadBatch(kAtOnce, definitions.data(), repetitions.data(), values.data(), &count) > 0) {
-    const auto has_nanos = [](const parquet::Int96& value) {
-      return parquet::DecodeInt96Timestamp(value).nanoseconds % 1000 != 0;
-    };
-    if (std::ranges::any_of(std::span(values).first(count), has_nanos)) return true;
-  }
-  return false;
-}
-
 bool HasFlatDecoder(const parquet::ColumnDescriptor& column) {
   return column.max_repetition_level() == 0 && CompactTypeOf(column);
 }

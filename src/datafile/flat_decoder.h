@@ -14,7 +14,4 @@ using FlatDecoder = std::move_only_function<Result<ArrayPtr>(int64_t rows)>;
 bool HasFlatDecoder(const parquet::ColumnDescriptor& column);
 FlatDecoder MakeFlatDecoder(parquet::RowGroupReader& row_group, int leaf);
 
-// Reads an INT96 column to its end. May throw.
-bool HasSubMicrosecond(parquet::ColumnReader& int96_column);
-
 }  // namespace bergy

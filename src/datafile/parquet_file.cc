@@ -4,6 +4,7 @@
 #include <parquet/arrow/reader.h>
 #include <parquet/bloom_filter.h>
 #include <parquet/bloom_filter_reader.h>
+#include <parquet/column_reader.h>
 
 #include <cstring>
 
@@ -70,6 +71,23 @@ Result<std::shared_ptr<parquet::FileMetaData>> ParseFooter(std::string footer) {
     if (at == std::string::npos || !metadata.error().message.contains("group node")) return metadata;
     footer.erase(at + 2, kAnnotated.size() - 2);
   }
+}
+
+// Reads the column to its end. May throw.
+bool HasSubMicrosecond(parquet::ColumnReader& int96_column) {
+  constexpr int64_t kAtOnce = 4096;
+  std::vector<parquet::Int96> values(kAtOnce);
+  std::vector<int16_t> definitions(kAtOnce);
+  std::vector<int16_t> repetitions(kAtOnce);
+  int64_t count = 0;
+  while (static_cast<parquet::Int96Reader&>(int96_column)
+             .ReadBatch(kAtOnce, definitions.data(), repetitions.data(), values.data(), &count) > 0) {
+    const auto has_nanos = [](const parquet::Int96& value) {
+      return parquet::DecodeInt96Timestamp(value).nanoseconds % 1000 != 0;
+    };
+    if (std::ranges::any_of(std::span(values).first(count), has_nanos)) return true;
+  }
+  return false;
 }
 
 void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {

@@ -121,8 +121,7 @@ Result<Event> TombstoneEvent(Json key, const RowShape& shape) {
                  Join(FieldNames(shape.key), ", "));
 }
 
-}  // namespace
-
+// Without `shape`, the table is not known yet, and only the row is worked out.
 Result<Event> EventOf(Message message, bool is_debezium, const RowShape* shape) {
   // Debezium's delete has come before its tombstone.
   if (is_debezium) return DebeziumEvent(std::move(message), shape);
@@ -132,6 +131,8 @@ Result<Event> EventOf(Message message, bool is_debezium, const RowShape* shape) 
     return Event{.row = std::move(message.value), .row_schema = std::move(message.schema)};
   return shape != nullptr ? TombstoneEvent(*std::move(message.tombstone_key), *shape) : Event();
 }
+
+}  // namespace
 
 Status Messages::See(RecordRange range, bool is_debezium, SeenColumns& seen) const {
   std::shared_ptr<const MessageSchema> declared;

@@ -19,9 +19,6 @@ struct Event {
   std::shared_ptr<const MessageSchema> row_schema;
 };
 
-// Without `shape`, the table is not known yet, and only the row is worked out.
-Result<Event> EventOf(Message message, bool is_debezium, const RowShape* shape);
-
 // Records that are each a message.
 class Messages : public virtual Records {
  public:
