@@ -56,10 +56,10 @@ Result<std::shared_ptr<FileReader>> OpenFileReader(std::shared_ptr<InputFile> in
 
 Result<std::string> FormatOfFile(const InputFile& input) {
   const std::string magic = TRY(ReadRange(input, 0, std::min<int64_t>(input.size(), 4)));
-  if (magic == "PAR1") return "PARQUET";
+  if (magic == kParquetMagic) return "PARQUET";
   if (magic.starts_with("ORC")) return "ORC";
   if (magic == "Obj\x01") return "AVRO";
-  if (magic == "PARE" || magic == kEncryptedMagic)
+  if (magic == kEncryptedParquetMagic || magic == kEncryptedMagic)
     return Unsupported("the file is encrypted, which is not supported");
   return Invalid("it is not a Parquet, ORC or Avro file");
 }

@@ -57,13 +57,13 @@ bool HasEncryptedColumns(const std::string& tail) {
   return ProtobufField(ProtobufField(tail, kFooterField).value_or(""), kEncryptionField).has_value();
 }
 
-// ORC has no checksums of its own, so without this a flipped bit would read as another value.
 class OrcFile final : public FileReader {
  public:
   OrcFile(std::shared_ptr<InputFile> input, int64_t memory_limit)
       : input_(std::move(input)), memory_(input_->size(), memory_limit) {}
 
   Status Initialize(const std::optional<FileSeal>& seal) {
+    // ORC has no checksums of its own, so without this a flipped bit would read as another value.
     if (seal && TRY(ChecksumOfFile(*input_)) != seal->whole)
       return Corrupt("the ORC file fails its checksum");
     if (TRY(FormatOfFile(*input_)) != "ORC") return Corrupt("this is not an ORC file");

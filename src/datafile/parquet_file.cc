@@ -49,9 +49,9 @@ Result<std::string> ReadFooter(const InputFile& input) {
   const int64_t size = input.size();
   const std::string tail =
       TRY(ReadRange(input, std::max<int64_t>(size - kFirstGuess, 0), std::min(size, kFirstGuess)));
-  if (tail.ends_with("PARE") || tail.starts_with(kEncryptedMagic))
+  if (tail.ends_with(kEncryptedParquetMagic) || tail.starts_with(kEncryptedMagic))
     return Unsupported("the Parquet file is encrypted, which is not supported");
-  if (size < kTrailerBytes || !tail.ends_with("PAR1") || FooterBytes(tail) > size) {
+  if (size < kTrailerBytes || !tail.ends_with(kParquetMagic) || FooterBytes(tail) > size) {
     return Corrupt("the file does not end in a Parquet footer: it is truncated, or is not Parquet");
   }
   if (FooterBytes(tail) <= std::ssize(tail)) return tail.substr(tail.size() - FooterBytes(tail));

@@ -7,6 +7,10 @@
 
 namespace bergy {
 
+// A file begins and ends with one of them.
+inline constexpr std::string_view kParquetMagic = "PAR1";
+inline constexpr std::string_view kEncryptedParquetMagic = "PARE";
+
 class ParquetFile final : public FileReader {
  public:
   // Checks the footer against the seal, if there is one.

@@ -14,12 +14,6 @@
 #include "datafile/sealed_output.h"
 
 namespace bergy {
-namespace {
-
-constexpr std::string_view kParquetMagic = "PAR1";
-
-}  // namespace
-
 class ParquetWriter::Sink final : public arrow::io::OutputStream {
  public:
   explicit Sink(std::unique_ptr<OutputFile> output) : output_(std::move(output)) {

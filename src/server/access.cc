@@ -111,6 +111,10 @@ bool Caller::Sees(const Namespace& space) const {
          std::ranges::any_of(grants, [&](const auto& grant) { return StartsWith(grant.first, space); });
 }
 
+Status Caller::RequireSight(const Namespace& space) const {
+  return Sees(space) ? Status() : Require(Right::kRead, space);
+}
+
 Status Caller::Require(Right right, const Namespace& space) const {
   constexpr std::array kRights = {"read", "write", "admin"};
   if (May(right, space)) return {};

@@ -19,6 +19,7 @@ struct Caller {
   bool May(Right right, const Namespace& space) const;
   // Whether it may know of the namespace: it has a right on it, or on one within it.
   bool Sees(const Namespace& space) const;
+  Status RequireSight(const Namespace& space) const;
   Status Require(Right right, const Namespace& space) const;
 };
 using Callers = std::vector<std::shared_ptr<const Caller>>;

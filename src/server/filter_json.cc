@@ -74,13 +74,12 @@ class PredicateReader {
     if (!column || column->repeated || column->field->type.id >= TypeId::kUnknown) return Filter();
     Filter filter{op, column->field->id, column->field->type};
     const TypeId type = filter.type.id;
-    const bool is_floating = type == TypeId::kFloat || type == TypeId::kDouble;
     if (op == Op::kIsNull || op == Op::kNotNull) return filter;
     if (op == Op::kIsNan || op == Op::kNotNan) {
-      if (!is_floating) return Filter();
+      if (!IsFloating(type)) return Filter();
     } else {
       // Engines differ on the order of zeros, NaNs and UUIDs.
-      if (is_floating || type == TypeId::kUuid || (op >= Op::kStartsWith && type != TypeId::kString))
+      if (IsFloating(type) || type == TypeId::kUuid || (op >= Op::kStartsWith && type != TypeId::kString))
         return Filter();
       if (!ReadValues(json, filter)) return Filter();
     }

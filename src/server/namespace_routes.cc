@@ -28,7 +28,7 @@ Status CheckNamespaceProperties(const Call& call, const Properties& properties) 
 
 Answer ListNamespaces(Call& call) {
   const Namespace parent = NamespaceInPath(call.Query("parent"));
-  if (!parent.empty() && !call.caller->Sees(parent)) TRY(call.caller->Require(Right::kRead, parent));
+  if (!parent.empty()) TRY(call.caller->RequireSight(parent));
   const std::vector<Namespace> all = TRY(call.service.catalog.ListNamespaces());
   if (!parent.empty() && !std::ranges::contains(all, parent)) return NoSuchNamespace(parent);
   std::vector<std::string> children;
@@ -58,7 +58,7 @@ Answer CreateNamespace(Call& call) {
 
 Answer LoadNamespace(Call& call) {
   const Namespace& space = call.name.space;
-  if (!call.caller->Sees(space)) TRY(call.caller->Require(Right::kRead, space));
+  TRY(call.caller->RequireSight(space));
   const Properties properties = TRY(RequireNamespace(call.service.catalog, space));
   if (call.request.method == "HEAD") return NoContent();
   return NamespaceResponse(space, call.caller->May(Right::kRead, space) ? properties : Properties());
@@ -121,7 +121,7 @@ Answer ListNames(Call& call, std::string_view kind) {
   Catalog& catalog = call.service.catalog;
   const Namespace& space = call.name.space;
   // Whoever walks down to a namespace of their own may look into those on the way, and finds them empty.
-  if (!call.caller->Sees(space)) TRY(call.caller->Require(Right::kRead, space));
+  TRY(call.caller->RequireSight(space));
   if (!call.caller->May(Right::kRead, space)) return PageOf(call, {}, "identifiers", nullptr);
   const Result<std::vector<std::string>> names =
       kind == "Table" ? catalog.ListTables(space) : catalog.ListViews(space);
