@@ -122,7 +122,7 @@ std::vector<Token> Tokenize(std::string_view source) {
   while (!source.empty()) {
     size_t length = 1;
     if (source.starts_with("--")) {
-      length = source.find('\n');
+      length = source.find_first_of("\r\n");
     } else if (source.starts_with("/*")) {
       length = BlockCommentLength(source);
       if (length == kNoEnd) tokens.push_back({Token::Kind::kUnclosed, source});

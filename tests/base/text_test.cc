@@ -29,6 +29,8 @@ TEST(Tokens, QuotesAndCommentsHideWhatIsInThem) {
   EXPECT_EQ(Tokenize("a 'b").back().kind, Token::Kind::kUnclosed);
 }
 
+TEST(Tokens, ACommentEndsAtAnyLineBreak) { EXPECT_EQ(Tokenize("a -- b\rc -- d\r\ne").size(), 3U); }
+
 TEST(Tokens, NamesSurviveQuoting) {
   const std::vector<std::string> parts = {"a.b", "c`d", "1st", "plain"};
   EXPECT_EQ(Must(ParseDottedName(DottedName(parts))), parts);
