@@ -60,6 +60,42 @@ std::string_view DollarTag(std::string_view text) {
   return text.substr(end).starts_with('$') ? text.substr(0, end + 1) : std::string_view();
 }
 
+// Removes what follows a backslash in E'...', and returns the character that it stands for. As in DuckDB, a
+// code must be hexadecimal or octal, and one of ASCII.
+std::optional<char> TakeEscape(std::string_view& text) {
+  const char first = text[0];
+  const bool is_hex = first == 'x';
+  const std::string_view digits = is_hex ? text.substr(1, 2) : text.substr(0, 3);
+  uint32_t code = 0;
+  const char* const end =
+      std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), code, is_hex ? 16 : 8)
+          .ptr;
+  if (end != digits.data()) {
+    text.remove_prefix(end - text.data());
+    return code > 0 && code < 0x80 ? std::optional(static_cast<char>(code)) : std::nullopt;
+  }
+  text.remove_prefix(1);
+  if (first == 'u' || first == 'U') return std::nullopt;
+  const size_t named = std::string_view("bfnrt").find(first);
+  return named == kNoEnd ? first : std::string_view("\b\f\n\r\t")[named];
+}
+
+// Of a token that ends in its closing quote. Nothing if it has a bad escape.
+std::optional<std::string> Unquoted(std::string_view token) {
+  const bool has_escapes = token[0] == 'e' || token[0] == 'E';
+  std::string_view rest = token.substr(IsLetter(token[0]) ? 2 : 1);
+  rest.remove_suffix(1);
+  std::string content;
+  while (!rest.empty()) {
+    std::optional<char> next = rest[0];
+    rest.remove_prefix(next == token.back() ? 2 : 1);
+    if (has_escapes && next == '\\') next = TakeEscape(rest);
+    if (!next) return std::nullopt;
+    content += *next;
+  }
+  return content;
+}
+
 Token FirstToken(std::string_view text) {
   using enum Token::Kind;
   const auto token = [&](Token::Kind kind, size_t length) {
@@ -69,7 +105,10 @@ Token FirstToken(std::string_view text) {
   const char second = text.size() > 1 ? text[1] : '\0';
   if (first == '\'') return token(kString, QuotedLength(text, 0, false));
   if (first == '"' || first == '`') return token(kQuotedName, QuotedLength(text, 0, false));
-  if (second == '\'' && (first == 'e' || first == 'E')) return token(kString, QuotedLength(text, 1, true));
+  if (second == '\'' && (first == 'e' || first == 'E')) {
+    const Token string = token(kString, QuotedLength(text, 1, true));
+    return string.kind == kString && !Unquoted(string.text) ? Token{kBadEscape, string.text} : string;
+  }
   if (second == '\'' && (first == 'x' || first == 'X')) return token(kBytes, QuotedLength(text, 1, false));
   if (const std::string_view tag = DollarTag(text); !tag.empty()) {
     const size_t close = text.find(tag, tag.size());
@@ -103,18 +142,7 @@ std::string Token::value() const {
   if (const size_t tag = DollarTag(text).size(); tag > 0) {
     return std::string(text.substr(tag, text.size() - (2 * tag)));
   }
-  const bool has_prefix = IsLetter(text[0]);
-  std::string content;
-  for (size_t i = has_prefix ? 2 : 1; i + 1 < text.size(); ++i) {
-    if (has_prefix && text[i] == '\\') {
-      const size_t escape = std::string_view("bfnrt").find(text[++i]);
-      content += escape == kNoEnd ? text[i] : std::string_view("\b\f\n\r\t")[escape];
-    } else {
-      content += text[i];
-      if (text[i] == text.back()) ++i;
-    }
-  }
-  return content;
+  return Unquoted(text).value_or("");
 }
 
 std::vector<Token> Tokenize(std::string_view source) {
@@ -265,6 +293,8 @@ Failure TokenCursor::Unexpected(std::string_view expected) const {
   }
   const std::string place = Excerpt(SourceOf(tokens_.subspan(position_)));
   if (Peek().kind == Token::Kind::kUnclosed) return Invalid("unclosed quote or comment at {}", place);
+  if (Peek().kind == Token::Kind::kBadEscape)
+    return Invalid(R"(an escape by code must be from \x01 to \x7F; write the character itself at {})", place);
   return Invalid("expected {} at {}", expected, place);
 }
 

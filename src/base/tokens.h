@@ -19,7 +19,8 @@ struct Token {
     kBytes,       // X'00FF'
     kNumber,
     kSymbol,
-    kUnclosed,  // A quote or comment that runs to the end of the text.
+    kUnclosed,   // A quote or comment that runs to the end of the text.
+    kBadEscape,  // An E'x' that spells a NUL, or a character outside ASCII, by its code.
     kEnd,
   };
 

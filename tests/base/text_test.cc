@@ -31,6 +31,18 @@ TEST(Tokens, QuotesAndCommentsHideWhatIsInThem) {
 
 TEST(Tokens, ACommentEndsAtAnyLineBreak) { EXPECT_EQ(Tokenize("a -- b\rc -- d\r\ne").size(), 3U); }
 
+TEST(Tokens, EscapesAreDecodedOrRefused) {
+  const auto read = [](std::string_view text) {
+    const std::vector<Token> tokens = Tokenize(text);
+    const Result<std::string> value = TokenCursor(tokens).String("a string");
+    return value ? *value : value.error().message;
+  };
+  EXPECT_EQ(read(R"(E'\x41\101\0601\x9z\xg\q\n\\\'''')"), "AA01\tzxgq\n\\''");
+  EXPECT_EQ(read(R"('\x41')"), R"(\x41)");
+  for (const char* text : {R"(E'\u00e9')", R"(E'\xE9')", R"(E'\0')"})
+    EXPECT_THAT(read(text), HasSubstr("write the character itself")) << text;
+}
+
 TEST(Tokens, NamesSurviveQuoting) {
   const std::vector<std::string> parts = {"a.b", "c`d", "1st", "plain"};
   EXPECT_EQ(Must(ParseDottedName(DottedName(parts))), parts);
