@@ -20,17 +20,24 @@ int64_t BytesOfNull(const Type& type) {
   return bytes;
 }
 
-void PutPrimitive(std::string& out, const Value& value, const Type& type) {
+Status PutPrimitive(std::string& out, const Value& value, const Field& field) {
+  const Type& type = field.type;
   if (const auto* integer = std::get_if<int64_t>(&value)) {
     PutLong(out, *integer);
   } else if (const auto* unscaled = std::get_if<Int128>(&value)) {
-    out += DecimalToBytes(*unscaled, DecimalBytes(type.precision));
+    const std::string bytes = DecimalToBytes(*unscaled, DecimalBytes(type.precision));
+    // A partition value may not fit: truncating a negative decimal takes it away from zero.
+    if (DecimalFromBytes(bytes) != *unscaled)
+      return Invalid("field {} is a {} and cannot hold {}", field.name, ToString(type),
+                     FormatValue(value, type));
+    out += bytes;
   } else if (std::holds_alternative<std::string>(value) && type.id != TypeId::kUuid &&
              type.id != TypeId::kFixed) {
     PutBytes(out, std::get<std::string>(value));
   } else {
     out += ValueToBytes(value, type);
   }
+  return {};
 }
 
 Status PutField(std::string& out, const Datum& datum, const Field& field) {
@@ -40,10 +47,7 @@ Status PutField(std::string& out, const Datum& datum, const Field& field) {
   if (datum.is_null()) return field.required ? Internal("Avro field {} needs a value", field.name) : Status();
   if (type.id == TypeId::kStruct) return PutRecord(out, datum, type.fields);
   if (type.id == TypeId::kVariant) return PutRecord(out, datum, VariantParts());
-  if (!IsNested(type.id)) {
-    PutPrimitive(out, datum.value, type);
-    return {};
-  }
+  if (!IsNested(type.id)) return PutPrimitive(out, datum.value, field);
   const size_t per_item = type.fields.size();
   if (!datum.children.empty()) PutLong(out, static_cast<int64_t>(datum.children.size() / per_item));
   for (size_t i = 0; i < datum.children.size(); ++i)

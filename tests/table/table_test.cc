@@ -55,6 +55,13 @@ TEST_F(TableTest, AFailedStepLeavesTheTransactionAsItWas) {
   EXPECT_THAT(MessageOf(transaction.Commit()), HasSubstr("has ended"));
 }
 
+TEST_F(TableTest, APartitionValueThatItsTypeCannotHoldIsRefused) {
+  const Table table = Must(warehouse_.CreateTable("db.t", {SchemaOf("x: DECIMAL(2,0)"), "truncate(200, x)"}));
+  EXPECT_THAT(MessageOf(Appended(table, *OneColumn(arrow::int8(), "[5, -6]"))),
+              HasSubstr("field x_trunc is a decimal(2, 0) and cannot hold -200"));
+  EXPECT_THAT(Sql("FROM db.t"), IsEmpty());
+}
+
 TEST_F(TableTest, SlicedNestedColumnsKeepNullsAndEmptiesApart) {
   const auto type = arrow::large_list(
       arrow::struct_({arrow::field("m", arrow::map(arrow::utf8(), arrow::list(arrow::int32())))}));
