@@ -37,13 +37,14 @@ ColumnRange EntryView::Range(int field_id, const Type& type) const {
   }
   const std::optional<int64_t> null_count = FindMetric<int64_t>(nulls, field_id);
   const std::optional<int64_t> nan_count = IsFloating(type.id) ? FindMetric<int64_t>(nans, field_id) : 0;
-  range.may_have_null = null_count != 0;
+  // Some writers leave out of all counts the rows where a parent is null, so counts go by the file's rows.
+  const int64_t rows = entry.file.record_count;
+  range.may_have_null = null_count != 0 || FindMetric<int64_t>(values, field_id).value_or(rows) < rows;
   range.may_have_nan = nan_count != 0;
   if (!range.lower && !range.upper) {
-    // Going by the file's rows: some writers leave out of both counts the rows where a parent is null.
     const int64_t special = null_count.value_or(0) + nan_count.value_or(0);
-    range.may_have_value = special == 0 || special != entry.file.record_count;
-    range.may_have_nan &= null_count != entry.file.record_count;
+    range.may_have_value = special == 0 || special != rows;
+    range.may_have_nan &= null_count != rows;
   }
   return range;
 }

@@ -100,6 +100,17 @@ TEST_P(ManifestTest, RowIdsGoToLiveFilesInOrder) {
   EXPECT_THAT(ids, ElementsAre(100, std::nullopt, 110));
 }
 
+TEST_P(ManifestTest, RowsThatAColumnsCountsLeaveOutMayBeNull) {
+  std::vector<ManifestEntry> entries(2, Entry(EntryStatus::kAdded, 10));
+  entries[1].file.metrics[0].values = 9;
+  std::vector<bool> may_have_null;
+  Must(ReadManifest(ledger_.storage(), Write(entries), table_, [&](const EntryView& view) {
+    may_have_null.push_back(view.Range(1, {TypeId::kString}).may_have_null);
+    return Status();
+  }));
+  EXPECT_THAT(may_have_null, ElementsAre(false, true));
+}
+
 TEST_P(ManifestTest, FewerEntriesThanPromisedIsAnError) {
   ManifestFile manifest = Write({Entry(EntryStatus::kAdded, 1)});
   manifest.added.files = 2;
