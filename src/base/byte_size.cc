@@ -15,7 +15,7 @@ Result<int64_t> ParseByteSize(std::string_view text) {
   const bool known = power <= 4 && (suffix.empty() || (power > 0 && (suffix == "b" || suffix == "ib")));
   const double bytes = number && known ? *number * std::pow(suffix == "ib" ? 1024 : 1000, power) : -1;
   if (bytes < 0 || bytes > 1e18) return Invalid("{} is not a size such as 512MB or 2GiB", Excerpt(text));
-  return static_cast<int64_t>(bytes);
+  return std::llround(bytes);
 }
 
 std::string FormatByteSize(int64_t bytes) {

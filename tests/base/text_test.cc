@@ -59,6 +59,7 @@ TEST(Text, SuggestsOnlyWhatIsNear) {
 
 TEST(Text, SizesHaveDecimalAndBinaryUnits) {
   EXPECT_EQ(Must(ParseByteSize("1.5GB")), 1'500'000'000);
+  EXPECT_EQ(Must(ParseByteSize("4.1MB")), 4'100'000);
   EXPECT_EQ(Must(ParseByteSize("2 MiB")), 2 << 20);
   for (const char* text : {"", "MB", "-1", "1XB", "1e30"}) EXPECT_FALSE(ParseByteSize(text)) << text;
   EXPECT_EQ(FormatByteSize(999'999), "1.0 MB");
