@@ -218,6 +218,8 @@ Json ValueToJson(const Value& value, const Type& type) {
 
 Result<Value> ValueFromJson(const Json& json, const Type& type) {
   if (json.is_null()) return Value();
+  if (json.kind >= Json::Kind::kArray)
+    return Invalid("{} is not a {}", Excerpt(ToString(json)), ToString(type));
   return ParseValue(
       json.text, type,
       {.rounding = IsFloating(type.id) ? Rounding::kNearest : Rounding::kRefuse, .text_is_hex = true});

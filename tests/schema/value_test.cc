@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "schema/convert.h"
+#include "schema/schema_json.h"
 #include "support.h"
 
 namespace bergy {
@@ -57,6 +58,10 @@ TEST(Convert, EveryDateReadsBackFromItsText) {
     const Value days = (int64_t{dice.Below(INT32_MAX)} * (i % 2 == 0 ? 1 : -1)) >> dice.Below(20);
     ASSERT_TRUE(Must(ParseValue(FormatValue(days, {TypeId::kDate}), {TypeId::kDate})) == days);
   }
+}
+
+TEST(Convert, AJsonArrayIsNoString) {
+  EXPECT_EQ(MessageOf(ValueFromJson(Must(ParseJson("[1]")), {TypeId::kString})), "'[1]' is not a string");
 }
 
 TEST(Bounds, DecimalsTakeTheFewestBytes) {
