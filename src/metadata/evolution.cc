@@ -31,39 +31,6 @@ bool IsSourceOf(const std::vector<LayoutField>& fields, int id) {
   });
 }
 
-Status CheckLayoutSurvives(const TableMetadata& table, const Schema& next) {
-  for (const FieldPath& before : AllFields(table.schema().fields)) {
-    if (FindField(next.fields, before.field->id)) continue;
-    if (IsSourceOf(table.spec().fields, before.field->id))
-      return Invalid("cannot drop column {}: the table is partitioned by it; DROP PARTITION FIELD first",
-                     before.name);
-    if (IsSourceOf(table.sort_order().fields, before.field->id))
-      return Invalid(
-          "cannot drop column {}: the table's sort order uses it; change that first, with WRITE ORDERED BY "
-          "or WRITE UNORDERED",
-          before.name);
-  }
-  for (const PartitionSpec& spec : table.specs) {
-    for (const PartitionField& field : spec.fields) {
-      const std::optional<FieldPath> before = FindField(table.schema().fields, field.source_id);
-      const std::optional<FieldPath> after = FindField(next.fields, field.source_id);
-      if (!before || !after) continue;
-      const bool gains_time =
-          before->field->type.id == TypeId::kDate && after->field->type.id != TypeId::kDate;
-      if (gains_time && !field.transform.is_temporal() && field.transform.kind != Transform::Kind::kVoid)
-        return Invalid("cannot change the type of column {}: the values of partition field {} would differ",
-                       before->name, field.name);
-      // Java could no longer load the table.
-      const auto namesake = std::ranges::find(next.fields, field.name, &Field::name);
-      if (namesake != next.fields.end() && namesake->id != field.source_id)
-        return Invalid(
-            "a column cannot be named {}: a partition field of another column has, or had, that name",
-            field.name);
-    }
-  }
-  return {};
-}
-
 // Such as write.metadata.metrics.column.NAME.
 void FollowColumnProperties(const TableMetadata& table, const Schema& next, Properties& set,
                             std::vector<std::string>& remove) {
@@ -95,18 +62,54 @@ Result<size_t> FindPartitionField(const TableMetadata& table, std::span<const Pa
 
 }  // namespace
 
+Status CheckLayoutSurvives(const TableMetadata& table, const Schema& next) {
+  for (const FieldPath& before : AllFields(table.schema().fields)) {
+    if (FindField(next.fields, before.field->id)) continue;
+    if (IsSourceOf(table.spec().fields, before.field->id))
+      return Invalid("cannot drop column {}: the table is partitioned by it; DROP PARTITION FIELD first",
+                     before.name);
+    if (IsSourceOf(table.sort_order().fields, before.field->id))
+      return Invalid(
+          "cannot drop column {}: the table's sort order uses it; change that first, with WRITE ORDERED BY "
+          "or WRITE UNORDERED",
+          before.name);
+  }
+  for (const PartitionSpec& spec : table.specs) {
+    for (const PartitionField& field : spec.fields) {
+      const std::optional<FieldPath> before = FindField(table.schema().fields, field.source_id);
+      const std::optional<FieldPath> after = FindField(next.fields, field.source_id);
+      if (!after) continue;
+      const bool gains_time =
+          before && before->field->type.id == TypeId::kDate && after->field->type.id != TypeId::kDate;
+      if (gains_time && !field.transform.is_temporal() && field.transform.kind != Transform::Kind::kVoid)
+        return Invalid("cannot change the type of column {}: the values of partition field {} would differ",
+                       before->name, field.name);
+      // Java could no longer load the table.
+      const auto namesake = std::ranges::find(next.fields, field.name, &Field::name);
+      if (namesake != next.fields.end() && namesake->id != field.source_id)
+        return Invalid(
+            "a column cannot be named {}: a partition field of another column has, or had, that name",
+            field.name);
+    }
+  }
+  return {};
+}
+
+Result<Properties> MappingPropertyFor(const TableMetadata& table, const Schema& next) {
+  const auto json = table.properties.find(kNameMappingKey);
+  if (json == table.properties.end()) return Properties();
+  NameMapping mapping = TRY(ParseNameMapping(json->second));
+  ExtendMapping(mapping, next.fields);
+  return Properties{{json->first, ToString(mapping)}};
+}
+
 Result<std::vector<Update>> SchemaUpdates(const TableMetadata& table, std::span<const SchemaChange> changes) {
   const Schema next = TRY(Evolve(table.schema(), changes, table.last_column_id, table.format_version));
   if (next == table.schema()) return {};
   TRY(CheckLayoutSurvives(table, next));
-  Properties set;
+  Properties set = TRY(MappingPropertyFor(table, next));
   std::vector<std::string> remove;
   FollowColumnProperties(table, next, set, remove);
-  if (const auto json = table.properties.find(kNameMappingKey); json != table.properties.end()) {
-    NameMapping mapping = TRY(ParseNameMapping(json->second));
-    ExtendMapping(mapping, next.fields);
-    set[json->first] = ToString(mapping);
-  }
   std::vector<Update> updates = {update::AddSchema{next}, update::SetCurrentSchema{}};
   if (!remove.empty()) updates.emplace_back(update::RemoveProperties{std::move(remove)});
   if (!set.empty()) updates.emplace_back(update::SetProperties{std::move(set)});

@@ -6,7 +6,12 @@
 
 namespace bergy {
 
-// Each gives no updates if nothing would change.
+// Whether the table's partition specs and sort order would still hold with `next` as its schema.
+Status CheckLayoutSurvives(const TableMetadata& table, const Schema& next);
+// The property of the table's name mapping, with the names of `next` added. Empty if it has no mapping.
+Result<Properties> MappingPropertyFor(const TableMetadata& table, const Schema& next);
+
+// The next three give no updates if nothing would change.
 
 // The first adds the schema. Keeps the name mapping and the columns' own properties in step.
 Result<std::vector<Update>> SchemaUpdates(const TableMetadata& table, std::span<const SchemaChange> changes);

@@ -1,11 +1,10 @@
 // Making an earlier schema current again. Its field ids are still in the data files, so none is rewritten.
-#include <algorithm>
 #include <ranges>
 
 #include "catalog/metadata_file.h"
+#include "metadata/evolution.h"
 #include "metadata/history.h"
 #include "metadata/properties.h"
-#include "schema/name_mapping.h"
 #include "table/state.h"
 
 namespace bergy {
@@ -59,38 +58,15 @@ Status CheckValuesFit(const TableMetadata& table, const Schema& wanted, const Fi
   return {};
 }
 
-Status CheckLayoutFits(const TableMetadata& table, const Schema& wanted) {
-  const auto loses_source = [&](const auto& field) {
-    return field.transform.kind != Transform::Kind::kVoid && !FindField(wanted.fields, field.source_id);
-  };
-  if (std::ranges::any_of(table.spec().fields, loses_source))
-    return Invalid("it lacks a column that the table is partitioned by; DROP PARTITION FIELD first");
-  if (std::ranges::any_of(table.sort_order().fields, loses_source))
-    return Invalid("it lacks a column that the table is sorted by; change the order first");
-  for (const PartitionSpec& spec : table.specs) {
-    for (const PartitionField& field : spec.fields) {
-      // Java could no longer load the table.
-      const auto namesake = std::ranges::find(wanted.fields, field.name, &Field::name);
-      if (namesake != wanted.fields.end() && namesake->id != field.source_id &&
-          FindField(wanted.fields, field.source_id))
-        return Invalid("its column {} has the name of a partition field of another column", field.name);
-    }
-  }
-  return {};
-}
-
 Result<std::vector<Update>> RestoreUpdates(const TableMetadata& table, int id) {
   if (id == table.current_schema_id) return {};
   const Schema* wanted = table.FindSchema(id);
   if (wanted == nullptr) return NotFound("the table has no such schema; expiry may have removed it");
   for (const FieldPath& column : AllFields(wanted->fields)) TRY(CheckValuesFit(table, *wanted, column));
-  TRY(CheckLayoutFits(table, *wanted));
+  TRY(CheckLayoutSurvives(table, *wanted));
   std::vector<Update> updates = {update::SetCurrentSchema{id}};
-  if (const auto json = table.properties.find(kNameMappingKey); json != table.properties.end()) {
-    NameMapping mapping = TRY(ParseNameMapping(json->second));
-    ExtendMapping(mapping, wanted->fields);
-    updates.emplace_back(update::SetProperties{{{json->first, ToString(mapping)}}});
-  }
+  if (Properties mapping = TRY(MappingPropertyFor(table, *wanted)); !mapping.empty())
+    updates.emplace_back(update::SetProperties{std::move(mapping)});
   return updates;
 }
 

@@ -51,7 +51,7 @@ def test_the_previous_schema_may_have_a_higher_id(users):
         (["ALTER COLUMN id DROP NOT NULL"], "column id would be required"),
         (["DROP COLUMN id"], "column id would be required"),
         (["ADD COLUMN p INT", "ADD PARTITION FIELD p"], "partitioned by"),
-        (["ADD COLUMN p INT", "WRITE ORDERED BY p"], "sorted by"),
+        (["ADD COLUMN p INT", "WRITE ORDERED BY p"], "sort order uses it"),
     ],
 )
 def test_a_schema_that_rows_may_not_fit_is_refused(bergy, changes, message):
