@@ -20,14 +20,13 @@ std::string FormatMillis(int64_t millis, const TimeZone& zone) {
 }  // namespace
 
 std::vector<const Snapshot*> Ancestors(const TableMetadata& table, const Snapshot* snapshot) {
-  std::unordered_map<int64_t, const Snapshot*> unvisited;
-  for (const auto& each : table.snapshots) unvisited[each->id] = each.get();
+  std::unordered_map<int64_t, const Snapshot*> by_id;
+  for (const auto& each : table.snapshots) by_id[each->id] = each.get();
   std::vector<const Snapshot*> ancestors;
   while (snapshot != nullptr) {
     ancestors.push_back(snapshot);
-    unvisited.erase(snapshot->id);  // So that a cycle ends.
-    const auto parent = snapshot->parent_id ? unvisited.find(*snapshot->parent_id) : unvisited.end();
-    snapshot = parent == unvisited.end() ? nullptr : parent->second;
+    const auto parent = snapshot->parent_id ? by_id.find(*snapshot->parent_id) : by_id.end();
+    snapshot = parent == by_id.end() ? nullptr : parent->second;
   }
   return ancestors;
 }
@@ -91,8 +90,7 @@ Result<std::vector<const Snapshot*>> SnapshotsSince(const TableMetadata& table, 
   std::vector<const Snapshot*> since;
   for (std::optional<int64_t> next = to != nullptr ? std::optional(to->id) : std::nullopt; next != from;
        next = since.back()->parent_id) {
-    const Snapshot* snapshot =
-        next && since.size() < table.snapshots.size() ? table.FindSnapshot(*next) : nullptr;
+    const Snapshot* snapshot = next ? table.FindSnapshot(*next) : nullptr;
     if (snapshot == nullptr)
       return Conflict("another writer rolled back, replaced or expired the history that was read");
     since.push_back(snapshot);

@@ -1,4 +1,5 @@
-// Finding snapshots: by ancestry, by time and by what a user calls them.
+// Finding snapshots: by ancestry, by time and by what a user calls them. Walks up the parents end, because
+// parsing and Apply both refuse a cycle.
 #pragma once
 
 #include "metadata/table_metadata.h"
