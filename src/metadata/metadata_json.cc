@@ -217,6 +217,11 @@ void AppendHistory(std::string& text, const TableMetadata& table) {
   text += ']';
 }
 
+std::optional<int64_t> PossibleCount(std::string_view text) {
+  const std::optional<int64_t> count = ParseNumber<int64_t>(text);
+  return IsWithinLimit(count.value_or(0), kMaxCounter) ? count : std::nullopt;
+}
+
 }  // namespace
 
 Result<std::shared_ptr<const Snapshot>> SnapshotFromJson(const Json& json) {
@@ -298,12 +303,12 @@ Result<SnapshotDetails> DetailsOf(const Snapshot& snapshot) {
 }
 
 std::optional<int64_t> SummaryCount(const Properties& summary, std::string_view key) {
-  const std::optional<int64_t> count = ParseNumber<int64_t>(FirstOf(summary, {key}));
-  return IsWithinLimit(count.value_or(0), kMaxCounter) ? count : std::nullopt;
+  return PossibleCount(FirstOf(summary, {key}));
 }
 
 std::optional<int64_t> SummaryCount(const Snapshot& snapshot, std::string_view key) {
-  return SummaryCount(DetailsOf(snapshot).value_or({}).summary, key);
+  const Result<Json> json = ParseJson(snapshot.json);
+  return json ? PossibleCount((*json)["summary"][key].text) : std::nullopt;
 }
 
 Snapshot MakeSnapshot(Snapshot snapshot, const SnapshotDetails& details, int format_version) {
