@@ -229,16 +229,6 @@ Result<FieldPath> ResolveForChange(const Schema& schema, std::string_view column
   return *FindField(schema.fields, field->id);
 }
 
-std::string QuotedPathOf(const Schema& schema, int field_id) {
-  std::vector<std::string> names;
-  std::span<const Field> level = schema.fields;
-  for (const int position : FindField(schema.fields, field_id)->positions) {
-    names.push_back(level[position].name);
-    level = level[position].type.fields;
-  }
-  return DottedName(names);
-}
-
 void ReuseFieldIds(std::vector<Field>& fields, std::span<const Field> old, int& last_id) {
   std::vector<std::span<const Field>> old_members;
   for (Field& field : fields) {

@@ -12,9 +12,6 @@ Result<Schema> Evolve(Schema schema, std::span<const SchemaChange> changes, int 
 // The column that a change names. Unlike ResolveColumn, it goes into lists and maps too.
 Result<FieldPath> ResolveForChange(const Schema& schema, std::string_view column);
 
-// The reverse: "origin.`odd name`". The schema must have the field.
-std::string QuotedPathOf(const Schema& schema, int field_id);
-
 // Numbers the columns that replace `old`. One keeps its id if old files can still be read as it.
 void ReuseFieldIds(std::vector<Field>& fields, std::span<const Field> old, int& last_id);
 

@@ -67,16 +67,24 @@ Status CheckAgainstEarlier(const PartitionField& field, std::span<const Partitio
 }
 
 std::string FormatTerm(const Transform& transform, int source_id, const Schema& schema) {
-  std::vector<std::string> names;
-  std::span<const Field> level = schema.fields;
-  for (const int position : FindField(schema.fields, source_id).value_or(FieldPath{}).positions) {
-    names.push_back(level[position].name);
-    level = level[position].type.fields;
-  }
-  std::string column = names.empty() ? std::format("<dropped column {}>", source_id) : DottedName(names);
+  std::string column = FindField(schema.fields, source_id) ? QuotedPathOf(schema, source_id)
+                                                           : std::format("<dropped column {}>", source_id);
   if (transform.kind == Transform::Kind::kIdentity) return column;
   if (transform.width == 0) return std::format("{}({})", KindName(transform), column);
   return std::format("{}({}, {})", KindName(transform), transform.width, column);
+}
+
+// As in an HTML form.
+std::string EscapePathSegment(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (IsLetter(c) || IsDigit(c) || std::string_view(".-*_").contains(c)) {
+      escaped += c;
+    } else {
+      escaped += c == ' ' ? "+" : "%" + Upper(ToHex({&c, 1}));
+    }
+  }
+  return escaped;
 }
 
 }  // namespace
@@ -189,18 +197,6 @@ std::string PartitionFolder(const PartitionSpec& spec, std::span<const Field> fi
     parts.push_back(escaped(spec.fields[i].name) + "=" + escaped(value));
   }
   return Join(parts, "/");
-}
-
-std::string EscapePathSegment(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (IsLetter(c) || IsDigit(c) || std::string_view(".-*_").contains(c)) {
-      escaped += c;
-    } else {
-      escaped += c == ' ' ? "+" : "%" + Upper(ToHex({&c, 1}));
-    }
-  }
-  return escaped;
 }
 
 }  // namespace bergy

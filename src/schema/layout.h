@@ -68,7 +68,4 @@ std::string FormatPartition(const PartitionSpec& spec, std::span<const Field> fi
 std::string PartitionFolder(const PartitionSpec& spec, std::span<const Field> fields,
                             const PartitionValues& values);
 
-// One segment of a path, escaped as in an HTML form.
-std::string EscapePathSegment(std::string_view text);
-
 }  // namespace bergy

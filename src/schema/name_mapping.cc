@@ -22,10 +22,8 @@ Json MappingToJson(const NameMapping& mapping) {
   Json array = Json::Array();
   for (const MappedField& field : mapping) {
     Json json = Json::Object();
-    Json names = Json::Array();
-    for (const std::string& name : field.names) names.Push(Json::String(name));
     if (field.id) json.Set("field-id", *field.id);
-    json.Set("names", std::move(names));
+    json.Set("names", ToJson(field.names));
     if (!field.fields.empty()) json.Set("fields", MappingToJson(field.fields));
     array.Push(std::move(json));
   }

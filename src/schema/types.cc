@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/tokens.h"
 #include "schema/format_versions.h"
 
 namespace bergy {
@@ -200,6 +201,16 @@ Result<FieldPath> ResolveColumn(std::span<const Field> fields, std::span<const s
     fields = field.type.id == TypeId::kStruct ? field.type.fields : std::span<const Field>();
   }
   return resolved;
+}
+
+std::string QuotedPathOf(const Schema& schema, int field_id) {
+  std::vector<std::string> names;
+  std::span<const Field> level = schema.fields;
+  for (const int position : FindField(schema.fields, field_id)->positions) {
+    names.push_back(level[position].name);
+    level = level[position].type.fields;
+  }
+  return DottedName(names);
 }
 
 std::vector<std::string> FieldNames(std::span<const Field> fields) {

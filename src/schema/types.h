@@ -61,6 +61,8 @@ Field OnlyPathTo(std::span<const Field> fields, const FieldPath& path);
 std::optional<size_t> FindByName(std::span<const Field> fields, std::string_view name);
 // Goes down through structs. Suggests the nearest name if there is no such column.
 Result<FieldPath> ResolveColumn(std::span<const Field> fields, std::span<const std::string> path);
+// "origin.`odd name`". The schema must have the field.
+std::string QuotedPathOf(const Schema& schema, int field_id);
 std::vector<std::string> FieldNames(std::span<const Field> fields);
 
 // Numbers fields from `last_id` + 1 in Java's order: a struct's members before their children.

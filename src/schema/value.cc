@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "schema/calendar.h"
 
 namespace bergy {
 namespace {
@@ -105,7 +106,8 @@ std::optional<Value> ValueFromBytes(std::string_view bytes, const Type& type) {
   if (bytes.size() != 4 || type.id == TypeId::kTime) return std::nullopt;
   int64_t number = FromLittleEndian<int32_t>(bytes);
   // Four bytes of a timestamp are from when the column was a date.
-  if (IsTimestamp(type.id) && __builtin_mul_overflow(number, 86'400 * TicksPerSecond(type.id), &number)) {
+  if (IsTimestamp(type.id) &&
+      __builtin_mul_overflow(number, kSecondsPerDay * TicksPerSecond(type.id), &number)) {
     return std::nullopt;
   }
   return number;
