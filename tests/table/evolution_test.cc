@@ -83,6 +83,34 @@ TEST_F(Evolution, ANullAndANewRequirementCannotBothLand) {
   EXPECT_THAT(MessageOf(append.Commit()), HasSubstr("made column id required"));
 }
 
+TEST_F(Evolution, AReplacementLandsWholeAndKeepsHistoryAndProperties) {
+  Sql("CREATE TABLE db.t (id INT, x INT) TBLPROPERTIES ('kept' = 'yes')");
+  Sql("INSERT INTO db.t VALUES (1, 2)");
+  Sql("ALTER TABLE db.t CREATE TAG earlier");
+  Transaction replacement =
+      Must(warehouse_.StageReplacement("db.t", {SchemaOf("x: STRING, id: BIGINT"), "x"}));
+  // Only a column that old files can still be read as keeps its id.
+  EXPECT_EQ(replacement.schema().fields[0].id, 3);
+  EXPECT_EQ(replacement.schema().fields[1].id, 1);
+  Must(replacement.Append(*Must(session_.Execute("SELECT 'new' AS x, 7 AS id")).rows));
+  EXPECT_THAT(Sql("FROM db.t"), ElementsAre(R"({"id":1,"x":2})"));
+
+  const Table table = Must(replacement.Commit());
+  EXPECT_THAT(Sql("FROM db.t"), ElementsAre(R"({"x":"new","id":7})"));
+  EXPECT_THAT(Sql("SELECT * FROM db.t VERSION AS OF 'earlier'"), ElementsAre(R"({"id":1,"x":2})"));
+  EXPECT_EQ(table.properties().at("kept"), "yes");
+}
+
+TEST_F(Evolution, AReplacementThatIsRefusedOrAbandonedChangesNothing) {
+  const Schema schema = SchemaOf("y: INT");
+  Sql("CREATE TABLE db.t AS SELECT 1 AS id");
+  EXPECT_TRUE(FailedWith(warehouse_.StageReplacement("db.absent", {schema}), ErrorKind::kNotFound));
+  EXPECT_THAT(MessageOf(warehouse_.StageReplacement("db.t", {schema, "id"})), HasSubstr("no column id"));
+  Must(Must(warehouse_.StageReplacement("db.t", {schema}))
+           .Append(*Must(session_.Execute("SELECT 2 AS y")).rows));
+  EXPECT_THAT(Sql("FROM db.t"), ElementsAre(R"({"id":1})"));
+}
+
 }  // namespace
 
 }  // namespace bergy

@@ -62,6 +62,29 @@ TEST_F(TableTest, APartitionValueThatItsTypeCannotHoldIsRefused) {
   EXPECT_THAT(Sql("FROM db.t"), IsEmpty());
 }
 
+TEST_F(TableTest, StagedRowsShowOnlyWhenPublishedAndOnlyOnce) {
+  Sql("CREATE TABLE db.t (x INT) TBLPROPERTIES ('write.wap.enabled' = 'true')");
+  const auto stage = [&](std::string_view id, const char* rows) {
+    Transaction transaction = Must(Must(warehouse_.LoadTable("db.t")).NewTransaction());
+    Must(transaction.StageAs(id));
+    Must(transaction.Append(*OneColumn(arrow::int32(), rows)));
+    Must(transaction.Commit());
+  };
+  const auto publish = [&](std::string_view id) {
+    Transaction transaction = Must(Must(warehouse_.LoadTable("db.t")).NewTransaction());
+    return MessageOf(transaction.Publish(id).and_then([&] { return transaction.Commit(); }));
+  };
+  stage("a", "[1]");
+  stage("b", "[2]");
+  EXPECT_THAT(Sql("FROM db.t"), IsEmpty());
+  EXPECT_EQ(publish("a"), "no error");
+  EXPECT_THAT(Sql("FROM db.t"), ElementsAre(R"({"x":1})"));
+  EXPECT_EQ(publish("b"), "no error");  // Main has moved on since it was staged.
+  EXPECT_THAT(publish("b"), HasSubstr("picked already"));
+  EXPECT_THAT(publish("c"), HasSubstr("no snapshot was staged as 'c'"));
+  EXPECT_THAT(Sorted(Sql("FROM db.t")), ElementsAre(R"({"x":1})", R"({"x":2})"));
+}
+
 TEST_F(TableTest, SlicedNestedColumnsKeepNullsAndEmptiesApart) {
   const auto type = arrow::large_list(
       arrow::struct_({arrow::field("m", arrow::map(arrow::utf8(), arrow::list(arrow::int32())))}));
