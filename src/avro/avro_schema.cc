@@ -80,7 +80,11 @@ class AvroSchemaParser {
   static std::string ShortName(const std::string& name) { return name.substr(name.rfind('.') + 1); }
 
   Result<AvroType> WithChildren(AvroType type, std::span<const Json> children, int depth) {
-    for (const Json& child : children) type.children.push_back(TRY(Parse(child, depth + 1)));
+    for (const Json& child : children) {
+      type.children.push_back(TRY(Parse(child, depth + 1)));
+      if (type.kind == AvroType::Kind::kUnion && type.children.back().kind == type.kind)
+        return Corrupt("the Avro schema has a union directly within a union");
+    }
     return type;
   }
 

@@ -55,6 +55,11 @@ TEST(AvroContainer, NoFlippedBitOrCutPassesAsSealed) {
     ASSERT_FALSE(CountRecords(file.substr(0, length))) << length;
 }
 
+TEST(AvroSchema, AUnionCannotBeABranchOfAUnion) {
+  EXPECT_THAT(MessageOf(ParseAvroSchema(R"(["null", {"type": ["null", "int"]}])")),
+              HasSubstr("within a union"));
+}
+
 TEST(AvroSchema, NamesAreEscapedAndRecursionIsRefused) {
   EXPECT_EQ(AvroName("1st name.é"), "_1st_x20name_x2E_xE9");
   EXPECT_FALSE(
