@@ -6,6 +6,7 @@
 #include "ingest/followed_file.h"
 #include "ingest/resumed_file.h"
 #include "ingest/source.h"
+#include "ingest/whole_lines.h"
 #include "storage/location.h"
 
 namespace bergy {
@@ -40,6 +41,8 @@ class FileSource final : public Source {
       return Invalid("--follow needs CSV or JSON, since a file of {} cannot grow; follow its folder",
                      NameOf(format_));
     if (options.follow == true) followed_.emplace(TRY(FollowedFile::Open(path_, rules_.context)));
+    if (!followed_ && path_ != "-" && std::filesystem::is_regular_file(path_, error))
+      input_ = TRY(WithWholeLines(input_, !id_.empty(), rules_.context));
     return CheckFitsDebezium(format_, options.debezium);
   }
 

@@ -189,3 +189,22 @@ def test_a_rollback_to_before_the_stream_is_not_hidden_by_later_commits(bergy, l
     bergy.sql("""INSERT INTO db.t VALUES (-1);
                  CALL system.expire_snapshots('db.t', older_than => now() + INTERVAL 1 DAY)""")
     assert "as after a rollback" in complaint(bergy, log, *ID)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "rest"),
+    [("a.csv", "id\n1\n2", "00\n3\n"), ("a.jsonl", '{"id": 1}\n{"id": 2', '00}\n{"id": 3}')],
+)
+def test_a_half_written_line_waits_for_the_next_run(bergy, tmp_path, name, start, rest):
+    with (tmp_path / name).open("w") as log:
+        print(start, end="", file=log, flush=True)
+        assert "left for the next run" in bergy.run("ingest", "db.t", log.name, *ID).stderr
+        assert ids(bergy) == [1]
+        print(rest, end="", file=log, flush=True)
+        assert "warning" not in bergy.run("ingest", "db.t", log.name, *ID).stderr
+    assert ids(bergy) == [1, 3, 200]
+
+
+def test_the_unended_line_of_a_closed_file_is_taken_with_a_warning(bergy, write):
+    assert "must not grow: " in bergy.run("ingest", "db.t", write("a.csv", "id\n1\n2"), *ID).stderr
+    assert ids(bergy) == [1, 2]
