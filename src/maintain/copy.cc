@@ -198,6 +198,7 @@ Result<Copied> CopyIntoCatalog(const Table& table, const std::string& destinatio
   if (FailedWith(is_free, ErrorKind::kAlreadyExists))
     return AlreadyExists("{}; drop or rename it first", is_free.error().message);
   TRY(is_free);
+  WarnIfNameHides(warehouse, name);
   Copied copied = TRY(Copier(table, TRY(warehouse.catalog->DefaultLocation(name))).Run());
   TRY(warehouse.catalog->RegisterTable(name, copied.metadata_location, ""));
   return copied;

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "columns/cells.h"
-#include "schema/evolve.h"
 #include "sql/query.h"
 #include "sql/sql_types.h"
 #include "sql/statements.h"

@@ -7,6 +7,7 @@
 #include "metadata/properties.h"
 #include "sql/evaluate.h"
 #include "table/changes.h"
+#include "table/names.h"
 
 namespace bergy {
 namespace {
@@ -25,12 +26,12 @@ Result<TableVersion> VersionFromTime(Session& session, const Table& table,
 
 // db.t.branch_audit, db.t.tag_v1, db.t.snapshot_id_123, db.t.at_timestamp_1705312800000.
 OptionalVersion VersionFromSuffix(const TableMetadata& table, const std::string& suffix) {
-  for (const std::string_view prefix : {"branch_", "tag_", "snapshot_id_"}) {
+  for (const std::string_view prefix : kVersionPrefixes) {
     if (Lower(suffix).starts_with(prefix)) return VersionByName(table, suffix.substr(prefix.size()));
   }
-  constexpr std::string_view kAtTime = "at_timestamp_";
-  const auto millis =
-      Lower(suffix).starts_with(kAtTime) ? ParseNumber<int64_t>(suffix.substr(kAtTime.size())) : std::nullopt;
+  const auto millis = Lower(suffix).starts_with(kTimePrefix)
+                          ? ParseNumber<int64_t>(suffix.substr(kTimePrefix.size()))
+                          : std::nullopt;
   return millis ? OptionalVersion(VersionAtTime(table, *millis, {})) : std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "metadata/properties.h"
+#include "table/names.h"
 
 namespace bergy {
 namespace {
@@ -88,11 +89,10 @@ Result<WriteTarget> ParseWriteTarget(Session& session, TokenCursor& cursor) {
           ? TableForStatement(session, FullTableName(session, std::span(parts).first(parts.size() - 1)))
           : table;
   if (!parent) return Failure(table.error());
-  constexpr std::string_view kPrefix = "branch_";
-  if (!Lower(parts.back()).starts_with(kPrefix))
+  if (!Lower(parts.back()).starts_with(kBranchPrefix))
     return Invalid("{} cannot be changed: only a table or a branch of it, such as {}.branch_audit, can", name,
                    parent->name());
-  return WriteTarget{parts, *parent, parts.back().substr(kPrefix.size())};
+  return WriteTarget{parts, *parent, parts.back().substr(kBranchPrefix.size())};
 }
 
 Outcome Write(Session& session, const WriteTarget& target, WriteKind kind, const Work& work) {

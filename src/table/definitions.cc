@@ -20,6 +20,7 @@ Result<Transaction> Warehouse::StageTable(std::string_view name, const TableDefi
 
   if (const auto branch = BranchNamed(*this, name))
     return Invalid("{} would hide a branch of {}", name, branch->first.name());
+  WarnIfNameHides(*state_, table);
 
   const auto creation_at = [&](const TableSite& site) {
     Properties properties = definition.properties;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/tokens.h"
+#include "scan/metadata_table.h"
 #include "table/open_catalog.h"
 
 namespace bergy {
@@ -126,12 +127,24 @@ Result<TableVersion> VersionNamed(const TableMetadata& table, const std::string&
   return found;
 }
 
+void WarnIfNameHides(const WarehouseState& warehouse, const TableName& table) {
+  const std::string last = Lower(table.name);
+  const auto starts = [&](std::string_view prefix) { return last.starts_with(prefix); };
+  const bool is_suffix = std::ranges::any_of(kVersionPrefixes, starts) || starts(kTimePrefix) ||
+                         last == "changes" || std::ranges::contains(MetadataTableNames(), last);
+  if (!is_suffix || table.space.size() < 2) return;
+  const TableName parent{{table.space.begin(), table.space.end() - 1}, table.space.back()};
+  if (warehouse.catalog->LoadTable(parent, {}))
+    warehouse.context.Warn(
+        std::format("{0} is a table of its own, and in SQL that name no longer leads to {1}", ToString(table),
+                    ToString(parent)));
+}
+
 std::optional<std::pair<Table, std::string>> BranchNamed(const Warehouse& warehouse, std::string_view name) {
-  constexpr std::string_view kPrefix = "branch_";
   const std::vector<std::string> parts = ParseDottedName(name).value_or({});
-  if (parts.size() < 3 || !Lower(parts.back()).starts_with(kPrefix)) return std::nullopt;
+  if (parts.size() < 3 || !Lower(parts.back()).starts_with(kBranchPrefix)) return std::nullopt;
   const Result<Table> table = warehouse.LoadTable(DottedName(std::span(parts).first(parts.size() - 1)));
-  return table ? std::optional(std::pair(*table, parts.back().substr(kPrefix.size()))) : std::nullopt;
+  return table ? std::optional(std::pair(*table, parts.back().substr(kBranchPrefix.size()))) : std::nullopt;
 }
 
 }  // namespace bergy

@@ -26,6 +26,14 @@ Error WithNamespaceSuggestion(const WarehouseState& warehouse, const Namespace& 
 Result<TableVersion> VersionNamed(const TableMetadata& table, const std::string& table_name,
                                   std::string_view version);
 
+// In SQL, what may follow a table's name to choose a version of it: db.t.tag_v1.
+inline constexpr std::string_view kBranchPrefix = "branch_";
+inline constexpr std::array<std::string_view, 3> kVersionPrefixes = {kBranchPrefix, "tag_", "snapshot_id_"};
+inline constexpr std::string_view kTimePrefix = "at_timestamp_";
+
+// A table db.t.files is read in place of the metadata table of db.t, as in Spark.
+void WarnIfNameHides(const WarehouseState& warehouse, const TableName& table);
+
 // The table and the branch that a name such as db.t.branch_audit stands for, if there is a table db.t.
 std::optional<std::pair<Table, std::string>> BranchNamed(const Warehouse& warehouse, std::string_view name);
 

@@ -129,6 +129,7 @@ Result<Table> Warehouse::RegisterTable(std::string_view name, const std::string&
   const TableName table = TRY(CatalogName(*state_, name));
   const LoadedTable found = TRY(LoadTableAt(state_->storage, path));
   TRY(CheckNotRegistered(*state_, found));
+  WarnIfNameHides(*state_, table);
   const LoadedTable registered = TRY(state_->catalog->RegisterTable(table, found.metadata_location, ""));
   if (registered.is_copy()) {
     state_->context.Warn(
@@ -144,6 +145,7 @@ Status Warehouse::RenameTable(std::string_view from, std::string_view to) const 
   TableName target = TRY(CatalogName(*state_, to));
   if (target == source) target.name = TRY(ParseDottedName(to)).back();  // Only the case is to change.
   TRY(LoadByName(*state_, source));
+  WarnIfNameHides(*state_, target);
   return state_->catalog->RenameTable(source, target);
 }
 
