@@ -53,6 +53,7 @@ struct LoadResult {
   std::int64_t rows = 0;
   std::int64_t data_files = 0;
   std::int64_t rows_removed = 0;  // Overwritten, or replaced by key.
+  std::string branch = "main";    // Another if the name was such as db.t.branch_audit.
 };
 
 // `paths` are files, folders or wildcard patterns; "-" is standard input. A missing table is created

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <format>
 
 #include "cli/load_options.h"
@@ -14,7 +15,8 @@ struct LoadArguments {
   LoadOptions options;
 };
 
-Status PrintPreview(Invocation& call, const std::string& table, const LoadPreview& preview) {
+Status PrintPreview(Invocation& call, const LoadArguments& arguments, const LoadPreview& preview) {
+  const std::string& table = arguments.table;
   std::vector<std::string> files;
   std::vector<std::string> columns;
   std::vector<std::vector<Cell>> cells;
@@ -37,8 +39,9 @@ Status PrintPreview(Invocation& call, const std::string& table, const LoadPrevie
   if (call.wants_prose()) {
     std::string text;
     for (const auto& [name, how] : preview.files) text += std::format("{}: {}\n", name, how);
-    text += std::format("would load {} into {}{}\n", Counted(preview.rows, "row"),
-                        preview.creates ? "new table " : "", table);
+    text += std::format("would load {} into {}{}{}\n", Counted(preview.rows, "row"),
+                        preview.creates ? "new table " : "", table,
+                        arguments.options.overwrite && !preview.creates ? ", in place of all its rows" : "");
     if (Status printed = call.terminal.Print(text); !printed) return printed;
     call.format = TextFormat::kTable;
   }
@@ -48,18 +51,20 @@ Status PrintPreview(Invocation& call, const std::string& table, const LoadPrevie
 Status RunLoad(Invocation& call, const LoadArguments& arguments) {
   if (arguments.dry_run) {
     return PreviewLoad(call.warehouse, arguments.table, arguments.files, arguments.options)
-        .and_then([&](const LoadPreview& preview) { return PrintPreview(call, arguments.table, preview); });
+        .and_then([&](const LoadPreview& preview) { return PrintPreview(call, arguments, preview); });
   }
   const Result<LoadResult> loaded =
       LoadFiles(call.warehouse, arguments.table, arguments.files, arguments.options);
   if (!loaded) return std::unexpected(loaded.error());
-  const std::optional<SnapshotInfo> snapshot =
-      loaded->rows + loaded->rows_removed > 0 ? loaded->table.CurrentSnapshot() : std::nullopt;
+  const std::vector<RefInfo> refs = loaded->table.Refs();
+  const auto head = std::ranges::find(refs, loaded->branch, &RefInfo::name);
+  const bool has_snapshot = loaded->rows + loaded->rows_removed > 0 && head != refs.end();
   std::string summary = std::format("loaded {} into {}{}", Counted(loaded->rows, "row"),
                                     loaded->created ? "new table " : "", loaded->table.name());
+  if (loaded->branch != "main") summary += " on branch " + loaded->branch;
   if (loaded->rows_removed > 0) summary += ", in place of " + Counted(loaded->rows_removed, "row");
-  if (snapshot)
-    summary += std::format(": {}, snapshot {}", Counted(loaded->data_files, "data file"), snapshot->id);
+  if (has_snapshot)
+    summary += std::format(": {}, snapshot {}", Counted(loaded->data_files, "data file"), head->snapshot_id);
   call.committed.push_back(summary);
   call.terminal.Say(summary);
   if (call.wants_prose()) return {};
@@ -68,7 +73,7 @@ Status RunLoad(Invocation& call, const LoadArguments& arguments) {
                             {"rows", loaded->rows},
                             {"rows_removed", loaded->rows_removed},
                             {"data_files", loaded->data_files},
-                            {"snapshot_id", snapshot ? Cell(snapshot->id) : Cell()}});
+                            {"snapshot_id", has_snapshot ? Cell(head->snapshot_id) : Cell()}});
 }
 
 }  // namespace

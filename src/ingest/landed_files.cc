@@ -14,11 +14,6 @@
 namespace bergy {
 namespace {
 
-bool IsTemporaryName(std::string_view path) {
-  return std::ranges::any_of(std::array{".tmp", ".part", ".partial", ".crdownload"},
-                             [&](const char* ending) { return path.ends_with(ending); });
-}
-
 // An inode is used again for a later file, so a file is known by its time of birth too, or failing that of
 // its last write. The stamp has the time of any change, since that of the last write can be set.
 std::pair<uint32_t, uint32_t> StampAndIdentity(const std::string& path) {

@@ -143,6 +143,11 @@ Result<std::shared_ptr<Descriptor>> OpenForReading(const std::string& path) {
                                                   : TRY(Descriptor::Open(path, O_RDONLY | O_NONBLOCK)));
 }
 
+bool IsTemporaryName(std::string_view path) {
+  return std::ranges::any_of(std::array{".tmp", ".part", ".partial", ".crdownload"},
+                             [&](const char* ending) { return path.ends_with(ending); });
+}
+
 Result<std::vector<ListedFile>> DataFilesIn(const std::string& folder, Storage& storage) {
   std::vector<ListedFile> files;
   for (const ListedFile& file : TRY(storage.List(folder))) {
@@ -193,6 +198,8 @@ Result<std::vector<Input>> FindInputs(const std::vector<std::string>& paths, con
       const std::string& path = files[i];
       if (!seen.insert(CanonicalLocation(path)).second)
         context.Warn(path + " is given twice, and is loaded twice");
+      if (path != given && IsTemporaryName(path))
+        context.Warn(path + " is loaded too, though by its name it may be unfinished");
       if (FileNameOf(ParentOf(path)).contains('=') && !std::exchange(has_told_of_folders, true))
         context.Warn(std::format("the value in the folder's name {} is not loaded; add_files and SQL take it",
                                  FileNameOf(ParentOf(path))));

@@ -32,6 +32,8 @@ Result<Input> InputAt(const std::string& path, const std::string& format, const 
 // Expands folders and patterns, in order of name. `stores` serves the URLs among them.
 Result<std::vector<Input>> FindInputs(const std::vector<std::string>& paths, const std::string& format,
                                       const std::shared_ptr<Storage>& stores, const Context& context);
+// Such as a download that is under way.
+bool IsTemporaryName(std::string_view path);
 // At any depth, but for hidden ones, in order of name. Refuses a folder whose files do not tell all.
 Result<std::vector<ListedFile>> DataFilesIn(const std::string& folder,
                                             Storage& storage = *MakeLocalStorage(false));

@@ -21,8 +21,10 @@ Status Fill(Transaction& transaction, const std::vector<Input>& inputs, const Lo
   return {};
 }
 
-LoadResult ResultOf(Table table, bool created, const Changed& changed) {
-  return {std::move(table), created, changed.rows.added, changed.data_files, changed.rows.removed};
+LoadResult ResultOf(Table table, bool created, const Changed& changed,
+                    std::string_view branch = kMainBranch) {
+  return {std::move(table),   created, changed.rows.added, changed.data_files, changed.rows.removed,
+          std::string(branch)};
 }
 
 // The steps before the rows, on an existing table.
@@ -54,7 +56,7 @@ Result<LoadResult> LoadIntoExisting(const Target& target, const std::vector<Inpu
       },
       {.takes_turns = !options.key.empty()}));
   if (lacked) WarnOfLackedColumns(lacked->names(), changed.rows.removed, ContextOf(after));
-  return ResultOf(std::move(after), false, changed);
+  return ResultOf(std::move(after), false, changed, target.branch);
 }
 
 Result<LoadResult> LoadIntoNew(const Warehouse& warehouse, std::string_view name,
@@ -83,9 +85,14 @@ Result<LoadPreview> PreviewInputs(const Warehouse& warehouse, std::string_view n
       TRY(target ? target->table.NewTransaction() : StageNew(warehouse, name, inputs, options));
   if (target) TRY(Prepare(transaction, *target, inputs, options));
   LoadPreview preview{.creates = !target, .schema = transaction.schema()};
-  if (!options.key.empty()) TRY(KeyIdsOf(preview.schema, options.key));
   BatchStream rows = TRY(ReadInputs(inputs, preview.schema.fields, options, warehouse.state().context,
                                     [&](FileReading file) { preview.files.push_back(std::move(file)); }));
+  if (!options.key.empty()) {
+    preview.rows =
+        TRY(CountWithDistinctKeys(std::move(rows), preview.schema, options.key, warehouse.state().context)
+                .transform_error(WithEvolveHint));
+    return preview;
+  }
   while (const BatchPtr batch = TRY(rows().transform_error(WithEvolveHint)))
     preview.rows += batch->num_rows();
   return preview;

@@ -105,15 +105,17 @@ bool SeenColumns::Has(std::string_view column) const {
 
 Result<Schema> SeenColumns::Needed(const Schema& existing, int format_version, Valueless valueless,
                                    const LoadOptions& options, const Context& context) const {
+  const auto is_guessed = [&](const std::string& name) {
+    return !FindByName(existing.fields, name) && std::ranges::none_of(options.types, [&](const auto& pair) {
+      return EqualsIgnoreCase(pair.first, name);
+    });
+  };
   std::vector<Field> from_text = guessed_.MembersBeside(existing.fields, !options.timezone.empty());
   for (size_t i = 0; i < from_text.size(); ++i) {
     const std::string& name = from_text[i].name;
-
-    const bool is_chosen = std::ranges::any_of(
-        options.types, [&](const auto& pair) { return EqualsIgnoreCase(pair.first, name); });
     if (FindByName(declared_.fields, name)) {
       from_text[i].type = {TypeId::kUnknown};
-    } else if (!is_chosen && !FindByName(existing.fields, name)) {
+    } else if (is_guessed(name)) {
       guessed_.MemberAt(i).ForEachDoubt(name, [&](const std::string& column, const std::string& doubt) {
         context.Warn(std::format("column {} is kept as text, because {}", column, doubt));
       });
@@ -127,6 +129,12 @@ Result<Schema> SeenColumns::Needed(const Schema& existing, int format_version, V
       !existing.fields.empty() ||
       std::ranges::any_of(table.fields, [](const Field& field) { return field.type.id != TypeId::kUnknown; });
   if (valueless == Valueless::kLeftOut && has_value) DropValueless(table.fields);
+  for (const Field& field : table.fields) {
+    if (has_value && field.type.id == TypeId::kUnknown && is_guessed(field.name) &&
+        !FindByName(declared_.fields, field.name))
+      context.Warn(std::format(
+          "column {0} is made text, because it has no value; --type {0}=TYPE chooses another", field.name));
+  }
   FitToFormat(table, StructType(existing.fields), format_version);
   TRY(ApplyChosenTypes(table.fields, options.types));
   return Schema{.fields = std::move(table.fields)};

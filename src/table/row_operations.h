@@ -24,6 +24,10 @@ std::set<std::string> ColumnsLacked(std::span<const Field> columns, std::span<co
 // An upsert replaces whole rows, which surprises whoever meant to correct a few columns.
 void WarnOfLackedColumns(const std::set<std::string>& lacked, int64_t rows_replaced, const Context& context);
 
+// Counts the rows. Fails where UpsertPlain would, at a key that is repeated.
+Result<int64_t> CountWithDistinctKeys(BatchStream rows, const Schema& schema,
+                                      const std::vector<std::string>& key, const Context& context);
+
 // The ids of these columns, or if there are none of the identifier fields.
 Result<std::vector<int>> KeyIdsOf(const Schema& schema, const std::vector<std::string>& key);
 

@@ -27,6 +27,15 @@ struct NewKeys {
     return found;
   }
 
+  // `number` counts the new rows from 1.
+  Status CheckIsOnly(int64_t number, const RowKeys::OfBatch& keys, int64_t row,
+                     const std::string& key) const {
+    const int64_t last = TRY(rows.Find(key));
+    if (last == number) return {};
+    return Invalid("rows {} and {} both have the key {}, so it is not clear which is meant", number, last,
+                   columns.Describe(keys, row));
+  }
+
   KeyColumns columns;
   KeyTableSpace space;
   KeyTable rows{space};
@@ -87,9 +96,7 @@ class Upserter {
     const RowKeys::OfBatch keys = TRY(in_rows_.Over(batch));
     ColumnBuilder ids = TRY(ColumnBuilder::Make({TypeId::kLong}));
     TRY(keys.ForEach([&](int64_t row, const std::string& key) -> Status {
-      if (const int64_t last = TRY(keys_->rows.Find(key)); last != ++rows_seen_)
-        return Invalid("rows {} and {} both have the key {}, so it is not clear which is meant", rows_seen_,
-                       last, keys_->columns.Describe(keys, row));
+      TRY(keys_->CheckIsOnly(++rows_seen_, keys, row, key));
       const int64_t id = TRY(row_ids_.Find(key));
       return ids.Append(id == KeyTable::kAbsent ? Datum() : id);
     }));
@@ -120,6 +127,30 @@ Result<std::vector<int>> KeyIdsOf(const Schema& schema, const std::vector<std::s
                       .field->id);
   }
   return ids;
+}
+
+Result<int64_t> CountWithDistinctKeys(BatchStream rows, const Schema& schema,
+                                      const std::vector<std::string>& key, const Context& context) {
+  const std::vector<int> ids = TRY(KeyIdsOf(schema, key));
+  NewKeys seen(TRY(KeyColumns::Make(ids, schema)), context);
+  const RowKeys in_rows = TRY(RowKeys::OfColumns(ids, schema));
+  Spill spill(context.spill_folder, PlainArrowSchema(schema.fields));
+  int64_t count = 0;
+  const SpilledRun run =
+      TRY(spill.Write(Mapped(std::move(rows), [&](const BatchPtr& batch) -> Result<BatchPtr> {
+        TRY(TRY(in_rows.Over(*batch)).ForEach([&](int64_t, const std::string& each) {
+          return seen.rows.Raise(each, ++count);
+        }));
+        return batch;
+      })));
+  TRY(seen.rows.Finish());
+  count = 0;
+  for (BatchStream again = spill.Read(run); const BatchPtr batch = TRY(again());) {
+    const RowKeys::OfBatch keys = TRY(in_rows.Over(*batch));
+    TRY(keys.ForEach(
+        [&](int64_t row, const std::string& each) { return seen.CheckIsOnly(++count, keys, row, each); }));
+  }
+  return count;
 }
 
 std::set<std::string> ColumnsLacked(std::span<const Field> columns, std::span<const std::string> given) {
