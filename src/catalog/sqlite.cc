@@ -94,7 +94,11 @@ class Sqlite final : public SqlDatabase {
     Failure failure = IoError("catalog {}: {}", path_, sqlite3_errmsg(handle_.get()));
     const int code = sqlite3_errcode(handle_.get());
     if (code == SQLITE_BUSY) failure.error().kind = ErrorKind::kConflict;
-    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) failure.error().kind = ErrorKind::kCorrupt;
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
+      failure.error().kind = ErrorKind::kCorrupt;
+      failure.error().message +=
+          "; the tables are not in it, and CALL system.register_table adds them to a new one";
+    }
     if (code == SQLITE_CONSTRAINT) failure.error().kind = ErrorKind::kAlreadyExists;
     return failure;
   }

@@ -34,17 +34,25 @@ std::string UsageAdvice(const CLI::App& app) {
   return "";
 }
 
-void WarnIfNoWarehouse(Invocation& call) {
+Status CheckWarehouseExists(const Invocation& call) {
   Properties settings = call.warehouse.Settings();
   const std::string& folder = settings["warehouse"];
   std::error_code error;
-  if (settings["uri"].empty() && !settings.contains("type") && folder.starts_with('/') &&
-      !std::filesystem::exists(folder + "/catalog.db", error))
-    call.terminal.Say("warning: there is no warehouse at " + folder);
+  if (!settings["uri"].empty() || settings.contains("type") || !folder.starts_with('/') ||
+      std::filesystem::exists(folder + "/catalog.db", error))
+    return {};
+  return std::unexpected(Error{ErrorKind::kNotFound,
+                               std::format("there is no warehouse at {}, for lack of a catalog.db", folder)});
+}
+
+void WarnIfNoWarehouse(Invocation& call) {
+  if (const Status exists = CheckWarehouseExists(call); !exists)
+    call.terminal.Say("warning: " + exists.error().message);
 }
 
 void AdviseOnDamage(Invocation& call, const Error& error) {
-  if (error.kind == ErrorKind::kCorrupt)
+  // verify needs the catalog, which may be what is damaged.
+  if (error.kind == ErrorKind::kCorrupt && !error.message.starts_with("catalog "))
     call.terminal.Say(std::format("to find all damaged files, and the way back: {} verify", call.program));
 }
 

@@ -102,7 +102,7 @@ Command AddScanCommand(CLI::App& app) {
       ->allow_extra_args(false)
       ->type_name("COLS");
   scan->add_option("--limit", arguments->options.limit, "Stop after so many rows")
-      ->check(CLI::NonNegativeNumber.description(""))
+      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""))
       ->type_name("N");
   scan->add_option("-o,--output", arguments->output, "A .parquet, .csv, .json or .jsonl file")
       ->type_name("FILE");

@@ -1,5 +1,6 @@
 // verify and repair.
 #include <format>
+#include "cli/advice.h"
 #include "cli/output.h"
 
 namespace bergy::cli {
@@ -140,6 +141,8 @@ Command AddVerifyCommand(CLI::App& app) {
   verify->add_flag("--seal", options->seal, "If all is well, record checksums for other engines' files")
       ->excludes(quick);
   return {verify, [name, options](Invocation& call) {
+            // Else a check of the wrong folder, or of one that lost its catalog, would pass.
+            if (Status exists = name->empty() ? CheckWarehouseExists(call) : Status(); !exists) return exists;
             return ForEachTable(call, *name,
                                 [&](const Table& table) { return RunVerify(call, table, *options); });
           }};

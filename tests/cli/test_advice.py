@@ -176,7 +176,7 @@ def test_a_failed_load_names_a_way_out(users, write, table, text, options, advic
 def test_the_wrong_folder_is_no_empty_warehouse(bergy):
     advice = f"there is no warehouse at {bergy.warehouse}"
     assert advice in bergy.run("ls").stderr
-    assert advice in bergy.run("verify").stderr
+    assert advice in bergy.refuses("verify")
     assert advice in bergy.refuses_sql("FROM db.t")
     bergy.sql("CREATE NAMESPACE db; DROP NAMESPACE db")
     assert advice not in bergy.run("ls").stderr + bergy.refuses_sql("FROM db.t")
@@ -194,3 +194,43 @@ def test_slips_on_the_command_line(bergy):
     assert "did you mean fsync?" in bergy.run("--set", "fsnc=false", "ls").stderr
     assert "setting" not in bergy.run("--set", "fsync=false", "--set", "token-refresh=x", "ls").stderr
     assert "say http://127.0.0.1:8181" in bergy.refuses("--catalog", "127.0.0.1:8181", "ls")
+
+
+def test_a_damaged_catalog_names_the_way_back(users):
+    (users.warehouse / "catalog.db").write_text("damaged" * 1000)
+    message = users.refuses("scan", "db.t")
+    assert "register_table" in message and " verify" not in message
+
+
+@pytest.mark.parametrize("suffix", ["tag_v1", "snapshots", "CHANGES", "at_timestamp_5"])
+def test_a_table_that_hides_a_part_of_another_is_warned_of(users, suffix):
+    assert "no longer leads to db.t" in users.run("sql", "-c", f"CREATE TABLE db.t.{suffix} (a INT)").stderr
+    assert not users.run("sql", "-c", f"CREATE TABLE db.other.{suffix} (a INT)").stderr
+
+
+def test_a_load_into_a_branch_tells_of_that_branch(bergy, write):
+    bergy.sql("CREATE TABLE db.t AS SELECT 1 AS a; ALTER TABLE db.t CREATE BRANCH b")
+    done = bergy.run("load", "db.t.branch_b", write("a.csv", "a\n2\n"))
+    head = bergy.value("SELECT snapshot_id FROM db.t.refs WHERE name = 'b'")
+    assert f"into db.t on branch b: 1 data file, snapshot {head}" in done.stderr
+
+
+def test_a_dry_run_finds_a_repeated_key_and_tells_of_an_overwrite(bergy, write):
+    bergy.sql("CREATE TABLE db.t (id INT, v INT)")
+    file = write("a.csv", "id,v\n1,5\n2,6\n1,7\n")
+    assert "rows 1 and 3 both" in bergy.refuses("load", "db.t", file, "--key", "id", "--dry-run")
+    assert bergy.rows("load", "db.t", file, "--key", "v", "--dry-run")[0]["rows"] == 3
+    assert "in place of all" in bergy.run("load", "db.t", file, "--overwrite", "--dry-run").stdout
+
+
+def test_a_new_column_without_a_value_is_warned_of(bergy, write):
+    bergy.sql("CREATE TABLE db.t (id INT, old INT)")
+    file = write("a.csv", "id,old,price,chosen\n1,,,\n")
+    told = bergy.run("load", "db.t", file, "--evolve", "--type", "chosen=int").stderr
+    assert "--type price=TYPE" in told and told.count("warning") == 1
+
+
+def test_an_unfinished_file_in_a_folder_is_warned_of(bergy, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.csv.part").write_text("id\n1\n")
+    assert "may be unfinished" in bergy.run("load", "db.t", tmp_path / "in", "--input-format", "csv").stderr
