@@ -73,13 +73,12 @@ inline Command Load(const std::string& name, const std::string& table, const Loa
 }
 
 inline Command Stream(const std::string& name, const IngestOptions& options) {
-  return InSteps(
-      {name, [=](const Warehouse& warehouse, const std::string& folder) {
-         const std::string source = folder + (options.debezium ? "/events.jsonl" : "/rows.csv");
-         return Ingest(warehouse, "db.t", source, options).transform([](const auto&) {
-           return std::string();
-         });
-       }});
+  return InSteps({name, [=](const Warehouse& warehouse, const std::string& folder) {
+                    const std::string source = folder + (options.debezium ? "/events.jsonl" : "/rows.csv");
+                    return Ingest(warehouse, "db.t", source, options).transform([](const auto&) {
+                      return std::string();
+                    });
+                  }});
 }
 
 inline void DeleteByKey(const Warehouse& warehouse, const std::string& /*folder*/) {
@@ -95,7 +94,8 @@ inline void LoseAFile(const Warehouse& /*warehouse*/, const std::string& folder)
 
 inline void AddUnsealedFile(const Warehouse& warehouse, const std::string& folder) {
   Must(RunScript(warehouse, std::format("CREATE TABLE db.s AS SELECT 7 AS id, 1 AS p, 'g' AS s; "
-                                        "CALL system.add_files('db.t', '`parquet`.`{}/db/s/data`')", folder)));
+                                        "CALL system.add_files('db.t', '`parquet`.`{}/db/s/data`')",
+                                        folder)));
 }
 
 inline void RegisterACopy(const Warehouse& warehouse, const std::string& folder) {
@@ -218,7 +218,8 @@ inline std::vector<Command> UpkeepCommands() {
           [](const Table& t, auto&) -> Result<std::string> {
             const auto found = TRY(Verify(t, {.seal = true}));
             if (!found.faults.empty()) return CountOfFaults(found.faults);
-            return found.newly_sealed_files == 1 ? Result<std::string>() : Invalid("one file should be sealed");
+            return found.newly_sealed_files == 1 ? Result<std::string>()
+                                                 : Invalid("one file should be sealed");
           },
           AddUnsealedFile),
       OnTable(

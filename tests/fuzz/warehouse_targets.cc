@@ -138,7 +138,9 @@ Status RunRequests(std::string_view input) {
                     parts[i + 1]};
     const Response response = Dispatch(*service, request, [](Request&, size_t) { return std::nullopt; });
     const bool is_json = response.content_type == "application/json" && !response.body.empty();
-    if (response.status >= 500 || (is_json && !ParseJson(response.body)))
+    // A commit that is sent again may rightly be of unknown outcome.
+    const bool has_failed = response.status >= 500 && !response.body.contains("CommitStateUnknownException");
+    if (has_failed || (is_json && !ParseJson(response.body)))
       return Internal("{}: {}", parts[i], response.body);
     if (response.status >= 400) outcomes.Add(Status(Invalid("{}: {}", parts[i], response.body)));
   }
