@@ -5,12 +5,10 @@ from itertools import accumulate, chain
 from typing import Any
 
 from bergy import _native
+from bergy._kinds import Field, Kinds, holds_map, named
 from bergy.errors import ValidationError
 
 _OBJECT_ROWS = 16_384
-
-Field = Mapping[str, Any]
-"""As `_native.Schema.fields` gives it."""
 
 
 def arrow_as_pandas(rows: Any, options: Mapping[str, Any]) -> Any:
@@ -52,6 +50,7 @@ def pandas_as_arrow(
     frame = frame.reset_index(levels) if levels else frame
     objects = [i for i, kind in enumerate(frame.dtypes) if kind.name == "object"]
     fields = target.fields() if target and objects else []
+    _check_objects(frame, fields)
     maps = {i: field for i in objects if (field := named(fields, frame.columns[i])) and holds_map(field)}
     # Python's objects are copied, so they go a few at a time.
     step = _OBJECT_ROWS if in_pieces and objects else len(frame) or 1
@@ -67,13 +66,24 @@ def pandas_as_arrow(
         yield piece
 
 
-def named(fields: Sequence[Field], name: object) -> Field | None:
-    alike = [field for field in fields if field["name"].lower() == str(name).lower()]
-    return min(alike, key=lambda field: field["name"] != name, default=None)
+def _check_objects(frame: Any, fields: Sequence[Field]) -> None:
+    import pandas
 
-
-def holds_map(field: Field) -> bool:
-    return field["field_type"].startswith("map<") or any(map(holds_map, field["fields"]))
+    for i, (name, kind) in enumerate(frame.dtypes.items()):
+        if kind.name == "object":
+            values = frame.iloc[:, i].to_numpy()
+        elif kind.name == "category" and kind.categories.dtype.name == "object":
+            values = kind.categories.to_numpy()
+        else:
+            continue
+        if pandas.api.types.infer_dtype(values, skipna=True) == "string":
+            continue
+        kinds = Kinds(named(fields, name), nan_is_null=True)
+        try:
+            for first in range(0, len(values), _OBJECT_ROWS):
+                kinds.check(values[first : first + _OBJECT_ROWS].tolist())
+        except (ValueError, TypeError, ArithmeticError) as error:
+            raise ValidationError(f"column {name} cannot be converted: {error}") from error
 
 
 def _with_maps(piece: Any, maps: Mapping[int, Field]) -> Any:
