@@ -14,6 +14,7 @@ Field = Mapping[str, Any]
 """As `_native.Schema.fields` gives it."""
 
 _NAIVE, _ZONED = "times without a zone", "times with a zone"
+_MIDNIGHT = "times at midnight"  # Without a zone. They lose nothing among dates.
 
 
 def named(fields: Sequence[Field], name: object) -> Field | None:
@@ -51,6 +52,8 @@ class Kinds:
                 self._take_apart(alike, kind, members)
             else:
                 self._seen |= self._kinds_of_scalars(alike, each, kind)
+        if self._seen & {"dates", _NAIVE}:
+            self._seen.discard(_MIDNIGHT)
         if len(self._seen) > 1:
             raise ValueError("it mixes " + " and ".join(sorted(self._seen)))
         if any(each.__name__ == "float16" for each in classes) and any(
@@ -67,7 +70,7 @@ class Kinds:
             for value in values if hasattr(each, "nanosecond") else ():
                 if value.nanosecond > 0:
                     raise ValueError(f"{value} would lose its nanoseconds; give a column of datetime64[ns]")
-            return {_NAIVE if value.tzinfo is None else _ZONED for value in values}
+            return {_ZONED if value.tzinfo else _NAIVE if value.time() != time() else _MIDNIGHT for value in values}
         for value in values if issubclass(each, time) else ():
             if value.tzinfo is not None:
                 raise ValueError(f"{value} would lose its zone")

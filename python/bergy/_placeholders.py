@@ -14,7 +14,7 @@ _LETTER = r"A-Za-z_\x80-\U0010ffff"
 _TOKEN = re.compile(
     rf"""(?P<text> [eE]'(?:[^'\\]|\\.|'')*+'? | [xX]?'(?:[^']|'')*+'?
                  | (?P<tag>\$(?![0-9])[{_LETTER}0-9]*\$) .*? (?:(?P=tag)|\Z))
-       | (?P<comment> --[^\n]* | /\*)
+       | (?P<comment> --[^\r\n]* | /\*)
        | (?P<place> \? | \$[{_LETTER}0-9]+)
        | "[^"]*"? | `[^`]*`? | [{_LETTER}0-9][{_LETTER}0-9$]* | :: | \S""",
     re.VERBOSE | re.DOTALL,

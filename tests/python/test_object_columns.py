@@ -100,6 +100,12 @@ def test_nulls_go_with_any_kind(catalog, kind, values):
     assert table.scan().to_pydict()["c"] == [None] * 5 + values + [None] * 5
 
 
+def test_midnights_go_with_dates(catalog):
+    table = catalog.create_table("db.t", "id: long, c: date")
+    table.append(frame_of([DAY, datetime(2024, 1, 2)]))
+    assert table.scan().to_pydict()["c"] == [DAY, date(2024, 1, 2)]
+
+
 def test_arrays_go_with_lists(catalog):
     table = catalog.create_table("db.t", "id: long, c: list<long>")
     table.append(frame_of([np.array([1, 2]), [3, float("nan")], (4,)]))

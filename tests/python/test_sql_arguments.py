@@ -54,6 +54,7 @@ def test_quotes_and_comments_hold_no_placeholders(catalog):
     query = r"""SELECT '?''$a' AS "?", e'\'?' AS `$a`, $$?'$$, $x$$$?$x$, '\' AS a$b, -- ?'
         /* /* ? */ ' ? */ ?"""
     assert list(catalog.sql(query, ["v"])) == [("?'$a", "'?", "?'", "$$?", "\\", "v")]
+    assert list(catalog.sql("SELECT -- ?\r ?", ["v"])) == [("v",)]
 
 
 def test_values_fill_a_whole_script(catalog):
