@@ -68,7 +68,8 @@ std::string Rewrite::Text(size_t first, size_t end) const {
       for (const char c : std::string_view(tokens_[i - 1].text.end(), tokens_[i].text.begin()))
         text += c == '\n' ? c : ' ';
     }
-    text.append(texts_[i].value_or(PlainSpelling(tokens_[i]))).append(suffixes_[i]);
+    text += texts_[i] ? *texts_[i] : PlainSpelling(tokens_[i]);
+    text += suffixes_[i];
   }
   return text;
 }
