@@ -79,8 +79,10 @@ class QueryBinder {
       if (!unknown_ && !query_.IsReplaced(at)) unknown_ = unknown;
     }
     if (!table) {
-      if (query_[at].Is("range") && query_[at + 1].Is("(")) NameRangeColumn(query_.CloserOf(at + 1));
-      return query_[at + 1].Is("(") ? RefusePipes(at, query_.CloserOf(at + 1)) : Status();
+      if (!query_[at + 1].Is("(")) return {};
+      if (query_[at].Is("range")) NameRangeColumn(query_.CloserOf(at + 1));
+      TRY(RefusePipes(at, query_.CloserOf(at + 1)));
+      return CheckJsonCall(session_, query_, at);
     }
     const std::optional<std::string> alias = AliasAt(query_, cursor.position());
     std::vector<Field>& columns = table->source.spec.columns;

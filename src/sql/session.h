@@ -50,6 +50,7 @@ struct SqlSessionState {
 
   // Of the running statement, however often it is bound or run again.
   std::map<std::string, std::string> file_reads;  // The call that reads each path.
+  std::set<std::string> shallow_json;             // The paths that CheckJsonCall has passed.
   std::set<std::string> warnings;
   std::set<std::string> words;  // Its names and keywords, in lower case.
 

@@ -178,6 +178,7 @@ SqlSession::~SqlSession() = default;
 Result<SqlResult> SqlSession::Execute(std::string_view statement) {
   ForgetStatement(*state_);
   state_->file_reads.clear();
+  state_->shallow_json.clear();
   state_->warnings.clear();
   return Catching(ErrorKind::kInternal, [&] {
     return RunStatement(*state_, statement).transform_error([&](Error error) {

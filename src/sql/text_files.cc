@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <ranges>
 #include <set>
 
 #include "base/json.h"
@@ -60,8 +61,8 @@ int64_t CsvBufferBytes(const Session& session) {
   return std::clamp<int64_t>(session.warehouse.state().context.WorkingMemory() / 48, 2 << 20, 32'000'000);
 }
 
-// DuckDB recurses into JSON without a bound.
-Status CheckJsonDepth(const Session& session, const std::string& file) {
+// DuckDB recurses into JSON without a bound. With `by_line`, what a line leaves open ends with it.
+Status CheckJsonDepth(const Session& session, const std::string& file, bool by_line = false) {
   std::ifstream input(file, std::ios::binary);
   const Inflated text = TRY(Inflate([&]() -> Result<std::string> {
     TRY(session.warehouse.state().context.CheckCancelled());
@@ -74,6 +75,10 @@ Status CheckJsonDepth(const Session& session, const std::string& file) {
   bool is_escaped = false;
   for (std::string chunk = TRY(text.bytes()); !chunk.empty();) {
     for (const char c : chunk) {
+      if (by_line && c == '\n') {
+        depth = 0;
+        in_string = false;
+      }
       if (std::exchange(is_escaped, false)) continue;
       is_escaped = in_string && c == '\\';
       if (c == '"') in_string = !in_string;
@@ -87,10 +92,13 @@ Status CheckJsonDepth(const Session& session, const std::string& file) {
   return {};
 }
 
+bool IsFolderKey(const std::string& file, const std::string& column) {
+  return ("/" + Lower(file.substr(0, file.rfind('/') + 1))).contains("/" + Lower(column) + "=");
+}
+
 void WarnIfFolderHides(Session& session, const std::string& path, const std::string& file,
                        const std::string& column, std::string_view reader) {
-  const std::string folders = "/" + Lower(file.substr(0, file.rfind('/') + 1));
-  if (!folders.contains("/" + Lower(column) + "=")) return;
+  if (!IsFolderKey(file, column)) return;
   WarnOnce(session, std::format("{}: column {} takes its value from a folder's name, not from the file; use "
                                 "{}({}, hive_partitioning = false)",
                                 path, column, reader, Quote(path, '\'')));
@@ -121,6 +129,21 @@ Status WarnOfDoubtfulValues(Session& session, const std::string& path, std::stri
              std::format("{}{}: {} {}; use bergy load, or {}({}, {} = ...)", path, found["place"].text,
                          Excerpt(found["text"].text), fault, reader, Quote(path, '\''),
                          kind == "date" ? "dateformat" : (reader == "read_csv" ? "types" : "columns")));
+  }
+  return {};
+}
+
+// `cells` is as above, of columns that are taken for booleans or numbers.
+Status WarnOfCodes(Session& session, const std::string& path, const std::string& cells) {
+  const std::string query =
+      std::format(R"(SELECT place, min(text) AS text FROM ({}) WHERE regexp_matches(text, )"
+                  R"('(?i)^\s*([tfyn]|yes|no|[-+]?0([xb]\w+|\d[\d.]*))\s*$') GROUP BY place ORDER BY place)",
+                  cells);
+  for (const Json& found : TRY(RowsAsJson(session, query))) {
+    const std::string& text = found["text"].text;
+    WarnOnce(session, std::format("{}{}: {} is taken for a {}; use bergy load, or read_csv({}, types = ...)",
+                                  path, found["place"].text, Excerpt(text),
+                                  text.contains('0') ? "number" : "boolean", Quote(path, '\'')));
   }
   return {};
 }
@@ -213,6 +236,18 @@ std::string SniffedCall(const std::string& path, const Json& layout) {
   return is_plain ? prompt.substr(5, prompt.size() - 6) : "";
 }
 
+// A query for the place and the text of each value in these columns.
+std::string CellsOf(const std::vector<std::string>& columns, const std::string& call) {
+  std::vector<std::string> places;
+  std::vector<std::string> texts;
+  for (const std::string& name : columns) {
+    places.push_back(Quote(", column " + name, '\''));
+    texts.push_back(Quote(name, '"') + "::VARCHAR");
+  }
+  return std::format("SELECT unnest([{}]) AS place, unnest([{}]) AS text FROM {}", Join(places, ", "),
+                     Join(texts, ", "), call);
+}
+
 Result<std::string> CheckedCsvRead(Session& session, const std::string& path,
                                    const std::vector<Json>& files) {
   Json first;
@@ -241,23 +276,21 @@ Result<std::string> CheckedCsvRead(Session& session, const std::string& path,
   std::string as_text = call.empty() ? whole + ", all_varchar = true)" : call;
   if (call.empty()) call = whole + ")";
 
-  std::vector<std::string> places;
-  std::vector<std::string> texts;
+  std::vector<std::string> inexact;
+  std::vector<std::string> maybe_codes;
   for (const Json& column : TRY(RowsAsJson(session, "DESCRIBE FROM " + call))) {
     const std::string& name = column["column_name"].text;
     const std::string& type = column["column_type"].text;
-    if (type != "DOUBLE" && !type.starts_with("TIME") && (type != "DATE" || dates.empty())) continue;
-    places.push_back(Quote(", column " + name, '\''));
-    texts.push_back(Quote(name, '"') + "::VARCHAR");
+    if (type == "DOUBLE" || type.starts_with("TIME") || (type == "DATE" && !dates.empty()))
+      inexact.push_back(name);
+    if (type == "DOUBLE" || type == "BIGINT" || type == "BOOLEAN") maybe_codes.push_back(name);
     const std::string typed = std::format("'{}': '{}'", name, type);
     if (const size_t at = as_text.rfind(typed); at != std::string::npos)
       as_text.replace(at, typed.size(), std::format("'{}': 'VARCHAR'", name));
   }
-  if (texts.empty()) return call;
-  TRY(WarnOfDoubtfulValues(session, path, "read_csv",
-                           std::format("SELECT unnest([{}]) AS place, unnest([{}]) AS text FROM {}",
-                                       Join(places, ", "), Join(texts, ", "), as_text),
-                           dates));
+  if (!inexact.empty())
+    TRY(WarnOfDoubtfulValues(session, path, "read_csv", CellsOf(inexact, as_text), dates));
+  if (!maybe_codes.empty()) TRY(WarnOfCodes(session, path, CellsOf(maybe_codes, as_text)));
   return call;
 }
 
@@ -288,18 +321,90 @@ Result<std::string> CheckedJsonRead(Session& session, const std::string& path,
   return call;
 }
 
+// A select item for a folder's key, as DuckDB would give it.
+std::string FolderColumn(const std::string& key, const std::string& type) {
+  const std::string text =
+      std::format("split_part(split_part('/' || bergy_file, {}, 2), '/', 1)", Quote("/" + key + "=", '\''));
+  return std::format(
+      "CASE WHEN upper({0}) NOT IN ('NULL', '__HIVE_DEFAULT_PARTITION__'{1}) "
+      "THEN CAST(url_decode({0}) AS {2}) END AS {3}",
+      text, type == "VARCHAR" ? "" : ", ''", type, Quote(key, '"'));
+}
+
+// DuckDB takes all the folders' keys or none, and puts them in place of stored columns. Empty if it would
+// replace none.
+Result<std::string> CheckedParquetRead(Session& session, const std::string& path, const std::string& first) {
+  if (!first.contains('=')) return "";
+  const std::string name = Quote(path, '\'');
+  const auto columns = [&](std::string_view options) {
+    return RowsAsJson(session, std::format("DESCRIBE FROM read_parquet({}{})", name, options));
+  };
+  const auto is_key = [&](const Json& column) { return IsFolderKey(first, column["column_name"].text); };
+  const std::vector<Json> stored = TRY(columns(", hive_partitioning = false"));
+  // The first file decides the columns, so one that only later files have cannot be read.
+  const std::vector<Json> in_any = TRY(columns(", hive_partitioning = false, union_by_name = true"));
+  for (const Json& column : in_any | std::views::drop(stored.size()))
+    WarnIfFolderHides(session, path, first, column["column_name"].text, "read_parquet");
+  if (std::ranges::none_of(stored, is_key)) return "";
+  const std::vector<Json> with_keys = TRY(columns(""));
+  std::vector<std::string> added;
+  for (const Json& column : with_keys | std::views::drop(stored.size()))
+    added.push_back(FolderColumn(column["column_name"].text, column["column_type"].text));
+  if (added.empty()) return std::format("read_parquet({}, hive_partitioning = false)", name);
+  // A subquery would not have these hidden columns.
+  if (session.words.contains("filename") || session.words.contains("file_index") ||
+      session.words.contains("file_row_number")) {
+    for (const Json& column : stored)
+      WarnIfFolderHides(session, path, first, column["column_name"].text, "read_parquet");
+    return "";
+  }
+  return std::format(
+      "(SELECT * EXCLUDE (bergy_file), {} FROM read_parquet({}, hive_partitioning = false, "
+      "filename = 'bergy_file'))",
+      Join(added, ", "), name);
+}
+
+Result<std::vector<Json>> FilesMatching(Session& session, const std::string& path) {
+  return RowsAsJson(session, std::format("FROM glob({})", Quote(path, '\'')));
+}
+
 }  // namespace
 
 Result<std::string> CheckedFileRead(Session& session, const std::string& path) {
   const bool is_csv = HasEnding(path, {".csv", ".tsv"});
-  if (!is_csv && !HasEnding(path, {".json", ".jsonl", ".ndjson"})) return "";
+  const bool is_parquet = HasEnding(path, {".parquet"});
+  if (!is_csv && !is_parquet && !HasEnding(path, {".json", ".jsonl", ".ndjson"})) return "";
   if (const auto known = session.file_reads.find(path); known != session.file_reads.end())
     return known->second;
-  const std::vector<Json> files = TRY(RowsAsJson(session, std::format("FROM glob({})", Quote(path, '\''))));
+  const std::vector<Json> files = TRY(FilesMatching(session, path));
   if (files.empty()) return "";
+  if (is_parquet) {
+    const std::string call = TRY(CheckedParquetRead(session, path, files[0]["file"].text));
+    return session.file_reads[path] = call;
+  }
   const std::string call =
       TRY(is_csv ? CheckedCsvRead(session, path, files) : CheckedJsonRead(session, path, files));
   return session.file_reads[path] = call;
+}
+
+Status CheckJsonCall(Session& session, const Rewrite& query, size_t at) {
+  if (!query[at].IsAnyOf({"read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"})) return {};
+  const std::vector<std::span<const Token>> arguments = query.ArgumentsIn(at + 1);
+  const auto is_string = [](const Token& token) { return token.kind == Token::Kind::kString; };
+  const auto is_literal = [&](const Token& token) {
+    return is_string(token) || token.IsAnyOf({"[", ",", "]"});
+  };
+  if (arguments.empty() || !std::ranges::all_of(arguments[0], is_literal)) return {};
+  const bool skips_bad_lines = std::ranges::any_of(arguments, [](std::span<const Token> option) {
+    return !option.empty() && option[0].Is("ignore_errors");
+  });
+  for (const Token& path : arguments[0] | std::views::filter(is_string)) {
+    if (session.shallow_json.contains(path.value())) continue;
+    for (const Json& file : TRY(FilesMatching(session, path.value())))
+      TRY(At(file["file"].text, CheckJsonDepth(session, file["file"].text, skips_bad_lines)));
+    session.shallow_json.insert(path.value());
+  }
+  return {};
 }
 
 std::string AliasOfFile(const std::string& path) {

@@ -59,6 +59,9 @@ def test_types_come_from_all_rows_of_all_files(bergy, write, ending, header, row
         ("a.csv", "n\n9007199254740993\n0.5\n", "rounded"),
         ("a.csv", "it's\n0.1234567890123456789\n", "rounded"),
         ("a.csv", "d\n1/2/2024\n3/4/2024\n", "%d/%m/%Y"),
+        ("a.csv", "sex\nF\nF\n", "for a boolean"),
+        ("a.csv", "code\n0x1F\n2\n", "for a number"),
+        ("a.csv", "code\n-007\n2.5\n", "for a number"),
         ("a.csv", "d\n13-02-03\n", "guess"),
         ("a.csv", "t\n2024-01-01 10:00:00.123456789\n", "microseconds"),
         ("a.csv", "Sales\n\nid,n\n1,2\n", "above line 3"),
@@ -81,6 +84,7 @@ def test_a_doubtful_reading_is_warned_of_once(bergy, write, name, text, warning)
     [
         ("a.csv", "1,2\n3,4\n"),
         ("a.csv", ""),
+        ("a.csv", "b,n,x,s\ntrue,0,0.5,007\nFALSE,-10,-0.05,F\n"),
         ("a.csv", "\n\na,b\n1,2\n"),
         ("a.csv", 'a,"b, ""c"""\r\n1,"x\r\ny"\r\n'),
         ("a.csv", "x,n\n0.30000000000000004,9007199254740993\n1.000000000000000056e-01,1\n"),
@@ -147,3 +151,49 @@ def test_small_files_fit_a_small_limit(bergy, write):
     for number in range(3):
         write(f"{number}.csv", "a\n111\n")
     assert "333" in bergy.run("--memory-limit", "200MB", "sql", "-c", "SELECT sum(a) FROM '*.csv'").stdout
+
+
+@pytest.fixture
+def write_parquet(tmp_path, bergy):
+    def to_file(folder, columns):
+        (tmp_path / folder).mkdir(parents=True)
+        bergy.sql(f"COPY (SELECT {columns}) TO '{folder}/f.parquet'")
+
+    return to_file
+
+
+def test_a_folder_does_not_replace_a_parquet_column(bergy, write_parquet):
+    write_parquet("a/K=1", "5 AS k")
+    assert bergy.sql("SELECT f.k FROM 'a/K=1/f.parquet'") == [{"k": 5}]
+    for number, value in enumerate(["a%20b", "NULL", "__HIVE_DEFAULT_PARTITION__", ""]):
+        write_parquet(f"b/k=9/s={value}/n={number}", f"{number} AS k")
+    rows = bergy.sql("FROM 'b/*/*/*/*.parquet' ORDER BY k")
+    assert rows == [{"k": n, "n": n, "s": s} for n, s in enumerate(["a b", None, None, ""])]
+
+
+def test_a_parquet_column_that_a_folder_must_replace_is_warned_of(bergy, write_parquet):
+    write_parquet("k=1/j=1", "0 AS v")
+    write_parquet("k=2/j=1", "0 AS v, 5 AS k")
+    assert bergy.sql("FROM 'k=1/j=1/f.parquet'") == [{"v": 0, "j": 1, "k": 1}]
+    for query in ("FROM '*/*/f.parquet'", "SELECT k, filename FROM 'k=2/j=1/f.parquet'"):
+        assert "column k takes its value from a folder" in bergy.run("sql", "-c", query).stderr
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "read_json('a.txt')",
+        "read_json_auto(['b.txt', 'a.txt'])",
+        "read_ndjson('*.txt', ignore_errors = true)",
+    ],
+)
+def test_deep_json_is_refused_in_a_call(bergy, write, call):
+    write("a.txt", "[" * 200_000 + "]" * 200_000)
+    write("b.txt", "[1]")
+    assert "a.txt: it nests deeper" in bergy.refuses_sql(f"FROM {call}")
+
+
+def test_lines_cut_short_are_not_deep_json(bergy, write):
+    write("a.jsonl", '{"a": 1}\n' + '{"a": [\n' * 600)
+    call = "read_ndjson('a.jsonl', ignore_errors = true, columns = {'a': 'INT'})"
+    assert bergy.value(f"SELECT count(a) FROM {call}") == 1
