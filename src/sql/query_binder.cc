@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "sql/column_names.h"
 #include "sql/dialect.h"
 #include "sql/from_clauses.h"
 #include "sql/table_reference.h"
@@ -40,6 +41,7 @@ class QueryBinder {
     DropNamespacesFromColumns();
     TRY(BridgeTimestampLiterals(query_, TRY(RulesForTimestamps())));
     TRY(BridgeDialect(query_, TRY(ZoneOf(session_))));
+    NameRewrittenColumns(query_);
     return BoundQuery{query_.Text(), std::move(unknown_), has_views_};
   }
 
@@ -175,6 +177,7 @@ class QueryBinder {
       for (const FieldPath& column : AllFields(table.schema().fields)) {
         const TypeId type = column.field->type.id;
         if (type == TypeId::kTimestampTzNs && Names(*column.field)) rules.zoned_nanos_column = column.name;
+        if (type == TypeId::kTimestampTz) rules.zoned_micros_columns.insert(Lower(column.field->name));
       }
     }
     return rules;

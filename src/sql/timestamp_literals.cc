@@ -1,5 +1,7 @@
 #include "sql/timestamp_literals.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "schema/convert.h"
 #include "sql/engine_forms.h"
@@ -46,8 +48,45 @@ std::string WithSeconds(std::string text) {
   return text;
 }
 
+bool IsComparison(const Token& token) {
+  return token.IsAnyOf({"=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>", "BETWEEN"});
+}
+
+// The last token of what the literal is compared with, if that may be a column. `list` is the bracket of the
+// IN list that it is in, and `between` is the BETWEEN whose AND is the last one before it.
+std::optional<size_t> OtherOperand(const Rewrite& query, const TimestampLiteral& literal,
+                                   std::optional<size_t> list, std::optional<size_t> between) {
+  const auto left_of = [&](size_t word) { return word - (query[word - 1].Is("NOT") ? 2 : 1); };
+  const Token& before = query[literal.first - 1];
+  if (IsComparison(before)) return left_of(literal.first - 1);
+  if (between && before.Is("AND")) return left_of(*between);
+  if (list && (literal.first - 1 == *list || before.Is(","))) return left_of(*list - 1);
+  if (!IsComparison(query[literal.end])) return std::nullopt;
+  size_t last = literal.end + 1;
+  while (query[last + 1].Is(".")) last += 2;
+  return query[last + 1].IsAnyOf({"(", "[", "::", "AT"}) ? std::nullopt : std::optional(last);
+}
+
+// The dotted name that ends here, if it is that of a timestamptz column. Otherwise empty.
+std::string ZonedMicrosColumn(const Rewrite& query, std::optional<size_t> last, const TimestampRules& rules) {
+  if (!last || !query[*last].is_name() || !rules.zoned_micros_columns.contains(Lower(query[*last].value())))
+    return "";
+  // A column may be called date or day, as in x::date, DATE '…' and INTERVAL 1 DAY.
+  const Token& before = query[*last - 1];
+  if (before.IsAnyOf({"::", ")"}) || before.kind == Token::Kind::kNumber ||
+      before.kind == Token::Kind::kString || query[*last + 1].kind == Token::Kind::kString)
+    return "";
+  std::string name = Quote(query[*last].value(), '"');
+  for (size_t at = *last; query[at - 1].Is(".") && !query.IsReplaced(at - 1); at -= 2) {
+    if (!query[at - 2].is_name()) return "";
+    name.insert(0, Quote(query[at - 2].value(), '"') + ".");
+  }
+  return name;
+}
+
+// `column` is a timestamptz that the literal is compared with, or empty.
 Status BridgeTimestampLiteral(Rewrite& query, size_t at, const TimestampLiteral& literal,
-                              const TimestampRules& rules) {
+                              const std::string& column, const TimestampRules& rules) {
   std::string text = query[at].value();
   const std::optional<DateTimeText> parsed = ParseDateTime(text);
   if (!parsed || !parsed->days) return {};
@@ -65,6 +104,12 @@ Status BridgeTimestampLiteral(Rewrite& query, size_t at, const TimestampLiteral&
   // A type without a zone ignores an offset, which DuckDB's TIMESTAMP_NS would apply.
   if (!HasZone(literal.type) && parsed->offset_seconds)
     text = text.substr(0, text.find_first_not_of("0123456789:.", text.find(':')));
+  // The name may also be an alias for nanoseconds, so the choice of type is left to DuckDB.
+  if (!column.empty() && !IsNanos(literal.type)) {
+    query.Replace(literal.first, literal.end,
+                  std::format(" cast_to_type({}, {})", Quote(text, '\''), column));
+    return {};
+  }
   const char* const cast = query[literal.first].Is("TRY_CAST") ? "TRY_CAST" : "CAST";
   query.Replace(literal.first, literal.end, std::format("{}({} AS TIMESTAMP_NS)", cast, Quote(text, '\'')));
   return {};
@@ -72,15 +117,12 @@ Status BridgeTimestampLiteral(Rewrite& query, size_t at, const TimestampLiteral&
 
 // Whether the string here has no type of its own, and takes that of what it is compared with.
 bool IsComparedText(const Rewrite& query, size_t at, bool is_in_list) {
-  const auto compares = [](const Token& token) {
-    return token.IsAnyOf({"=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>", "BETWEEN"});
-  };
   const Token& before = query[at - 1];
   if (query[at + 1].Is("::")) return false;
-  if (compares(before) || before.Is("AND") || (before.Is("FROM") && query[at - 2].Is("DISTINCT")))
+  if (IsComparison(before) || before.Is("AND") || (before.Is("FROM") && query[at - 2].Is("DISTINCT")))
     return true;
   if (is_in_list) return before.IsAnyOf({"(", ","});
-  return compares(query[at + 1]);
+  return IsComparison(query[at + 1]);
 }
 
 // DuckDB would move it to UTC's clock, while the column is on the session's.
@@ -98,11 +140,24 @@ Status CheckHasNoOffset(const Token& string, const TimestampRules& rules) {
 Status BridgeTimestampLiterals(Rewrite& query, const TimestampRules& rules) {
   const bool doubts_offsets = !rules.zoned_nanos_column.empty() && rules.zone.name() != "UTC";
   size_t list_end = 0;
+  std::vector<size_t> brackets;  // Those that are open.
+  std::optional<size_t> open_between;
+  std::optional<size_t> between;
   for (size_t at = 0; at < query.tokens().size(); ++at) {
+    if (query[at].IsAnyOf({"(", "[", "{"})) brackets.push_back(at);
+    if (!brackets.empty() && query.CloserOf(brackets.back()) == at) brackets.pop_back();
+    if (query[at].Is("BETWEEN")) open_between = at;
+    if (query[at].Is("AND")) between = std::exchange(open_between, std::nullopt);
     if (query[at].Is("(") && query[at - 1].Is("IN")) list_end = std::max(list_end, query.CloserOf(at));
     if (query[at].kind != Token::Kind::kString || query.IsReplaced(at)) continue;
     if (const std::optional<TimestampLiteral> literal = TimestampLiteralAt(query, at)) {
-      TRY(BridgeTimestampLiteral(query, at, *literal, rules));
+      const auto around = std::ranges::lower_bound(brackets, literal->first);
+      std::optional<size_t> list;
+      if (around != brackets.begin() && query[around[-1] - 1].Is("IN") && !query[around[-1] + 1].Is("SELECT"))
+        list = around[-1];
+      const std::string column =
+          ZonedMicrosColumn(query, OtherOperand(query, *literal, list, between), rules);
+      TRY(BridgeTimestampLiteral(query, at, *literal, column, rules));
     } else if (doubts_offsets && IsComparedText(query, at, at < list_end)) {
       TRY(CheckHasNoOffset(query[at], rules));
     }

@@ -1,6 +1,8 @@
 // Timestamps that a query spells out, where DuckDB would refuse them, cut them or put them on another clock.
 #pragma once
 
+#include <set>
+
 #include "schema/calendar.h"
 #include "sql/rewrite.h"
 
@@ -12,6 +14,7 @@ struct TimestampRules {
   // the result with a TIMESTAMPTZ. Any other cuts them, as Spark does.
   bool keeps_nanos = false;
   std::string zoned_nanos_column;  // One of type timestamptz_ns that the query names, if there is any.
+  std::set<std::string> zoned_micros_columns;  // Those of type timestamptz, in lower case.
 };
 
 // Leaves alone the tokens that have been replaced.

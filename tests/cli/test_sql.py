@@ -339,3 +339,39 @@ def test_bridged_calls_in_a_select_list(bergy):
     assert bergy.value("SELECT DISTINCT ON (id) size([1]) FROM range(1)") == 1
     assert bergy.value("WITH size(n) AS MATERIALIZED (SELECT 2) FROM size") == 2
     assert "zzz" in bergy.refuses_sql("SELECT 'abc' RLIKE 'zzz)|(?:'")
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "size(l) + 1",
+        "1 + size(l)",
+        "size(l) * t.n",
+        "size(l) IS DISTINCT FROM NULL",
+        "CASE WHEN size(l) > 0 THEN 'a' END",
+        "len(collect_list(n) OVER ())",
+        "system.bucket(4, n)",
+    ],
+)
+def test_a_column_is_not_named_after_a_rewrite(bergy, item):
+    rows = bergy.sql(f"SELECT DISTINCT {item}, {item} a, {item} AS b, c: {item} FROM (SELECT [1] l, 2 n) t")
+    assert list(rows[0]) == [item, "a", "b", "c"]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Tokyo"])
+def test_a_literal_is_cut_for_a_microsecond_column_beside_nanoseconds(bergy, nanos, zone):
+    bergy.sql(f"CREATE TABLE db.m AS SELECT TIMESTAMP '{NANOS[:-3]}Z' AS u")
+    literal = f"TIMESTAMP '{NANOS}Z'"
+    conditions = [
+        "u = {0}",
+        "{0} >= m.u",
+        "db.m.u BETWEEN {0} AND {0}",
+        "`u` IN ({0}, {0})",
+        f"u <= CAST('{NANOS}Z' AS TIMESTAMP)",
+    ]
+    where = " AND ".join(conditions).format(literal)
+    start = f"SET TIME ZONE '{zone}'; SELECT id FROM"
+    assert bergy.value(f"{start} db.t, db.m WHERE z = {literal} AND {where}") == 2
+    assert bergy.value(f"{start} (SELECT id, z AS u FROM db.t, db.m) WHERE u = {literal}") == 2
+    bergy.sql("ALTER TABLE db.m RENAME COLUMN u TO day")
+    assert bergy.value(f"{start} db.t, db.m WHERE id = 2 AND z::DATE - INTERVAL 1 DAY < {literal}") == 2
