@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "sql/column_names.h"
 #include "sql/dialect.h"
+#include "sql/file_reads.h"
 #include "sql/from_clauses.h"
 #include "sql/table_reference.h"
-#include "sql/text_files.h"
 #include "sql/timestamp_literals.h"
 #include "sql/view_text.h"
 

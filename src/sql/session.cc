@@ -29,6 +29,17 @@ void ForgetStatement(Session& session) {
   if (session.engine) session.engine->DropTemporaryTables();
 }
 
+Result<std::vector<Json>> RowsAsJson(Session& session, const std::string& query) {
+  const std::string sql = std::format("SELECT to_json(list(r))::VARCHAR FROM ({}) r", query);
+  const std::optional<std::string> text =
+      TRY(TRY(EngineOf(session))->Run(sql).transform_error([](Error error) {
+        // The excerpt would be of a query that the user never wrote.
+        error.message = error.message.substr(0, error.message.find("\n\nLINE "));
+        return error;
+      }));
+  return TRY(ParseJson(text.value_or("[]"))).items;
+}
+
 void WarnOnce(Session& session, const std::string& message) {
   if (session.warnings.insert(message).second) session.warehouse.state().context.Warn(message);
 }

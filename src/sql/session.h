@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/json.h"
 #include "base/tokens.h"
 #include "bergy/sql.h"
 #include "sql/engine.h"
@@ -64,6 +65,9 @@ Result<TimeZone> ZoneOf(Session& session);
 void ForgetStatement(Session& session);
 // Unless the statement has given this warning already.
 void WarnOnce(Session& session, const std::string& message);
+
+// Of a query of bergy's own, which names no table. Each row is an object.
+Result<std::vector<Json>> RowsAsJson(Session& session, const std::string& query);
 // The engine, with the running statement begun on it.
 Result<Engine*> EngineOf(Session& session);
 

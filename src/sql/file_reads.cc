@@ -1,4 +1,4 @@
-#include "sql/text_files.h"
+#include "sql/file_reads.h"
 
 #include <algorithm>
 #include <fstream>
@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "load/byte_stream.h"
 #include "schema/number_text.h"
+#include "sql/folder_keys.h"
 
 namespace bergy {
 namespace {
@@ -90,30 +91,6 @@ Status CheckJsonDepth(const Session& session, const std::string& file, bool by_l
     chunk = TRY(text.bytes());
   }
   return {};
-}
-
-bool IsFolderKey(const std::string& file, const std::string& column) {
-  return ("/" + Lower(file.substr(0, file.rfind('/') + 1))).contains("/" + Lower(column) + "=");
-}
-
-void WarnIfFolderHides(Session& session, const std::string& path, const std::string& file,
-                       const std::string& column, std::string_view reader) {
-  if (!IsFolderKey(file, column)) return;
-  WarnOnce(session, std::format("{}: column {} takes its value from a folder's name, not from the file; use "
-                                "{}({}, hive_partitioning = false)",
-                                path, column, reader, Quote(path, '\'')));
-}
-
-// Each row is an object.
-Result<std::vector<Json>> RowsAsJson(Session& session, const std::string& query) {
-  const std::string sql = std::format("SELECT to_json(list(r))::VARCHAR FROM ({}) r", query);
-  const std::optional<std::string> text =
-      TRY(TRY(EngineOf(session))->Run(sql).transform_error([](Error error) {
-        // The excerpt would be of a query that the user never wrote.
-        error.message = error.message.substr(0, error.message.find("\n\nLINE "));
-        return error;
-      }));
-  return TRY(ParseJson(text.value_or("[]"))).items;
 }
 
 // `cells` is a query for the columns place and text. `reader` is the function that takes options.
@@ -321,49 +298,6 @@ Result<std::string> CheckedJsonRead(Session& session, const std::string& path,
   return call;
 }
 
-// A select item for a folder's key, as DuckDB would give it.
-std::string FolderColumn(const std::string& key, const std::string& type) {
-  const std::string text =
-      std::format("split_part(split_part('/' || bergy_file, {}, 2), '/', 1)", Quote("/" + key + "=", '\''));
-  return std::format(
-      "CASE WHEN upper({0}) NOT IN ('NULL', '__HIVE_DEFAULT_PARTITION__'{1}) "
-      "THEN CAST(url_decode({0}) AS {2}) END AS {3}",
-      text, type == "VARCHAR" ? "" : ", ''", type, Quote(key, '"'));
-}
-
-// DuckDB takes all the folders' keys or none, and puts them in place of stored columns. Empty if it would
-// replace none.
-Result<std::string> CheckedParquetRead(Session& session, const std::string& path, const std::string& first) {
-  if (!first.contains('=')) return "";
-  const std::string name = Quote(path, '\'');
-  const auto columns = [&](std::string_view options) {
-    return RowsAsJson(session, std::format("DESCRIBE FROM read_parquet({}{})", name, options));
-  };
-  const auto is_key = [&](const Json& column) { return IsFolderKey(first, column["column_name"].text); };
-  const std::vector<Json> stored = TRY(columns(", hive_partitioning = false"));
-  // The first file decides the columns, so one that only later files have cannot be read.
-  const std::vector<Json> in_any = TRY(columns(", hive_partitioning = false, union_by_name = true"));
-  for (const Json& column : in_any | std::views::drop(stored.size()))
-    WarnIfFolderHides(session, path, first, column["column_name"].text, "read_parquet");
-  if (std::ranges::none_of(stored, is_key)) return "";
-  const std::vector<Json> with_keys = TRY(columns(""));
-  std::vector<std::string> added;
-  for (const Json& column : with_keys | std::views::drop(stored.size()))
-    added.push_back(FolderColumn(column["column_name"].text, column["column_type"].text));
-  if (added.empty()) return std::format("read_parquet({}, hive_partitioning = false)", name);
-  // A subquery would not have these hidden columns.
-  if (session.words.contains("filename") || session.words.contains("file_index") ||
-      session.words.contains("file_row_number")) {
-    for (const Json& column : stored)
-      WarnIfFolderHides(session, path, first, column["column_name"].text, "read_parquet");
-    return "";
-  }
-  return std::format(
-      "(SELECT * EXCLUDE (bergy_file), {} FROM read_parquet({}, hive_partitioning = false, "
-      "filename = 'bergy_file'))",
-      Join(added, ", "), name);
-}
-
 Result<std::vector<Json>> FilesMatching(Session& session, const std::string& path) {
   return RowsAsJson(session, std::format("FROM glob({})", Quote(path, '\'')));
 }
@@ -379,7 +313,7 @@ Result<std::string> CheckedFileRead(Session& session, const std::string& path) {
   const std::vector<Json> files = TRY(FilesMatching(session, path));
   if (files.empty()) return "";
   if (is_parquet) {
-    const std::string call = TRY(CheckedParquetRead(session, path, files[0]["file"].text));
+    const std::string call = TRY(ParquetReadKeepingColumns(session, path, files[0]["file"].text));
     return session.file_reads[path] = call;
   }
   const std::string call =

@@ -1,6 +1,5 @@
-// FROM 'file.csv' and FROM 'file.json'. Left alone, DuckDB would guess their layout and types from a sample,
-// and then skip the lines and round the values that do not fit. In FROM 'k=1/file.parquet', it would put the
-// folder's value in place of a stored column k.
+// Files that a query names, as in FROM 'file.csv'. Left alone, DuckDB would guess the layout and types of
+// text from a sample, and then skip the lines and round the values that do not fit.
 #pragma once
 
 #include "sql/rewrite.h"
