@@ -4,8 +4,10 @@
 #include "datafile/block_checksums.h"
 #include "maintain/reach.h"
 #include "maintain/rehome.h"
+#include "manifest/for_each.h"
 #include "metadata/folders.h"
 #include "metadata/metadata_json.h"
+#include "schema/name_mapping.h"
 #include "storage/location.h"
 #include "table/names.h"
 
@@ -54,10 +56,15 @@ class Copier {
     const std::shared_ptr<void> turn =
         target_->TakeTurn(folder_, [&](int64_t) { return ContextOf(table_).CheckCancelled().has_value(); });
     TRY(FindEarlierCopy());
+    // Deletes name data files by their places, so old manifests must not be mixed with new ones. Those get
+    // names of their own, which leaves the earlier copy whole.
+    const bool starts_afresh = finished_ && TRY(HavePlacesChanged());
+    if (starts_afresh) finished_.reset();
     const Move move{.place_of = [&](const std::string& recorded) { return PlaceOf(recorded); },
                     .carry = std::bind_front(&Copier::Carry, this),
                     .put = std::bind_front(&Copier::Put, this),
-                    .finished_size = std::bind_front(&Copier::FinishedSize, this)};
+                    .finished_size = std::bind_front(&Copier::FinishedSize, this),
+                    .name_suffix = starts_afresh ? std::format("-v{}", version_ + 1) : ""};
     TableMetadata copy = TRY(Rehome(table_, move, counts_));
     copy.location = folder_;
     std::erase_if(copy.properties, [](const auto& pair) {
@@ -108,11 +115,37 @@ class Copier {
     return {};
   }
 
+  // Whether a data file of the earlier copy would now go elsewhere, as after a change of write.data.path.
+  Result<bool> HavePlacesChanged() const {
+    const TableMetadata& metadata = MetadataIn(table_);
+    Storage& storage = StorageOf(table_);
+    auto copied = metadata.snapshots;
+    std::erase_if(copied, [&](const auto& snapshot) {
+      return earlier_.metadata->FindSnapshot(snapshot->id) == nullptr;
+    });
+    std::vector<ManifestFile> manifests = TRY(ManifestsOf(copied, storage, ContextOf(table_)));
+    std::erase_if(manifests, [](const ManifestFile& manifest) { return manifest.holds_deletes; });
+    bool have_changed = false;
+    TRY(ForEachManifest(storage, ContextOf(table_), manifests, [&](const ManifestFile& manifest) {
+      return ReadManifest(storage, manifest, metadata, [&](const EntryView& view) {
+        have_changed |= view.is_live() && !finished_->Contains(PlaceOf(view.entry.file.path));
+        return Status();
+      });
+    }));
+    return have_changed;
+  }
+
   std::string PlaceOf(const std::string& recorded) const {
     const std::string path = StorageOf(table_).Resolve(recorded);
     for (const Relocation& folder : folders_) {
       const std::optional<std::string> rest = PathWithin(path, folder.from);
-      if (rest && !rest->contains("/../")) return folder.to + *rest;
+      if (!rest || rest->contains("/../")) continue;
+      // Adopted files may share a name. Those of write.data.path go to /data too, and a restored table may
+      // adopt again from where its own came.
+      const bool may_clash =
+          (rest->starts_with("/adopted-") || (folder.to == folder_ && rest->starts_with("/data/"))) &&
+          MetadataIn(table_).properties.contains(kNameMappingKey);
+      if (!may_clash) return folder.to + *rest;
     }
     return std::format("{}/data/adopted-{:016x}/{}", folder_, Checksum(ComparableLocation(ParentOf(path))),
                        FileNameOf(path));

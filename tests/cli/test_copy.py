@@ -99,6 +99,41 @@ def test_a_later_copy_takes_only_what_is_new(bergy, tmp_path):
     assert history(restored(tmp_path, backup)) == history(bergy)
 
 
+@each_mode
+def test_deletes_still_apply_in_a_later_copy_after_the_data_folder_has_changed(bergy, tmp_path, mode):
+    create(bergy, mode, {"write.data.path": tmp_path / "old"})
+    backup = tmp_path / "backup"
+    copy(bergy, "db.t", backup)
+    before = {path: content for path, content in bytes_in(backup).items() if "version-hint" not in str(path)}
+    bergy.sql(f"""ALTER TABLE db.t SET TBLPROPERTIES ('write.data.path' = '{tmp_path}/new');
+                  DELETE FROM db.t WHERE id = 2""")
+    copy(bergy, "db.t", backup)
+    assert before.items() <= bytes_in(backup).items()
+    assert history(restored(tmp_path, backup)) == history(bergy)
+    bergy.sql("DELETE FROM db.t WHERE id = 3")
+    assert copy(bergy, "db.t", backup)["files"] == 0
+    assert history(restored(tmp_path, backup)) == history(bergy)
+
+
+def test_files_of_one_name_in_two_data_folders_are_both_copied(bergy, tmp_path):
+    bergy.sql(f"CREATE TABLE db.t (id INT) TBLPROPERTIES ('write.data.path' = '{tmp_path}/away')")
+    for id, folder in enumerate([tmp_path / "away", bergy.warehouse / "db/t/data"]):
+        folder.mkdir()
+        bergy.sql(f"""COPY (SELECT {id} AS id) TO '{folder}/same-name.parquet';
+                      CALL system.add_files('db.t', '{folder}')""")
+    copy(bergy, "db.t", "db.u")
+    assert bergy.column("FROM db.u ORDER BY id") == [0, 1]
+
+
+def test_a_copy_that_adopts_from_the_same_place_again_is_copied_with_both_files(bergy, tmp_path):
+    bergy.sql("CREATE TABLE db.t0 (id INT)")
+    for id in range(2):
+        bergy.sql(f"""COPY (SELECT {id} AS id) TO '{tmp_path}/daily.parquet';
+                      CALL system.add_files('db.t{id}', '{tmp_path}/daily.parquet')""")
+        copy(bergy, f"db.t{id}", f"db.t{id + 1}")
+    assert bergy.column("FROM db.t2 ORDER BY id") == [0, 1]
+
+
 def test_a_copy_that_was_cut_off_is_resumed(bergy, tmp_path):
     create(bergy)
     backup = tmp_path / "backup"
