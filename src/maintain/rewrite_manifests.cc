@@ -15,7 +15,7 @@ namespace {
 
 // Small targets must leave room for a header and a block.
 bool IsHuge(const ManifestFile& manifest, int64_t target_bytes) {
-  return manifest.length / 2 > target_bytes + (128 << 10) && manifest.live_files() > 1;
+  return (manifest.length / 2) - (128 << 10) > target_bytes && manifest.live_files() > 1;
 }
 
 // The manifests of one spec, all of data or all of deletes. Only counts by partition are held, and each pass
@@ -59,6 +59,7 @@ class Clusterer {
     const Context& context = spec_.context;
     const int64_t memory = std::min<int64_t>(context.WorkingMemory() / 2, int64_t{256} << 20U);
     const size_t per_pass = std::max<int64_t>(memory / context.threads / 2 / target_bytes_, 1);
+    const int64_t roll_at_bytes = target_bytes_ + std::min(target_bytes_ / 2, INT64_MAX - target_bytes_);
     std::vector<std::vector<ManifestFile>> written(first_keys_.size());
     TRY(ParallelFor((first_keys_.size() + per_pass - 1) / per_pass, context.ThreadsWithin(int64_t{48} << 20U),
                     [&](size_t pass) -> Status {
@@ -66,7 +67,7 @@ class Clusterer {
                       const size_t end = std::min(first + per_pass, first_keys_.size());
                       const ManifestWriter::Target target{
                           *spec_.table, *spec_.table->FindSpec(manifests_[0].spec_id), snapshot_id,
-                          manifests_[0].holds_deletes, target_bytes_ + (target_bytes_ / 2)};
+                          manifests_[0].holds_deletes, roll_at_bytes};
                       std::map<size_t, ManifestWriter> writers;
                       for (const auto& [manifest, range] : std::views::zip(manifests_, ranges_)) {
                         if (!range.first || OutputFor(range.second) < first || OutputFor(*range.first) >= end)

@@ -68,7 +68,8 @@ Result<RewriteRules> ParseRewriteRules(const TableMetadata& table, const Propert
                        for_data ? "write.target-file-size-bytes" : "write.delete.target-file-size-bytes")),
       1);
   rules.least_bytes = read.Read<int64_t>("min-file-size-bytes", ShareOf(rules.target_bytes, 0.75), 0);
-  rules.most_bytes = read.Read<int64_t>("max-file-size-bytes", ShareOf(rules.target_bytes, 1.8), 1);
+  rules.most_bytes = read.Read<int64_t>("max-file-size-bytes",
+                                        std::max(ShareOf(rules.target_bytes, 1.8), rules.target_bytes), 1);
   rules.least_files = read.Read<int64_t>("min-input-files", rules.least_files, 1);
   rules.most_group_bytes = read.Read<int64_t>("max-file-group-size-bytes", rules.most_group_bytes, 1);
   rules.most_files = read.Read<int64_t>("max-files-to-rewrite", rules.most_files, 1);

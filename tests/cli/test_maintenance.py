@@ -262,6 +262,18 @@ def test_position_deletes_are_joined_and_become_vectors_in_format_3(bergy):
     verify(bergy)
 
 
+def test_the_largest_target_sizes_mean_no_limit(bergy):
+    keys = ["write.target-file", "write.delete.target-file", "commit.manifest.target"]
+    properties = ", ".join(f"'{key}-size-bytes' = '{2**63 - 1}'" for key in keys)
+    bergy.sql(
+        f"CREATE TABLE db.t (id INT) TBLPROPERTIES ({properties});" + "INSERT INTO db.t VALUES (1);" * 5
+    )
+    assert call(bergy, "rewrite_manifests") == (5, 1)
+    assert call(bergy, "rewrite_manifests") == (0, 0)
+    assert call(bergy, "rewrite_data_files")[:2] == (5, 1)
+    bergy.run("maintain", "db.t")
+
+
 def test_manifests_are_clustered_by_partition(bergy):
     bergy.sql("CREATE TABLE db.t (id INT) PARTITION BY (id)")
     bergy.run("--set", "fsync=false", "sql", "-c", "INSERT INTO db.t FROM range(100);" * 4)
