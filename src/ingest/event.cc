@@ -109,13 +109,19 @@ Result<Event> DebeziumEvent(Message given, const RowShape* shape) {
   return event;
 }
 
-Result<Event> TombstoneEvent(Json key, const RowShape& shape) {
+Result<Event> TombstoneEvent(Message message, const RowShape& shape) {
   if (shape.key.empty()) return Invalid("it has no value; with --key, such a tombstone deletes its key");
-  key = TRY(WithoutConnectEnvelope({std::move(key)})).value;
+  message = TRY(WithoutConnectEnvelope(std::move(message)));
+  Json& key = message.value;
   if (key.is_null()) return Invalid("it is a tombstone, but has no key in JSON, Avro or text");
-  if (key.kind != Json::Kind::kObject && shape.key.size() == 1)
+  if (key.kind != Json::Kind::kObject && shape.key.size() == 1) {
     key = Json::Object().Set(shape.key[0].name, key);
-  Event event{.deleted = KeyOfRow(key, shape.key)};
+    if (message.schema) {
+      const MessageSchema column{.name = shape.key[0].name, .type = message.schema->type};
+      message.schema = std::make_shared<MessageSchema>(MessageSchema{.children = {column}});
+    }
+  }
+  Event event{.deleted = KeyOfRow(key, shape.key), .row_schema = message.schema};
   if (event.deleted) return event;
   return Invalid("it is a tombstone, but its key {} does not give {}", Excerpt(ToString(key)),
                  Join(FieldNames(shape.key), ", "));
@@ -129,7 +135,8 @@ Result<Event> EventOf(Message message, bool is_debezium, const RowShape* shape) 
     message = TRY(WithoutConnectEnvelope(std::move(message)));
   if (!message.tombstone_key)
     return Event{.row = std::move(message.value), .row_schema = std::move(message.schema)};
-  return shape != nullptr ? TombstoneEvent(*std::move(message.tombstone_key), *shape) : Event();
+  return shape != nullptr ? TombstoneEvent({*std::move(message.tombstone_key), message.schema}, *shape)
+                          : Event();
 }
 
 }  // namespace
@@ -158,6 +165,7 @@ Result<Changes> Messages::Decode(RecordRange range, const RowShape& shape) const
     Event event = TRY(EventOf(TRY(Parse(record)), shape.is_debezium, &shape));
     if (event.deleted) {
       if (!keys) keys.emplace(TRY(JsonRows::Make(shape.key, shape.conversion, *spelling_)));
+      if (event.row_schema) BytesAsText(*event.deleted, *event.row_schema, shape.key);
       TRY(keys->Add(*event.deleted));
       changes.is_delete.push_back(true);
     }

@@ -9,14 +9,14 @@ namespace bergy {
 struct Message {
   Json value;
   std::shared_ptr<const MessageSchema> schema;  // Null if it came with none. It has been applied.
-  std::optional<Json> tombstone_key;            // Of a Kafka message without a value.
+  std::optional<Json> tombstone_key;            // Of a Kafka message without a value. `schema` is the key's.
 };
 
 // First the delete, and then the row. It may have neither.
 struct Event {
   std::optional<Json> deleted;  // An object of the key's columns.
   std::optional<Json> row;
-  std::shared_ptr<const MessageSchema> row_schema;
+  std::shared_ptr<const MessageSchema> row_schema;  // Of both.
 };
 
 // Records that are each a message.

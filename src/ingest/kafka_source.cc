@@ -46,12 +46,11 @@ class KafkaRecords final : public Messages {
   Result<Message> Parse(int64_t record) const override {
     const KafkaMessage& message = messages_[record];
     if (message.value) return registry_->Parse(*message.value);
+    if (Result<Message> key = registry_->Parse(message.key))
+      return Message{.schema = key->schema, .tombstone_key = std::move(key->value)};
     // A key is often bare text.
-    const Json key =
-        registry_->Parse(message.key)
-            .transform([](Message parsed) { return std::move(parsed.value); })
-            .value_or(message.key.empty() || message.key.contains('\0') ? Json() : Json::String(message.key));
-    return Message{.tombstone_key = key};
+    const bool is_text = !message.key.empty() && !message.key.contains('\0');
+    return Message{.tombstone_key = is_text ? Json::String(message.key) : Json()};
   }
 
   std::vector<KafkaMessage> messages_;

@@ -227,6 +227,17 @@ def test_a_debezium_schema_gives_types_and_decodes_values(bergy):
     ]
 
 
+def test_debezium_deletes_by_bytes_that_are_text_in_the_table(bergy):
+    bergy.sql("CREATE TABLE db.t (id STRING)")
+    fields = [{"field": "id", "type": "bytes"}]
+    sides = [{"field": side, "type": "struct", "fields": fields} for side in ("before", "after")]
+    a, b, c = ({"id": text} for text in ("YQ==", "Yg==", "Yw=="))
+    events = [change("c", after=a), change("c", after=b), change("d", a), change("u", b, c)]
+    wrapped = ({"schema": {"type": "struct", "fields": sides}, "payload": event} for event in events)
+    ingest(bergy, *DEBEZIUM, input=jsonl(wrapped))
+    assert contents(bergy) == [("c",)]
+
+
 def test_debezium_events_that_cannot_be_applied_are_bad(bergy, tmp_path):
     bergy.sql("CREATE TABLE db.t AS SELECT 1 AS id, 'kept' AS text")
     bad = {

@@ -165,8 +165,11 @@ def test_an_avro_schema_changes(bergy, pyiceberg, topic, registry, ingest, table
 
 def test_avro_bytes_are_text_in_a_string_column(bergy, topic, registry, ingest, table):
     bergy.sql(f"CREATE TABLE {table} (id STRING)")
-    topic.send(registry.register(record("Note", id="bytes"))({"id": b"hi"}))
-    ingest.drain(topic.url, "--schema-registry", registry.url)
+    note = registry.register(record("Note", id="bytes"))
+    topic.send(*(note({"id": text}) for text in (b"hi", b"a", b"b")))
+    topic.send(None, key=note({"id": b"a"}))
+    topic.send(None, key=registry.register("bytes")(b"b"))
+    ingest.drain(topic.url, "--schema-registry", registry.url, "--key", "id")
     assert ids(bergy, table) == ["hi"]
 
 
