@@ -22,7 +22,7 @@ struct Invocation {
   std::vector<std::string> committed;  // So far, for the message if something fails later.
 
   bool found_faults = false;
-  std::vector<std::string> record_header;  // The last that PrintRecord gave in CSV.
+  std::vector<std::string> record_header;  // The last that PrintMoreCells gave in CSV.
 
   bool wants_json() const { return format == TextFormat::kJson || format == TextFormat::kJsonLines; }
   // A report on one thing is for people unless another format is asked for, even in a pipe.

@@ -102,10 +102,14 @@ Status PrintRecord(Invocation& call, const std::vector<std::pair<std::string, Ce
     names.push_back(name);
     cells.push_back(cell);
   }
-  if (call.wants_json()) return call.terminal.Print(object.text() + '\n');
+  return call.wants_json() ? call.terminal.Print(object.text() + '\n') : PrintMoreCells(call, names, {cells});
+}
+
+Status PrintMoreCells(Invocation& call, const std::vector<std::string>& names,
+                      const std::vector<std::vector<Cell>>& rows) {
   if (call.format != TextFormat::kCsv || std::exchange(call.record_header, names) != names)
-    return PrintCells(call, names, {cells});
-  const auto reader = ReaderOf(names, {cells});
+    return PrintCells(call, names, rows);
+  const auto reader = ReaderOf(names, rows);
   if (!reader.ok()) return std::unexpected(ErrorFromArrow(reader.status()));
   std::string lines;
   const auto keep = [&](std::string_view text) {

@@ -26,6 +26,9 @@ Cell CellOf(const std::optional<T>& value) {
 // A column takes its type from its cells.
 Status PrintCells(Invocation& call, const std::vector<std::string>& names,
                   const std::vector<std::vector<Cell>>& rows);
+// The same, once for each of several tables. CSV has its header only the first time.
+Status PrintMoreCells(Invocation& call, const std::vector<std::string>& names,
+                      const std::vector<std::vector<Cell>>& rows);
 
 // A JSON object, built member by member.
 class JsonObject {

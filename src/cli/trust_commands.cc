@@ -61,7 +61,7 @@ Status PrintVerification(Invocation& call, const Table& table, const Verificatio
     for (const Fault& fault : result.faults)
       rows.push_back(
           {table.name(), fault.kind, fault.file, fault.message, CLI::detail::join(fault.snapshots, " ")});
-    return PrintCells(call, {"table", "kind", "file", "message", "snapshots"}, rows);
+    return PrintMoreCells(call, {"table", "kind", "file", "message", "snapshots"}, rows);
   }
   return call.terminal.Print(JsonObject()
                                  .Add("table", table.name())

@@ -374,3 +374,8 @@ def test_awkward_values_and_evolution_raise_no_false_alarm(bergy, format):
     ):
         bergy.sql(f"{AWKWARD_ROWS}; {change}")
         verify(bergy)
+
+
+def test_csv_of_several_tables_has_one_header(bergy):
+    bergy.sql("CREATE TABLE db.t AS SELECT 1 AS id; CREATE TABLE db.u AS SELECT 2 AS id")
+    assert bergy.run("--format", "csv", "verify", "db").stdout == "table,kind,file,message,snapshots\n"
