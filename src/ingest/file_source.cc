@@ -42,20 +42,27 @@ class FileSource final : public Source {
                      NameOf(format_));
     if (options.follow == true) followed_.emplace(TRY(FollowedFile::Open(path_, rules_.context)));
     if (!followed_ && path_ != "-" && std::filesystem::is_regular_file(path_, error))
-      input_ = TRY(WithWholeLines(input_, !id_.empty(), rules_.context));
+      input_ = TRY(WithWholeLines(input_, options, rules_.context));
     return CheckFitsDebezium(format_, options.debezium);
   }
 
   std::string kind() const override { return "file"; }
 
-  Status Read(const Position& start, Feed& feed) override {
-    Status outcome = ReadToEnd(start.cursor(), feed);
-    while (outcome && followed_) outcome = ReadToEnd({}, feed);
-    return At(name_, std::move(outcome));
-  }
+  Status Read(const Position& start, Feed& feed) override { return At(name_, ReadAll(start.cursor(), feed)); }
 
  private:
-  Status ReadToEnd(const Cursor& start, Feed& feed) {
+  Status ReadAll(const Cursor& start, Feed& feed) {
+    Cursor reached = TRY(ReadToEnd(start, feed));
+    while (followed_) {
+      // Passing over a last line that has no line break takes an end, though the file may go on.
+      const bool is_same_file = has_feigned_end_ && !TRY(NextOfFollowed(feed)).empty();
+      if (is_same_file) followed_->Rewind();
+      reached = TRY(ReadToEnd(is_same_file ? reached : Cursor(), feed));
+    }
+    return {};
+  }
+
+  Result<Cursor> ReadToEnd(const Cursor& start, Feed& feed) {
     is_passing_over_ = start.records > 0;
     ResumedFile file(TRY(pipe_ || followed_ ? RecordsOfLiveText(name_, format_, LiveBytes(feed), rules_)
                                             : RecordsOfFile(input_, rules_)));
@@ -75,7 +82,7 @@ class FileSource final : public Source {
       // What was taken from a pipe cannot be read again, so that is stopped only where it would read more.
       if (!pipe_) TRY(feed.CheckWanted());
     }
-    return {};
+    return file.cursor();
   }
 
   ByteStream LiveBytes(Feed& feed) {
@@ -96,10 +103,12 @@ class FileSource final : public Source {
 
   Result<std::string> NextOfFollowed(const Feed& feed) {
     constexpr int64_t kPollMs = 25;
+    has_feigned_end_ = false;
     while (true) {
       if (std::optional<std::string> more = TRY(followed_->Read())) return *std::move(more);
       // Records that were ingested are not worth waiting for.
-      if (is_passing_over_) return "";
+      has_feigned_end_ = is_passing_over_;
+      if (has_feigned_end_) return "";
       TRY(feed.Sleep(kPollMs));
     }
   }
@@ -113,6 +122,7 @@ class FileSource final : public Source {
   std::shared_ptr<Descriptor> pipe_;
   std::optional<FollowedFile> followed_;
   bool is_passing_over_ = false;
+  bool has_feigned_end_ = false;
 };
 
 }  // namespace

@@ -20,6 +20,8 @@ class FollowedFile {
   Result<std::optional<std::string>> Read();
   // Read does this too. A file that is rotated twice between two calls is missed.
   Status NoticeRotation();
+  // To the start of the file that is being read.
+  void Rewind() { StartAnew(); }
   int64_t bytes_left() const;
 
  private:

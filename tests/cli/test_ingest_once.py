@@ -193,7 +193,11 @@ def test_a_rollback_to_before_the_stream_is_not_hidden_by_later_commits(bergy, l
 
 @pytest.mark.parametrize(
     ("name", "start", "rest"),
-    [("a.csv", "id\n1\n2", "00\n3\n"), ("a.jsonl", '{"id": 1}\n{"id": 2', '00}\n{"id": 3}')],
+    [
+        ("a.csv", "id\n1\n2", "00\n3\n"),
+        ("a.csv", "id\r1\r2", "00\r3\r"),
+        ("a.jsonl", '{"id": 1}\n{"id": 2', '00}\n{"id": 3}'),
+    ],
 )
 def test_a_half_written_line_waits_for_the_next_run(bergy, tmp_path, name, start, rest):
     with (tmp_path / name).open("w") as log:
@@ -208,3 +212,35 @@ def test_a_half_written_line_waits_for_the_next_run(bergy, tmp_path, name, start
 def test_the_unended_line_of_a_closed_file_is_taken_with_a_warning(bergy, write):
     assert "must not grow: " in bergy.run("ingest", "db.t", write("a.csv", "id\n1\n2"), *ID).stderr
     assert ids(bergy) == [1, 2]
+
+
+def test_a_half_written_first_line_waits_too(bergy, tmp_path):
+    with (tmp_path / "a.csv").open("w") as log:
+        for text in ("2", "00\n"):
+            print(text, end="", file=log, flush=True)
+            ingest(bergy, log.name, *ID, "--columns", "id")
+    assert ids(bergy) == [200]
+
+
+def test_the_last_line_of_an_open_json_array_is_whole(bergy, tmp_path):
+    with (tmp_path / "a.json").open("w") as log:
+        print('[{"id": 1},\n{"id": 2}]', end="", file=log, flush=True)
+        assert "warning" not in bergy.run("ingest", "db.t", log.name, *ID).stderr
+    assert ids(bergy) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "rest"),
+    [("a.csv", "id\n1\n2", "\n3\n"), ("a.jsonl", '{"id": 1}\n{"id": 2}', '\n{"id": 3}\n')],
+)
+def test_following_goes_on_after_a_last_line_without_a_line_break(bergy, tmp_path, name, start, rest):
+    log = tmp_path / name
+    log.write_text(start)
+    ingest(bergy, log, *ID)
+    with running(bergy, log, *ID, "--follow", *AT_ONCE) as ingester:
+        time.sleep(0.5)  # So that it mostly meets the end before the file grows. It must work either way.
+        append(log, rest)
+        assert ingester.wait_for(1)["position"]["records"] == 3
+        ingester.stop()
+    ingest(bergy, log, *ID)
+    assert ids(bergy) == [1, 2, 3]
