@@ -12,6 +12,8 @@ struct MaintainArguments {
 };
 
 Status RunMaintain(Invocation& call, MaintainArguments& arguments) {
+  // As from a variable that is not set. To ForEachTable it would mean every table.
+  if (arguments.name.empty()) return std::unexpected(Error{ErrorKind::kInvalid, "the table's name is empty"});
   MaintainOptions& options = arguments.options;
   if (arguments.keep_days) options.keep_ms = static_cast<int64_t>(*arguments.keep_days * 86'400'000);
   std::vector<std::vector<Cell>> rows;

@@ -43,11 +43,12 @@ Result<Input> WithWholeLines(Input input, const IngestOptions& options, const Co
   const bool is_open = IsOpenForWriting(*TRY(OpenForReading(input.name))) == true;
   input.size = TRY(input.open())->size();
   const std::string unended = TRY(UnendedLine(input, options.load));
-  if (is_open && !unended.empty()) {
+  const bool has_next_run = !options.id.empty();
+  if (is_open && has_next_run && !unended.empty()) {
     context.Warn(std::format("{} is still being written, so its last line is left for the next run: {}",
                              input.name, Excerpt(unended)));
     input.size -= std::ssize(unended);
-  } else if (!options.id.empty() && !unended.empty()) {
+  } else if ((is_open || has_next_run) && !unended.empty()) {
     context.Warn(
         std::format("{} does not end with a line break; its last line is taken as whole, and must not "
                     "grow: {}",

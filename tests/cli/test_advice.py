@@ -234,3 +234,7 @@ def test_an_unfinished_file_in_a_folder_is_warned_of(bergy, tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a.csv.part").write_text("id\n1\n")
     assert "may be unfinished" in bergy.run("load", "db.t", tmp_path / "in", "--input-format", "csv").stderr
+
+
+def test_an_empty_name_maintains_nothing(users):
+    assert "name is empty" in users.refuses("maintain", "")
