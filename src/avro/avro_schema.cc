@@ -45,27 +45,32 @@ AvroType WithLogicalType(AvroType type, const Json& json) {
 
 class AvroSchemaParser {
  public:
-  Result<AvroType> Parse(const Json& json, int depth) {
-    if (++nodes_ > kMaxAvroSchemaNodes || depth > 4 * kMaxTypeDepth)
+  // `space` is the namespace of the record that the type is in.
+  Result<AvroType> Parse(const Json& json, const std::string& space, int depth) {
+    if (++nodes_ > kMaxAvroSchemaNodes || depth > 4 * kMaxTypeDepth || space.size() > kLongestNamespace)
       return Corrupt("the Avro schema is too large, or recursive");
-    if (json.kind == Json::Kind::kArray) return WithChildren({AvroType::Kind::kUnion}, json.items, depth);
+    if (json.kind == Json::Kind::kArray)
+      return WithChildren({AvroType::Kind::kUnion}, json.items, space, depth);
     const Json& type = json.kind == Json::Kind::kObject ? json["type"] : json;
-    if (type.kind == Json::Kind::kObject || type.kind == Json::Kind::kArray) return Parse(type, depth + 1);
+    if (type.kind == Json::Kind::kObject || type.kind == Json::Kind::kArray)
+      return Parse(type, space, depth + 1);
 
     const auto* const known = std::ranges::find(kAvroKindNames, type.text);
     if (known == kAvroKindNames.end()) {
-      const auto named = named_.find(ShortName(type.text));
+      auto named = named_.find(FullName(type.text, space));
+      if (named == named_.end()) named = named_.find(ShortName(type.text));
       if (named == named_.end()) return Corrupt("the Avro schema has an unknown type {}", Excerpt(type.text));
-      return Parse(*named->second, depth + 1);
+      const Definition found = named->second;  // A copy, since parsing defines it again.
+      return Parse(*found.json, found.space, depth + 1);
     }
     const auto kind = static_cast<AvroType::Kind>(known - kAvroKindNames.begin());
-    if (kind >= AvroType::Kind::kFixed && kind <= AvroType::Kind::kRecord)
-      named_[ShortName(json["name"].text)] = &json;
+    const bool is_named = kind >= AvroType::Kind::kFixed && kind <= AvroType::Kind::kRecord;
+    const std::string own_space = is_named ? Define(json, space) : "";
     AvroType parsed{kind, kind == AvroType::Kind::kFixed ? NumberIn(json, "size") : 0};
-    if (kind == AvroType::Kind::kRecord) parsed = TRY(ParseRecord(json, depth));
+    if (kind == AvroType::Kind::kRecord) parsed = TRY(ParseRecord(json, own_space, depth));
     if (kind == AvroType::Kind::kArray || kind == AvroType::Kind::kMap) {
       const bool is_array = kind == AvroType::Kind::kArray;
-      parsed = TRY(WithChildren({kind}, {&json[is_array ? "items" : "values"], 1}, depth));
+      parsed = TRY(WithChildren({kind}, {&json[is_array ? "items" : "values"], 1}, space, depth));
       parsed.children[0].field_id = NumberIn(json, is_array ? "element-id" : "value-id");
       parsed.key_id = NumberIn(json, "key-id");
     }
@@ -79,26 +84,49 @@ class AvroSchemaParser {
  private:
   static std::string ShortName(const std::string& name) { return name.substr(name.rfind('.') + 1); }
 
-  Result<AvroType> WithChildren(AvroType type, std::span<const Json> children, int depth) {
+  // It always has a dot, and so differs from every short name.
+  static std::string FullName(const std::string& name, const std::string& space) {
+    return name.contains('.') ? name : space + "." + name;
+  }
+
+  // Gives the type's own namespace.
+  std::string Define(const Json& json, const std::string& space) {
+    const Json& given = json["namespace"];
+    const std::string name = FullName(json["name"].text, given.is_null() ? space : given.text);
+    named_[name] = named_[ShortName(name)] = Definition{&json, space};
+    return name.substr(0, name.rfind('.'));
+  }
+
+  Result<AvroType> WithChildren(AvroType type, std::span<const Json> children, const std::string& space,
+                                int depth) {
     for (const Json& child : children) {
-      type.children.push_back(TRY(Parse(child, depth + 1)));
+      type.children.push_back(TRY(Parse(child, space, depth + 1)));
       if (type.kind == AvroType::Kind::kUnion && type.children.back().kind == type.kind)
         return Corrupt("the Avro schema has a union directly within a union");
     }
     return type;
   }
 
-  Result<AvroType> ParseRecord(const Json& json, int depth) {
+  Result<AvroType> ParseRecord(const Json& json, const std::string& space, int depth) {
     AvroType record{AvroType::Kind::kRecord};
     for (const Json& field : json["fields"].items) {
-      AvroType& child = record.children.emplace_back(TRY(Parse(field["type"], depth + 1)));
+      AvroType& child = record.children.emplace_back(TRY(Parse(field["type"], space, depth + 1)));
       child.name = field[field["iceberg-field-name"].is_null() ? "name" : "iceberg-field-name"].text;
       child.field_id = NumberIn(field, "field-id");
     }
     return record;
   }
 
-  std::map<std::string, const Json*> named_;
+  // Each type within one has a copy of it.
+  static constexpr size_t kLongestNamespace = 1024;
+
+  struct Definition {
+    const Json* json = nullptr;
+    std::string space;  // Around it.
+  };
+
+  // By full name, and for writers that are careless with namespaces, the latest by its short name too.
+  std::map<std::string, Definition> named_;
   int64_t nodes_ = 0;
 };
 
@@ -204,7 +232,7 @@ Result<Type> TypeFromAvro(const AvroType& type) {
 Result<AvroType> ParseAvroSchema(std::string_view json) {
   const Result<Json> parsed = ParseJson(json);
   if (!parsed) return Corrupt("the Avro schema is {}", parsed.error().message);
-  return AvroSchemaParser().Parse(*parsed, 0);
+  return AvroSchemaParser().Parse(*parsed, "", 0);
 }
 
 Result<Field> FieldFromAvro(const AvroType& type) {

@@ -15,6 +15,7 @@ import pyarrow.feather
 import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
+from cli.table_files import HEADER, encode
 from harness import environment
 
 NOON = datetime.datetime(2024, 1, 15, 12, 0, 1, 5)
@@ -106,6 +107,20 @@ def avro_of(bergy, path):
 def test_a_new_table_has_the_types_that_the_file_declares(bergy, file, kind):
     bergy.run("load", "db.t", file(encoded(kind, all_types())))
     check_all_types(bergy)
+
+
+@pytest.mark.parametrize(("name", "symbol"), [("Status", "ON"), ("a.Status", "ON"), ("b.Status", "PAID")])
+def test_avro_types_of_one_name_are_told_apart_by_their_namespaces(bergy, file, name, symbol):
+    fields = [
+        {"name": "x", "type": {"type": "enum", "name": "Status", "symbols": ["ON"]}},
+        {"name": "y", "type": {"type": "enum", "name": "Status", "namespace": "b", "symbols": ["PAID"]}},
+        {"name": "z", "type": name},
+    ]
+    schema = json.dumps({"type": "record", "name": "a.Row", "fields": fields})
+    header = b"Obj\1" + encode(HEADER, [{"key": "avro.schema", "value": schema}])
+    marker = b"m" * 16
+    bergy.run("load", "db.t", file(header + marker + encode("long", 1) + encode("bytes", bytes(3)) + marker))
+    assert bergy.rows("scan", "db.t") == [{"x": "ON", "y": "PAID", "z": symbol}]
 
 
 def test_avro_is_loaded_whole_or_not_at_all(bergy, file):
