@@ -53,7 +53,13 @@ void KeyBounds::Add(const Value& value) {
   if (Compare(value, lower) < 0) lower = value;
   if (Compare(value, upper) > 0) upper = value;
   if (ranges_.size() <= kMostKeyRanges) return;
-  ranges_ = {{Value(), Range(ranges_.begin()->second.first, ranges_.rbegin()->second.second)}};
+  // The least integers wrap around when truncated, so the first and last partitions need not hold the ends.
+  Range all(value, value);
+  for (const auto& [partition, range] : ranges_) {
+    if (Compare(range.first, all.first) < 0) all.first = range.first;
+    if (Compare(range.second, all.second) > 0) all.second = range.second;
+  }
+  ranges_ = {{Value(), std::move(all)}};
   partitioning_ = {Transform::Kind::kVoid};
 }
 

@@ -256,3 +256,14 @@ def test_an_upgrade_turns_position_deletes_into_a_vector(bergy):
         ALTER TABLE db.t SET TBLPROPERTIES ('format-version' = '3'); DELETE FROM db.t WHERE id = 3""")
     assert tuples(bergy.sql("SELECT file_format, record_count FROM db.t.delete_files")) == [("PUFFIN", 2)]
     assert ids(bergy) == [0, 2, 4]
+
+
+def test_an_upsert_finds_its_rows_beside_a_key_whose_partition_wraps_around(bergy, tmp_path):
+    bergy.sql("""
+        CREATE TABLE db.t (id INT, v INT) PARTITIONED BY (truncate(10, id));
+        INSERT INTO db.t VALUES (500, 0)""")
+    # Too many keys to list, in too many partitions to keep a range for each.
+    keys = [-(2**31), *range(990), *range(-11, 0)]
+    (tmp_path / "keys.csv").write_text("id,v\n" + "".join(f"{key},1\n" for key in keys))
+    bergy.run("load", "db.t", tmp_path / "keys.csv", "--key", "id")
+    assert bergy.column("SELECT v FROM db.t WHERE id = 500") == [1]
