@@ -24,6 +24,19 @@ const PartitionField* EarlierField(const TableMetadata& table, const PartitionFi
   return nullptr;
 }
 
+// The id that the field has or had, unless one of `others` has it. In format 1, a field that was dropped and
+// added again got a second id, and left its first to a void field.
+std::optional<int> EarlierId(const TableMetadata& table, const PartitionField& wanted,
+                             std::span<const PartitionField> others) {
+  const std::vector<PartitionField>& current = table.spec().fields;
+  const auto kept = std::ranges::find(current, wanted.name, &PartitionField::name);
+  const PartitionField* earlier =
+      kept != current.end() && IsSameTerm(*kept, wanted) ? &*kept : EarlierField(table, wanted);
+  if (earlier == nullptr || std::ranges::contains(others, earlier->field_id, &PartitionField::field_id))
+    return std::nullopt;
+  return earlier->field_id;
+}
+
 template <typename LayoutField>
 bool IsSourceOf(const std::vector<LayoutField>& fields, int id) {
   return std::ranges::any_of(fields, [&](const LayoutField& field) {
@@ -170,10 +183,10 @@ PartitionSpec SpecOfFields(const TableMetadata& table, std::vector<PartitionFiel
     for (PartitionField& voided : spec.fields) {
       if (voided.name == field.name) voided.name += std::format("_{}", voided.field_id);
     }
-    const PartitionField* earlier =
-        HasPartitionFieldIds(table.format_version) ? EarlierField(table, field) : nullptr;
-    if (earlier == nullptr) last_id = NextFieldId(last_id);
-    field.field_id = earlier != nullptr ? earlier->field_id : last_id;
+    const std::optional<int> earlier =
+        HasPartitionFieldIds(table.format_version) ? EarlierId(table, field, spec.fields) : std::nullopt;
+    if (!earlier) last_id = NextFieldId(last_id);
+    field.field_id = earlier.value_or(last_id);
     spec.fields.push_back(std::move(field));
   }
   return spec;

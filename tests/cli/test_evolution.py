@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from cli.table_files import metadata_file
 from harness import Bergy
 
 FORMATS = ["parquet", "orc", "avro"]
@@ -270,3 +271,16 @@ def test_a_date_that_nanoseconds_cannot_hold_stops_its_promotion(bergy):
     bergy.sql("CREATE TABLE db.t TBLPROPERTIES ('format-version' = '3') AS SELECT DATE '9999-12-31' AS d")
     bergy.refuses_sql("ALTER TABLE db.t ALTER COLUMN d TYPE TIMESTAMP_NS")
     assert bergy.column("SELECT d FROM db.t") == ["9999-12-31"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "added", "ids"),
+    [(["DROP", "ADD"], "b", [1000, 1001, 1002]), (["DROP", "ADD", "DROP"], "a", [1000, 1002])],
+)
+def test_partitioning_changes_after_format_1_gave_a_field_two_ids(bergy, changes, added, ids):
+    bergy.sql("CREATE TABLE db.t (a INT, b INT) PARTITIONED BY (a) TBLPROPERTIES ('format-version' = '1')")
+    bergy.sql(";".join(f"ALTER TABLE db.t {change} PARTITION FIELD a" for change in changes))
+    bergy.sql("ALTER TABLE db.t SET TBLPROPERTIES ('format-version' = '2')")
+    bergy.sql(f"ALTER TABLE db.t ADD PARTITION FIELD {added}")
+    spec = json.loads(metadata_file(bergy).read_text())["partition-specs"][-1]
+    assert [field["field-id"] for field in spec["fields"]] == ids
