@@ -6,13 +6,28 @@
 #include "scan/table_file.h"
 
 namespace bergy {
+namespace {
 
-Result<std::vector<Field>> EqualityKeyColumns(std::span<const int64_t> key_ids, const TableMetadata& table) {
+// The newest has the widest type. But where Java replaces a table, a column of any type takes the id of its
+// namesake, and keys that differ might be equal as that type.
+const Schema* SchemaOfKey(int id, const TableMetadata& table, const Schema* then) {
+  const Schema* newest = SchemaWithField(table, id);
+  const std::optional<FieldPath> old = then != nullptr ? FindField(then->fields, id) : std::nullopt;
+  if (newest == nullptr || !old) return newest;
+  const Type from = old->field->type;
+  const Type to = FindField(newest->fields, id)->field->type;
+  return from == to || CanPromote(from, to, kNewestFormatVersion) ? newest : then;
+}
+
+}  // namespace
+
+Result<std::vector<Field>> EqualityKeyColumns(std::span<const int64_t> key_ids, const TableMetadata& table,
+                                              const Schema* then) {
   if (key_ids.empty()) return Corrupt("the equality delete file has no key columns");
   std::vector<Field> columns;
   for (const int64_t wide_id : key_ids) {
     const auto id = static_cast<int>(wide_id);
-    const Schema* schema = SchemaWithField(table, id);
+    const Schema* schema = SchemaOfKey(id, table, then);
     if (schema == nullptr) return Corrupt("it deletes by column {}, which the table never had", id);
     const FieldPath path = *FindField(schema->fields, id);
     if (!CanBeKey(path)) return Unsupported("it deletes by column {}, which cannot be a key", path.name);
@@ -27,7 +42,7 @@ Result<std::shared_ptr<EqualityDeletes>> EqualityDeletes::Make(const std::vector
   auto deletes = std::make_shared<EqualityDeletes>();
   deletes->key_ids_ = key_ids;
   deletes->space_ = std::move(space);
-  deletes->columns_ = TRY(EqualityKeyColumns(key_ids, *spec.table));
+  deletes->columns_ = TRY(EqualityKeyColumns(key_ids, *spec.table, spec.version.schema));
   deletes->keys_ = TRY(
       RowKeys::OfColumns(std::vector<int>(key_ids.begin(), key_ids.end()), {.fields = deletes->columns_}));
   return deletes;

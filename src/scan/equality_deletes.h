@@ -14,8 +14,9 @@ namespace bergy {
 inline bool KeysReach(int64_t deleted_at, int64_t written_at) { return deleted_at > written_at; }
 
 // What to read for a delete file's keys: a top-level column for each. It may be nested, or have been dropped
-// since.
-Result<std::vector<Field>> EqualityKeyColumns(std::span<const int64_t> key_ids, const TableMetadata& table);
+// since. `then` is the schema of the snapshot that has the file, if that is known.
+Result<std::vector<Field>> EqualityKeyColumns(std::span<const int64_t> key_ids, const TableMetadata& table,
+                                              const Schema* then = nullptr);
 
 // All the delete files of one partition that have the same key columns. They become one table from a key
 // to the last commit that deleted it, so a row costs one lookup however many files there are.

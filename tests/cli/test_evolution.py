@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from cli.table_files import metadata_file
+from cli.table_files import changing_metadata, metadata_file
 from harness import Bergy
 
 FORMATS = ["parquet", "orc", "avro"]
@@ -284,3 +284,16 @@ def test_partitioning_changes_after_format_1_gave_a_field_two_ids(bergy, changes
     bergy.sql(f"ALTER TABLE db.t ADD PARTITION FIELD {added}")
     spec = json.loads(metadata_file(bergy).read_text())["partition-specs"][-1]
     assert [field["field-id"] for field in spec["fields"]] == ids
+
+
+def test_old_equality_deletes_keep_their_type_when_spark_replaces_the_table(bergy):
+    bergy.sql("CREATE TABLE db.t (id STRING, v INT); INSERT INTO db.t VALUES ('1', 0), ('01', 0)")
+    bergy.run("ingest", "db.t", "--key=id", "--equality-deletes", "--no-upkeep", input='{"id":"1","v":1}\n')
+    bergy.sql("ALTER TABLE db.t CREATE TAG old")
+    # Java gives a column the id of its namesake, whatever their types.
+    with changing_metadata(bergy) as metadata:
+        fields = [{"id": 1, "name": "id", "required": False, "type": "long"}]
+        metadata["schemas"].append({"type": "struct", "schema-id": 9, "fields": fields})
+        metadata.update({"current-schema-id": 9, "current-snapshot-id": -1})
+        del metadata["refs"]["main"]
+    assert tuples(bergy, "FROM db.t VERSION AS OF 'old' ORDER BY 1") == [("01", 0), ("1", 1)]
