@@ -106,13 +106,10 @@ TableMetadata WithColumns(const TableMetadata& table, std::vector<Field> columns
           .properties = table.properties};
 }
 
-std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec,
-                                   const Schema* schema) {
+std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec) {
   std::vector<Field> fields;
   for (const PartitionField& field : spec.fields) {
-    const Schema* owner = schema != nullptr && FindField(schema->fields, field.source_id)
-                              ? schema
-                              : SchemaWithField(table, field.source_id);
+    const Schema* owner = SchemaWithField(table, field.source_id);
     const Type source = owner != nullptr ? FindField(owner->fields, field.source_id)->field->type : Type();
     fields.push_back({field.field_id, field.name, ResultType(field.transform, source)});
   }

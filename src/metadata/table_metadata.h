@@ -117,9 +117,8 @@ const Schema* SchemaWithField(const TableMetadata& table, int field_id);
 // What writing needs of the table, as if these were its columns.
 TableMetadata WithColumns(const TableMetadata& table, std::vector<Field> columns);
 
-// The fields of a spec's partition tuples. Source columns are looked for in `schema` first, if it is given.
-std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec,
-                                   const Schema* schema = nullptr);
+// The fields of a spec's partition tuples.
+std::vector<Field> PartitionFields(const TableMetadata& table, const PartitionSpec& spec);
 // Those of all specs together, by field id.
 std::vector<Field> AllPartitionFields(const TableMetadata& table);
 
