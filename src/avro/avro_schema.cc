@@ -33,8 +33,9 @@ AvroType WithLogicalType(AvroType type, const Json& json) {
   if (name == "variant" && type.kind == kRecord) type.logical = {TypeId::kVariant};
   if (name == "decimal" && is_bytes)
     type.logical = DecimalType(NumberIn(json, "precision"), std::max(NumberIn(json, "scale"), 0));
-  if (name.starts_with("time-") && is_integer) type.logical = {TypeId::kTime};
-  if (name.contains("timestamp-") && is_integer) {
+  if ((name == "time-millis" || name == "time-micros") && is_integer) type.logical = {TypeId::kTime};
+  const std::string_view instant = std::string_view(name).substr(name.starts_with("local-") ? 6 : 0);
+  if ((instant == "timestamp-millis" || instant == "timestamp-micros" || instant == "timestamp-nanos") && is_integer) {
     const bool zoned = !name.starts_with("local-") && json["adjust-to-utc"].text != "false";
     type.logical = {zoned ? TypeId::kTimestampTz : TypeId::kTimestamp};
     if (name.ends_with("-nanos")) type.logical = {zoned ? TypeId::kTimestampTzNs : TypeId::kTimestampNs};
@@ -47,7 +48,7 @@ class AvroSchemaParser {
  public:
   // `space` is the namespace of the record that the type is in.
   Result<AvroType> Parse(const Json& json, const std::string& space, int depth) {
-    if (++nodes_ > kMaxAvroSchemaNodes || depth > 4 * kMaxTypeDepth || space.size() > kLongestNamespace)
+    if (++nodes_ > kMaxAvroSchemaNodes || depth > 4 * kMaxTypeDepth || space.size() > kMaxAvroNamespaceBytes)
       return Corrupt("the Avro schema is too large, or recursive");
     if (json.kind == Json::Kind::kArray)
       return WithChildren({AvroType::Kind::kUnion}, json.items, space, depth);
@@ -116,9 +117,6 @@ class AvroSchemaParser {
     }
     return record;
   }
-
-  // Each type within one has a copy of it.
-  static constexpr size_t kLongestNamespace = 1024;
 
   struct Definition {
     const Json* json = nullptr;

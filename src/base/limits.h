@@ -15,6 +15,7 @@ inline constexpr int kMaxFilterDepth = 200;
 
 // References to names are expanded, and a few lines could otherwise stand for billions of nodes.
 inline constexpr int kMaxAvroSchemaNodes = 1'000'000;
+inline constexpr size_t kMaxAvroNamespaceBytes = 1024;  // Each type within one has a copy of it.
 inline constexpr int64_t kMaxAvroHeaderBytes = 128 << 20;
 inline constexpr int64_t kMaxAvroBlockRecords = 1 << 24;
 // Nested in one cell, or more if they take bytes in the file and fit the memory limit.

@@ -60,6 +60,13 @@ TEST(AvroSchema, AUnionCannotBeABranchOfAUnion) {
               HasSubstr("within a union"));
 }
 
+TEST(AvroSchema, ATimeInAnUnknownUnitStaysANumber) {
+  for (const char* name : {"time-nanos", "timestamp-seconds"}) {
+    const AvroType type = Must(ParseAvroSchema(std::format(R"({{"type": "long", "logicalType": "{}"}})", name)));
+    EXPECT_EQ(Must(FieldFromAvro(type)).type.id, TypeId::kLong) << name;
+  }
+}
+
 TEST(AvroSchema, NamesAreEscapedAndRecursionIsRefused) {
   EXPECT_EQ(AvroName("1st name.é"), "_1st_x20name_x2E_xE9");
   EXPECT_FALSE(
