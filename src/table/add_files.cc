@@ -1,6 +1,7 @@
 // Transaction::AddFiles.
 #include <ranges>
 #include <set>
+#include "base/limits.h"
 #include "base/text.h"
 #include "columns/row_keys.h"
 #include "commit/edit_builder.h"
@@ -106,6 +107,14 @@ Intent WithRecordOfAdoption(Intent append, const std::string& root) {
   };
 }
 
+// Every engine finds columns by their ids, and a name mapping cannot overrule those that a file has.
+std::string LeftOutWarning(const std::string& column, int id, const TableMetadata& table) {
+  const std::string start = std::format("the files have a column {}, which the table does not have", column);
+  if (id <= table.last_column_id || id > kMaxFieldId) return start + " and will not show";
+  return std::format("{}; the column that later gets field id {} will read its values, whatever its name",
+                     start, id);
+}
+
 Result<AddedFiles> AddFilesTo(const TransactionState& state, const std::string& root,
                               const AddFilesOptions& options) {
   const PendingCommit& pending = *TRY(StillOpen(state));
@@ -120,7 +129,7 @@ Result<AddedFiles> AddFilesTo(const TransactionState& state, const std::string& 
   NameMapping mapping = known;
   std::set<std::string> paths;
   std::set<std::string> partitions;
-  std::set<std::string> left_out;
+  std::map<std::string, int> left_out;
   AddedFiles added;
   std::mutex mutex;
   TRY(ParallelFor(files.size(), pending.context().threads, [&](size_t i) -> Status {
@@ -134,16 +143,14 @@ Result<AddedFiles> AddFilesTo(const TransactionState& state, const std::string& 
     const std::scoped_lock lock(mutex);
     adopted.file.path = *paths.insert(path).first;
     AddSpellings(mapping, adopted.mapping);
-    left_out.insert_range(adopted.left_out);
+    left_out.merge(adopted.left_out);
     partitions.insert(PartitionKey(0, adopted.file.partition));
     added = {added.files + 1, added.rows + adopted.file.record_count, std::ssize(partitions)};
     pending.context().Report({"adding files", added.files, std::ssize(files)});
     return append.Add(std::move(adopted.file));
   }));
   if (added.files == 0) return added;
-  for (const std::string& column : left_out)
-    pending.context().Warn(
-        std::format("the files have a column {}, which the table does not have and will not show", column));
+  for (const auto& [column, id] : left_out) pending.context().Warn(LeftOutWarning(column, id, table));
   Intent intent = WithMapping(EditIntent(state, TRY(std::move(append).Finish())), table, mapping);
   Territory territory(pending.staged_table());
   if (std::ranges::any_of(paths, [&](const std::string& path) { return territory.Contains(path); }))

@@ -43,7 +43,7 @@ int IdOfNoColumn(const std::string& path) {
 // Holds a file's columns to the table's, level by level, and teaches the mapping how the file spells them.
 class ColumnMatcher {
  public:
-  ColumnMatcher(bool has_field_ids, bool is_orc, std::vector<std::string>& left_out)
+  ColumnMatcher(bool has_field_ids, bool is_orc, std::map<std::string, int>& left_out)
       : has_field_ids_(has_field_ids), is_orc_(is_orc), left_out_(left_out) {}
 
   Status Members(const arrow::FieldVector& stored, std::span<const Field> fields, NameMapping& mapping,
@@ -60,7 +60,7 @@ class ColumnMatcher {
           return Invalid(
               "column {}{} has field id {}, which is another column's in the table; use load, which copies",
               prefix, name, FieldIdOf(*column));
-        left_out_.push_back(prefix + name);
+        left_out_.emplace(prefix + name, FieldIdOf(*column));
         if (!has_field_ids_ && mapped == nullptr) mapping.push_back({IdOfNoColumn(prefix + name), {name}});
         continue;
       }
@@ -102,7 +102,7 @@ class ColumnMatcher {
 
   bool has_field_ids_;
   bool is_orc_;
-  std::vector<std::string>& left_out_;
+  std::map<std::string, int>& left_out_;
 };
 
 Result<std::map<int, Datum>> ValuesOfFolders(const TableMetadata& table, const FolderValues& folders,

@@ -12,8 +12,9 @@ FolderValues ParseHiveFolders(std::string_view path);
 
 struct AdoptedFile {
   DataFile file;
-  NameMapping mapping;                // With the file's own spellings of the names.
-  std::vector<std::string> left_out;  // Columns of the file that the table does not have.
+  NameMapping mapping;  // With the file's own spellings of the names.
+  // Columns of the file that the table does not have, with their field ids in the file, or -1.
+  std::map<std::string, int> left_out;
 };
 
 // Checks that every engine will read the file as rows of the table's schema, all in one partition of its

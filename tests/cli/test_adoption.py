@@ -105,6 +105,14 @@ def test_a_new_column_does_not_show_one_that_was_left_out_of_adopted_files(bergy
     assert tuples(bergy) == [(1, None)]
 
 
+def test_a_column_that_is_left_out_with_a_field_id_still_to_come_gets_a_warning(bergy, hive):
+    ids = {"id": "1", "extra": "2"}
+    schema = pa.schema([pa.field(name, pa.int64(), metadata={"PARQUET:field_id": ids[name]}) for name in ids])
+    hive("0.parquet", schema, id=[1], extra=[2])
+    done = bergy.run("sql", "-c", f"CREATE TABLE db.t (id BIGINT); {add_files(hive.root)}")
+    assert "later gets field id 2" in done.stderr
+
+
 def test_a_table_is_not_registered_under_a_second_name(bergy):
     bergy.sql("CREATE TABLE db.t AS SELECT 1 AS id")
     assert "db.t" in bergy.refuses_sql(f"CALL system.register_table('db.u', '{bergy.warehouse}/db/t')")
