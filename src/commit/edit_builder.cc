@@ -17,10 +17,10 @@ Status EditBuilder::Add(DataFile file, std::optional<int64_t> sequence_number) {
   const std::pair kind(file.content != FileContent::kData, file.spec_id);
   if (!manifests_.contains(kind)) {
     const int64_t most_bytes = TRY(LongProperty(table_.properties, "commit.manifest.target-size-bytes"));
-    manifests_.try_emplace(kind,
-                           ManifestWriter::Target{table_, *table_.FindSpec(file.spec_id), edit_.snapshot_id,
-                                                  kind.first, most_bytes},
-                           ledger_);
+    const PartitionSpec& spec = *table_.FindSpec(file.spec_id);
+    edit_.specs.push_back(spec);
+    manifests_.try_emplace(
+        kind, ManifestWriter::Target{table_, spec, edit_.snapshot_id, kind.first, most_bytes}, ledger_);
   }
   return manifests_.at(kind).Add({.status = EntryStatus::kAdded,
                                   .snapshot_id = edit_.snapshot_id,

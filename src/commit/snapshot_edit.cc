@@ -60,6 +60,16 @@ std::string OperationFor(const SnapshotEdit& edit, const ChangeCounter& changes)
   return changes.adds_data() ? "overwrite" : "delete";
 }
 
+// Expiry may remove a spec that no committed file has, and a new one may then take its id.
+Status CheckSpecsRemain(const TableMetadata& table, const SnapshotEdit& edit) {
+  for (const PartitionSpec& written : edit.specs) {
+    const PartitionSpec* now = table.FindSpec(written.id);
+    if (now == nullptr || now->fields != written.fields)
+      return Conflict("another writer removed partition spec {}", written.id);
+  }
+  return {};
+}
+
 // Returns how many row ids were given out.
 int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t first_row_id) {
   int64_t next = first_row_id;
@@ -73,16 +83,19 @@ int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t first_row_id)
 
 }  // namespace
 
+bool IsNewlyRequired(const FieldPath& column, const Schema& written) {
+  if (!column.field->required) return false;
+  const std::optional<FieldPath> then = FindField(written.fields, column.field->id);
+  return then ? !then->field->required
+              : column.positions.size() == 1 && column.field->initial_default.empty();
+}
+
 Status CheckNothingNewlyRequired(const TableMetadata& table, int schema_id) {
   if (schema_id == table.current_schema_id) return {};
   const Schema* written = table.FindSchema(schema_id);
   if (written == nullptr) return Conflict("another writer removed schema {}", schema_id);
   for (const FieldPath& now : AllFields(table.schema().fields)) {
-    const std::optional<FieldPath> then = FindField(written->fields, now.field->id);
-    const bool may_be_null =
-        then ? !then->field->required : now.positions.size() == 1 && now.field->initial_default.empty();
-    if (now.field->required && may_be_null)
-      return Conflict("another writer made column {} required", now.name);
+    if (IsNewlyRequired(now, *written)) return Conflict("another writer made column {} required", now.name);
   }
   return {};
 }
@@ -92,6 +105,7 @@ Result<std::vector<Update>> BuildSnapshot(const TableMetadata& table, const Snap
   if (table.format_version != edit.format_version)
     return Conflict("another writer changed the format version");
   TRY(CheckNothingNewlyRequired(table, edit.schema_id));
+  TRY(CheckSpecsRemain(table, edit));
   const auto found = table.refs.find(edit.branch);
   if (found == table.refs.end() && edit.branch != kMainBranch && !edit.may_create_branch)
     return NotFound("no branch {}", edit.branch);

@@ -36,6 +36,7 @@ struct SnapshotEdit {
   int format_version = 0;  // That of the manifests.
   int schema_id = 0;       // That of the rows added.
 
+  std::vector<PartitionSpec> specs;  // Those of the files added.
   std::vector<ManifestFile> added_manifests;
   ChangeCounter added;
   bool removes_all = false;  // Whatever the branch has when the edit lands.
@@ -60,6 +61,8 @@ struct Attempt {
   std::set<std::string> read_branches;
 };
 
+// Whether rows written with that schema may have a null in this column of a later one, which forbids it.
+bool IsNewlyRequired(const FieldPath& column, const Schema& written);
 // Rows are checked against the schema that they are written with, which may no longer be current.
 Status CheckNothingNewlyRequired(const TableMetadata& table, int schema_id);
 

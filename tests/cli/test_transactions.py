@@ -191,3 +191,13 @@ def test_a_promise_of_unique_keys_binds_a_write_that_began_before_it(bergy):
     two_tables(bergy)
     assert interleave(bergy, "INSERT INTO db.a VALUES (1, 1)", UNIQUE) in (1, 3)
     assert rows(bergy) == START
+
+
+@pytest.mark.parametrize("then", ["", "ALTER TABLE db.a ADD PARTITION FIELD bucket(4, id)"])
+def test_rows_do_not_land_in_a_partition_spec_that_expiry_has_removed(bergy, then):
+    two_tables(bergy)
+    bergy.sql("ALTER TABLE db.a ADD PARTITION FIELD v")
+    rival = f"""ALTER TABLE db.a DROP PARTITION FIELD v;
+        CALL system.expire_snapshots('db.a', clean_expired_metadata => true); {then}"""
+    assert interleave(bergy, "INSERT INTO db.a VALUES (4, 9)", rival) == 3
+    assert rows(bergy) == START
