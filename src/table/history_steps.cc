@@ -4,6 +4,7 @@
 #include "commit/ref_intents.h"
 #include "metadata/properties.h"
 #include "table/names.h"
+#include "table/rows_fit.h"
 #include "table/state.h"
 
 namespace bergy {
@@ -26,6 +27,17 @@ Result<int64_t> StartEmptyBranch(const TransactionState& state, const std::strin
   return edit.snapshot_id;
 }
 
+// Going back is how a table is rescued, so neither nulls nor files that cannot be read stand in its way.
+void WarnOfNulls(const TransactionState& state, std::string_view branch) {
+  const PendingCommit& pending = *state.pending;
+  const TableMetadata& table = pending.staged();
+  const std::string column = RequiredColumnWithNulls(table, *table.Head(branch), pending).value_or("");
+  if (column.empty()) return;
+  pending.context().Warn(std::format(
+      "column {} is required (NOT NULL), but now holds nulls on branch {}; fill them in, or DROP NOT NULL",
+      column, branch));
+}
+
 Status SetRef(const TransactionState& state, const std::string& name, bool is_branch,
               const RefOptions& options) {
   const Retention& kept = options.retention;
@@ -39,10 +51,12 @@ Status SetRef(const TransactionState& state, const std::string& name, bool is_br
   const bool starts_empty =
       is_branch && options.at.empty() && table.Head() == nullptr && !table.refs.contains(name);
   const int64_t id = TRY(starts_empty ? StartEmptyBranch(state, name) : SnapshotIdAt(state, options.at));
-  return AddStep(state, SetRefIntent(name,
-                                     {id, is_branch, kept.min_snapshots_to_keep, kept.max_snapshot_age_ms,
-                                      kept.max_ref_age_ms},
-                                     options.replace || starts_empty));
+  TRY(AddStep(state, SetRefIntent(name,
+                                  {id, is_branch, kept.min_snapshots_to_keep, kept.max_snapshot_age_ms,
+                                   kept.max_ref_age_ms},
+                                  options.replace || starts_empty)));
+  if (is_branch && !options.at.empty()) WarnOfNulls(state, name);
+  return {};
 }
 
 // Whoever goes back to before DROP COLUMN expects the column.
@@ -63,6 +77,7 @@ void WarnOfDroppedColumns(const TransactionState& state) {
 Status MakeCurrent(const TransactionState& state, const VersionName& version, bool must_be_ancestor) {
   TRY(AddStep(state, SetCurrentSnapshotIntent(TRY(SnapshotIdAt(state, version)), must_be_ancestor)));
   WarnOfDroppedColumns(state);
+  WarnOfNulls(state, kMainBranch);
   return {};
 }
 
@@ -113,12 +128,28 @@ Status Transaction::DropTag(std::string_view name) {
 
 Status Transaction::FastForward(std::string_view branch, const VersionName& to) {
   const int64_t id = TRY(SnapshotIdAt(*state_, to));
-  return AddStep(*state_, FastForwardIntent(std::string(branch), id));
+  TRY(AddStep(*state_, FastForwardIntent(std::string(branch), id)));
+  WarnOfNulls(*state_, branch);
+  return {};
 }
 
 Status Transaction::CherryPick(const VersionName& version) {
   const int64_t id = TRY(SnapshotIdAt(*state_, version));
-  return AddStep(*state_, CherryPickIntent(id, state_->pending->context()));
+  const PendingCommit& pending = *state_->pending;
+  // SET NOT NULL reads only the branches, and a staged snapshot is on none.
+  return AddStep(*state_,
+                 [pick = CherryPickIntent(id, pending.context()), id, &pending](
+                     const TableMetadata& table, Attempt& attempt) -> Result<std::vector<Update>> {
+                   std::vector<Update> updates = TRY(pick(table, attempt));
+                   const std::string column =
+                       TRY(RequiredColumnWithNulls(table, *table.FindSnapshot(id), pending));
+                   if (!column.empty())
+                     return Invalid(
+                         "cannot cherry-pick snapshot {}: column {} is required (NOT NULL) by now, and holds "
+                         "nulls there",
+                         id, column);
+                   return updates;
+                 });
 }
 
 Status Transaction::Publish(std::string_view wap_id) {

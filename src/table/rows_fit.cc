@@ -55,6 +55,17 @@ Result<bool> HoldsNull(const ScanSpec& spec, const FieldPath& column) {
                   [](const Datum& datum) { return datum.is_null(); });
 }
 
+Result<std::string> RequiredColumnWithNulls(const TableMetadata& table, const Snapshot& snapshot,
+                                            const PendingCommit& pending) {
+  const Schema* then = table.FindSchema(snapshot.schema_id.value_or(table.current_schema_id));
+  if (then == nullptr || then->id == table.current_schema_id) return std::string();
+  for (const FieldPath& column : AllFields(table.schema().fields)) {
+    if (IsNewlyRequired(column, *then) && TRY(HoldsNull(StagedScan(table, &snapshot, pending), column)))
+      return column.name;
+  }
+  return std::string();
+}
+
 Status CheckRowsFit(const TableMetadata& table, const Schema& next, const PendingCommit& pending) {
   for (const FieldPath& column : AllFields(table.schema().fields)) {
     const std::optional<FieldPath> after = FindField(next.fields, column.field->id);

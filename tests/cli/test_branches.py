@@ -166,3 +166,24 @@ def test_a_branch_of_an_empty_table_is_published(bergy):
     assert ids(bergy) == []
     bergy.sql("CALL system.fast_forward('db.t', 'main', 'b')")
     assert ids(bergy) == [1]
+
+
+@pytest.mark.parametrize("k", ["NULL", "'c'"])
+def test_staged_nulls_are_not_published_into_a_column_that_became_required(bergy, k):
+    create(bergy)
+    bergy.sql(f"SET spark.wap.id = 'job'; INSERT INTO db.t VALUES (4, {k})")
+    bergy.sql("ALTER TABLE db.t ALTER COLUMN k SET NOT NULL")
+    publish = "CALL system.publish_changes('db.t', 'job')"
+    if k == "NULL":
+        assert "column k is required" in bergy.refuses_sql(publish)
+    else:
+        bergy.sql(publish)
+    assert ids(bergy) == ([1, 2, 3] if k == "NULL" else [1, 2, 3, 4])
+
+
+def test_going_back_to_nulls_in_a_required_column_gets_a_warning(bergy):
+    bergy.sql("""CREATE TABLE db.t AS SELECT 1 AS id; ALTER TABLE db.t ADD COLUMN n INT;
+        ALTER TABLE db.t CREATE TAG unfilled; UPDATE db.t SET n = 1; ALTER TABLE db.t CREATE TAG filled;
+        ALTER TABLE db.t ALTER COLUMN n SET NOT NULL; INSERT INTO db.t VALUES (2, 2)""")
+    assert "is required" not in bergy.run("rollback", "db.t", "--to", "filled").stderr
+    assert "column n is required" in bergy.run("rollback", "db.t", "--to", "unfilled").stderr
