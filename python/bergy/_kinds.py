@@ -70,7 +70,10 @@ class Kinds:
             for value in values if hasattr(each, "nanosecond") else ():
                 if value.nanosecond > 0:
                     raise ValueError(f"{value} would lose its nanoseconds; give a column of datetime64[ns]")
-            return {_ZONED if value.tzinfo else _NAIVE if value.time() != time() else _MIDNIGHT for value in values}
+            return {
+                _ZONED if value.tzinfo else _NAIVE if value.time() != time() else _MIDNIGHT
+                for value in values
+            }
         for value in values if issubclass(each, time) else ():
             if value.tzinfo is not None:
                 raise ValueError(f"{value} would lose its zone")

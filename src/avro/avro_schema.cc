@@ -35,7 +35,8 @@ AvroType WithLogicalType(AvroType type, const Json& json) {
     type.logical = DecimalType(NumberIn(json, "precision"), std::max(NumberIn(json, "scale"), 0));
   if ((name == "time-millis" || name == "time-micros") && is_integer) type.logical = {TypeId::kTime};
   const std::string_view instant = std::string_view(name).substr(name.starts_with("local-") ? 6 : 0);
-  if ((instant == "timestamp-millis" || instant == "timestamp-micros" || instant == "timestamp-nanos") && is_integer) {
+  if ((instant == "timestamp-millis" || instant == "timestamp-micros" || instant == "timestamp-nanos") &&
+      is_integer) {
     const bool zoned = !name.starts_with("local-") && json["adjust-to-utc"].text != "false";
     type.logical = {zoned ? TypeId::kTimestampTz : TypeId::kTimestamp};
     if (name.ends_with("-nanos")) type.logical = {zoned ? TypeId::kTimestampTzNs : TypeId::kTimestampNs};

@@ -62,7 +62,8 @@ TEST(AvroSchema, AUnionCannotBeABranchOfAUnion) {
 
 TEST(AvroSchema, ATimeInAnUnknownUnitStaysANumber) {
   for (const char* name : {"time-nanos", "timestamp-seconds"}) {
-    const AvroType type = Must(ParseAvroSchema(std::format(R"({{"type": "long", "logicalType": "{}"}})", name)));
+    const AvroType type =
+        Must(ParseAvroSchema(std::format(R"({{"type": "long", "logicalType": "{}"}})", name)));
     EXPECT_EQ(Must(FieldFromAvro(type)).type.id, TypeId::kLong) << name;
   }
 }
