@@ -1,6 +1,7 @@
 #include <arrow/record_batch.h>
 #include "columns/cells.h"
 #include "columns/conform.h"
+#include "columns/hidden_columns.h"
 #include "columns/key_columns.h"
 #include "sql/merge_syntax.h"
 #include "sql/query.h"
@@ -63,7 +64,7 @@ class MergePlanner {
                                                              SourceOf(merge_.source)))));
     source_columns_ = TRY(RunQuery(session_, Tokenize("SELECT * FROM " + kept_ + " LIMIT 0"))).rows->schema();
     const std::string in_source = source_ + ".bergy_in_source IS NOT NULL";
-    const std::string in_target = merge_.target.qualifier() + "._pos IS NOT NULL";
+    const std::string in_target = AsStored(merge_.target, fields_, AddressColumns()[1]) + " IS NOT NULL";
     std::map<When, std::string> cases;
     RowQuery query;
     bool can_test = CanTestLater(session_, merge_.on);

@@ -5,14 +5,20 @@
 #include "columns/cells.h"
 #include "columns/conform.h"
 #include "columns/gather.h"
+#include "columns/hidden_columns.h"
 #include "sql/filter_probe.h"
 #include "sql/query.h"
 
 namespace bergy {
 namespace {
 
-bool HasEngineForm(const Field& field) {
-  return HasType(field.type, TypeId::kVariant) || HasType(field.type, TypeId::kTimestampTzNs);
+// Whether the column's own name would give its engine form, or another of the table's `fields`.
+bool NeedsStoredName(std::span<const Field> fields, const Field& column) {
+  const auto is_namesake = [&](const Field& other) {
+    return other.id != column.id && EqualsIgnoreCase(other.name, column.name);
+  };
+  return HasType(column.type, TypeId::kVariant) || HasType(column.type, TypeId::kTimestampTzNs) ||
+         std::ranges::any_of(fields, is_namesake);
 }
 std::string StoredName(const Field& field) { return std::format("{}{}", kStoredPrefix, field.id); }
 
@@ -27,18 +33,18 @@ class RowSplitter {
         change_(change),
         rules_{.conversion = {Rounding::kNearest, zone}},
         counts_(counts) {
-    const std::string table = target.qualifier();
+    const std::vector<Field> address = AddressColumns();
     const bool has_updates = std::ranges::contains(query.actions, RowAction::Kind::kUpdate, &RowAction::kind);
-    select_ = {query.choice + " AS bergy_action", table + "._file", table + "._pos",
-               has_updates && change.has_lineage() ? table + "._row_id" : "CAST(NULL AS BIGINT)"};
+    select_ = {query.choice + " AS bergy_action", AsStored(target, fields_, address[0]),
+               AsStored(target, fields_, address[1]),
+               has_updates && change.has_lineage() ? AsStored(target, fields_, LineageColumns()[0])
+                                                   : "CAST(NULL AS BIGINT)"};
     for (size_t column = 0; column < fields_.size(); ++column) {
-      const Field& field = fields_[column];
       const auto keeps = [&](const RowAction& action) {
         return action.kind == RowAction::Kind::kUpdate && !action.values.contains(column);
       };
       if (std::ranges::any_of(query.actions, keeps))
-        old_[column] =
-            Select(table + "." + Quote(HasEngineForm(field) ? StoredName(field) : field.name, '"'));
+        old_[column] = Select(AsStored(target, fields_, fields_[column]));
     }
     for (const RowAction& action : query.actions) {
       std::map<size_t, int>& places = new_.emplace_back();
@@ -163,6 +169,11 @@ Result<QueryTarget> ParseQueryTarget(Session& session, TokenCursor& cursor) {
   return target;
 }
 
+std::string AsStored(const QueryTarget& target, std::span<const Field> fields, const Field& column) {
+  return target.qualifier() + "." +
+         Quote(NeedsStoredName(fields, column) ? StoredName(column) : column.name, '"');
+}
+
 void AimAt(Session& session, const QueryTarget& target, const RowChange& change, const Filter& bounds) {
   ScanSource source{.label = target.named.table.name(),
                     .spec = change.scan(),
@@ -170,10 +181,12 @@ void AimAt(Session& session, const QueryTarget& target, const RowChange& change,
                     .files = change.WithoutRemovedFiles()};
   source.spec.raw = true;
   source.spec.filter = bounds;
-  source.spec.columns = source.spec.version.schema->fields;
-  for (Field field : source.spec.version.schema->fields) {
-    field.name = StoredName(field);
-    if (HasEngineForm(field)) source.spec.columns.push_back(std::move(field));
+  const std::vector<Field>& fields = source.spec.version.schema->fields;
+  source.spec.columns = fields;
+  for (const std::vector<Field>& columns : {fields, AddressColumns(), LineageColumns()}) {
+    for (const Field& column : columns) {
+      if (NeedsStoredName(fields, column)) source.spec.columns.emplace_back(column).name = StoredName(column);
+    }
   }
   session.target = {std::move(source), target.named.parts};
 }

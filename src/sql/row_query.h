@@ -26,6 +26,8 @@ struct QueryTarget {
   }
 };
 Result<QueryTarget> ParseQueryTarget(Session& session, TokenCursor& cursor);
+// SQL for exactly the stored values of one of the target's `fields`, or of _file, _pos or _row_id.
+std::string AsStored(const QueryTarget& target, std::span<const Field> fields, const Field& column);
 
 struct RowQuery {
   std::vector<RowAction> actions;

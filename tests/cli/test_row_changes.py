@@ -267,3 +267,13 @@ def test_an_upsert_finds_its_rows_beside_a_key_whose_partition_wraps_around(berg
     (tmp_path / "keys.csv").write_text("id,v\n" + "".join(f"{key},1\n" for key in keys))
     bergy.run("load", "db.t", tmp_path / "keys.csv", "--key", "id")
     assert bergy.column("SELECT v FROM db.t WHERE id = 500") == [1]
+
+
+@each_mode
+def test_columns_with_the_names_of_hidden_ones_do_not_address_rows(bergy, mode):
+    bergy.sql(f"""
+        CREATE TABLE db.t (id INT, v INT, _POS BIGINT, _file INT) {stored_as(mode)};
+        INSERT INTO db.t VALUES (1, 0, 1, 7), (2, 0, 0, 7), (3, 0, NULL, NULL);
+        DELETE FROM db.t WHERE id + 0 = 1; UPDATE db.t SET v = 1 WHERE _pos = 0;
+        MERGE INTO db.t t USING (SELECT 3 AS id) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = 2""")
+    assert tuples(bergy.sql("FROM db.t ORDER BY id")) == [(2, 1, 0, 7), (3, 2, None, None)]
