@@ -52,11 +52,12 @@ Outcome UpdateRows(Session& session, TokenCursor& cursor) {
     if (inner.Sees("FROM")) return Unsupported("UPDATE … FROM is not supported; MERGE does the same");
   }
   const std::span<const Token> condition = TRY(ParseWhere(cursor));
+  const TimeZone zone = TRY(ZoneOf(session));
   return Write(
       session, target.named, WriteKind::kRowChange, [&](Transaction& transaction) -> Result<std::string> {
         const std::unique_ptr<RowChange> change = TRY(RowChange::Start(transaction, "update"));
         RowQuery query{.actions = {{RowAction::Kind::kUpdate,
-                                    TRY(ParseAssignments(assignments, target, transaction.schema()))}},
+                                    TRY(ParseAssignments(assignments, target, transaction.schema(), zone))}},
                        .from = target.from() +
                                (condition.empty() ? "" : std::format(" WHERE ({})", SourceOf(condition)))};
         if (CanTestLater(session, condition))

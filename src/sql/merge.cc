@@ -164,7 +164,8 @@ class MergePlanner {
     }
     if (clause.is_star || clause.kind == RowAction::Kind::kDelete) return values;
     if (clause.kind == RowAction::Kind::kUpdate) {
-      values = TRY(ParseAssignments(clause.values, merge_.target, table_.schema()));
+      const TimeZone zone = TRY(ZoneOf(session_));
+      values = TRY(ParseAssignments(clause.values, merge_.target, table_.schema(), zone));
       for (auto& [column, value] : values) value = Qualified(Tokenize(value), clause.when);
       return values;
     }

@@ -143,17 +143,38 @@ bool IsAtOrBelow(const std::vector<int>& path, const std::vector<int>& ancestor)
   return std::ranges::mismatch(path, ancestor).in2 == ancestor.end();
 }
 
-// The struct with one member, at any depth, given a new value. `old` is SQL for it as it is.
-std::string WithMember(const Type& type, const std::string& old,
+// `stored` with each timestamptz_ns in it as text with an offset, lest it be read on the session's clock.
+std::string WithOffsets(const Type& type, const std::string& stored) {
+  if (!HasType(type, TypeId::kTimestampTzNs)) return stored;
+  if (type.id == TypeId::kTimestampTzNs) return std::format("CAST({} AS VARCHAR) || 'Z'", stored);
+  if (type.id == TypeId::kList)
+    return std::format("list_transform({}, lambda bergy_item: {})", stored,
+                       WithOffsets(type.fields[0].type, "bergy_item"));
+  if (type.id == TypeId::kMap) {
+    const Type entry = StructType({{0, "key", type.fields[0].type}, {0, "value", type.fields[1].type}});
+    return std::format("map_from_entries({})", WithOffsets(ListType(entry), "map_entries(" + stored + ")"));
+  }
+  std::vector<std::string> members;
+  for (const Field& member : type.fields) {
+    const std::string value = std::format("struct_extract({}, {})", stored, Quote(member.name, '\''));
+    members.push_back(std::format("{} := ({})", Quote(member.name, '"'), WithOffsets(member.type, value)));
+  }
+  return std::format("if({} IS NULL, NULL, struct_pack({}))", stored, Join(members, ", "));
+}
+
+// The struct with one member, at any depth, given a new value. `old` is SQL for it as it is stored.
+std::string WithMember(const Type& type, const std::string& old, const TimeZone& zone,
                        const std::map<std::vector<int>, std::string>& assigned, std::vector<int> path) {
   if (const auto own = assigned.find(path); own != assigned.end()) return own->second;
   const auto below = assigned.upper_bound(path);
-  if (below == assigned.end() || !IsAtOrBelow(below->first, path)) return old;
+  if (below == assigned.end() || !IsAtOrBelow(below->first, path))
+    return zone.name() == "UTC" ? old : WithOffsets(type, old);
   std::vector<std::string> members;
   path.push_back(0);
   for (const Field& member : type.fields) {
-    const std::string value = WithMember(
-        member.type, std::format("struct_extract({}, {})", old, Quote(member.name, '\'')), assigned, path);
+    const std::string value =
+        WithMember(member.type, std::format("struct_extract({}, {})", old, Quote(member.name, '\'')), zone,
+                   assigned, path);
     members.push_back(std::format("{} := ({})", Quote(member.name, '"'), value));
     ++path.back();
   }
@@ -213,7 +234,8 @@ Result<BatchStream> RunRowQuery(Session& session, const QueryTarget& target, con
 }
 
 Result<std::map<size_t, std::string>> ParseAssignments(std::span<const Token> tokens,
-                                                       const QueryTarget& target, const Schema& schema) {
+                                                       const QueryTarget& target, const Schema& schema,
+                                                       const TimeZone& zone) {
   std::map<std::vector<int>, std::string> assigned;
   if (tokens.empty()) return TokenCursor(tokens).Unexpected("a column and its new value");
   for (const std::span<const Token> assignment : SplitAtCommas(tokens)) {
@@ -233,8 +255,7 @@ Result<std::map<size_t, std::string>> ParseAssignments(std::span<const Token> to
   std::map<size_t, std::string> values;
   for (const auto& [path, value] : assigned) {
     const Field& top = schema.fields[path[0]];
-    values[path[0]] =
-        WithMember(top.type, target.qualifier() + "." + Quote(top.name, '"'), assigned, {path[0]});
+    values[path[0]] = WithMember(top.type, AsStored(target, schema.fields, top), zone, assigned, {path[0]});
   }
   return values;
 }

@@ -50,7 +50,8 @@ Result<BatchStream> RunRowQuery(Session& session, const QueryTarget& target, con
 
 // `a = 1, s.b = DEFAULT`, as RowAction::values.
 Result<std::map<size_t, std::string>> ParseAssignments(std::span<const Token> tokens,
-                                                       const QueryTarget& target, const Schema& schema);
+                                                       const QueryTarget& target, const Schema& schema,
+                                                       const TimeZone& zone);
 // Removes the rows for which a condition holds, whole files without reading them.
 Status DeleteWhere(Session& session, const QueryTarget& target, std::span<const Token> condition,
                    RowChange& change);

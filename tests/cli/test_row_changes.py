@@ -277,3 +277,18 @@ def test_columns_with_the_names_of_hidden_ones_do_not_address_rows(bergy, mode):
         DELETE FROM db.t WHERE id + 0 = 1; UPDATE db.t SET v = 1 WHERE _pos = 0;
         MERGE INTO db.t t USING (SELECT 3 AS id) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = 2""")
     assert tuples(bergy.sql("FROM db.t ORDER BY id")) == [(2, 1, 0, 7), (3, 2, None, None)]
+
+
+def test_setting_a_member_keeps_the_instants_in_the_others(bergy):
+    # In Berlin, both times are 02:30.
+    bergy.sql("""
+        CREATE TABLE db.t (id INT, s STRUCT<n: INT, t: TIMESTAMPTZ_NS, l: ARRAY<TIMESTAMPTZ_NS>,
+                                            m: MAP<STRING, TIMESTAMPTZ_NS>>)
+        TBLPROPERTIES ('format-version' = '3');
+        SET TIME ZONE 'UTC';
+        INSERT INTO db.t SELECT id, {'n': 1, 't': t, 'l': [t, NULL], 'm': map('k', t)}
+        FROM (VALUES (1, TIMESTAMP_NS '2024-10-27 00:30:00'),
+                     (2, TIMESTAMP_NS '2024-10-27 01:30:00')) v(id, t)""")
+    before = bergy.column("SELECT s FROM db.t ORDER BY id")
+    bergy.sql("SET TIME ZONE 'Europe/Berlin'; UPDATE db.t SET s.n = 2")
+    assert bergy.column("SELECT s FROM db.t ORDER BY id") == [s | {"n": 2} for s in before]
