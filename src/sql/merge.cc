@@ -60,8 +60,10 @@ class MergePlanner {
         source_(Quote(merge.source_alias, '"')) {}
 
   Result<RowQuery> Plan() {
-    kept_ = TRY(KeepQueryRows(session_, Tokenize(std::format("SELECT *, true AS bergy_in_source FROM {}",
-                                                             SourceOf(merge_.source)))));
+    const KeptRows kept = TRY(KeepQueryRows(
+        session_,
+        Tokenize(std::format("SELECT *, true AS bergy_in_source FROM {}", SourceOf(merge_.source)))));
+    kept_ = kept.table;
     source_columns_ = TRY(RunQuery(session_, Tokenize("SELECT * FROM " + kept_ + " LIMIT 0"))).rows->schema();
     const std::string in_source = source_ + ".bergy_in_source IS NOT NULL";
     const std::string in_target = AsStored(merge_.target, fields_, AddressColumns()[1]) + " IS NOT NULL";
@@ -103,9 +105,7 @@ class MergePlanner {
           std::format("SELECT 1 FROM {} WHERE {} OR {} <> 0 LIMIT 1", joined(keeps_target ? "LEFT" : "INNER"),
                       in_source, choice(When::kNotMatchedBySource, 0));
     // Under a collation, values that differ may be equal.
-    const bool has_collation =
-        std::ranges::any_of(merge_.source, [](const Token& token) { return token.Is("COLLATE"); });
-    if (session_.push_filters && !has_collation)
+    if (session_.push_filters && !kept.may_be_collated)
       query.bounds = Connect<Filter>(Op::kOr, {TRY(Bounds()), TRY(UnmatchedBounds())});
     return query;
   }

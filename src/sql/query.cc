@@ -67,9 +67,11 @@ Result<QueryRows> RunBoundQuery(Session& session, const BoundQuery& query, std::
   return result;
 }
 
-Result<std::string> KeepQueryRows(Session& session, std::span<const Token> tokens) {
+Result<KeptRows> KeepQueryRows(Session& session, std::span<const Token> tokens) {
   const BoundQuery query = TRY(BindQueryToStore(session, tokens));
-  return WithOwnMessage(query, session.engine->MakeTemporaryTable(query.sql));
+  const std::string table = TRY(WithOwnMessage(query, session.engine->MakeTemporaryTable(query.sql)));
+  return KeptRows{table, std::ranges::any_of(Tokenize(query.sql),
+                                             [](const Token& token) { return token.Is("COLLATE"); })};
 }
 
 Result<QueryRows> RunQuery(Session& session, std::span<const Token> tokens) {

@@ -12,8 +12,13 @@ Result<QueryRows> RunBoundQuery(Session& session, const BoundQuery& query, std::
 Result<QueryRows> RunQuery(Session& session, std::span<const Token> tokens);
 // The same for rows that are to go into a table.
 Result<QueryRows> RunQueryToStore(Session& session, std::span<const Token> tokens);
-// Runs the query into a temporary table of the engine, and returns its name.
-Result<std::string> KeepQueryRows(Session& session, std::span<const Token> tokens);
+
+struct KeptRows {
+  std::string table;
+  bool may_be_collated = false;  // The query, or a view that it reads, says COLLATE.
+};
+// Runs the query into a temporary table of the engine.
+Result<KeptRows> KeepQueryRows(Session& session, std::span<const Token> tokens);
 
 // Whether a query starts here.
 bool SeesQuery(const TokenCursor& cursor);

@@ -292,3 +292,11 @@ def test_setting_a_member_keeps_the_instants_in_the_others(bergy):
     before = bergy.column("SELECT s FROM db.t ORDER BY id")
     bergy.sql("SET TIME ZONE 'Europe/Berlin'; UPDATE db.t SET s.n = 2")
     assert bergy.column("SELECT s FROM db.t ORDER BY id") == [s | {"n": 2} for s in before]
+
+
+def test_a_merge_matches_by_the_collation_of_a_view(bergy):
+    bergy.sql(f"""
+        CREATE TABLE db.t AS SELECT 'a' AS k, 1 AS v;
+        CREATE VIEW db.s AS SELECT 'A' COLLATE nocase AS k, 2 AS v;
+        MERGE INTO db.t t USING db.s s ON t.k = s.k {UPSERT}""")
+    assert tuples(bergy.sql("FROM db.t")) == [("A", 2)]
