@@ -158,6 +158,11 @@ Result<BatchStream> RowsToInsert(Session& session, const InsertStatement& insert
   if (insert.by_name) {
     names = rows->schema()->field_names();
     names.resize(names.size() - fixed.names.size());
+    for (const std::string& name : names) {
+      const auto is_same = [&](const std::string& listed) { return FoldCase(listed) == FoldCase(name); };
+      if (!insert.columns.empty() && std::ranges::none_of(insert.columns, is_same))
+        return Invalid("BY NAME: the query has a column {}, which is not in the list of columns", name);
+    }
   }
   names.append_range(fixed.names);
   return QueryRowsFor(session, transaction, rows, names);

@@ -58,6 +58,7 @@ class RowSplitter {
   }
 
   std::string sql() const { return std::format("SELECT {} FROM {}", Join(select_, ", "), query_.from); }
+  int width() const { return static_cast<int>(select_.size()); }
 
   // Gives the rows that come, in a batch for each action.
   Result<std::vector<BatchPtr>> Split(const arrow::RecordBatch& batch, const arrow::Schema& source) {
@@ -218,6 +219,8 @@ Result<BatchStream> RunRowQuery(Session& session, const QueryTarget& target, con
   RowSplitter splitter(target, query, change, TRY(ZoneOf(session)), counts);
   const std::string sql = splitter.sql();
   const ReaderPtr rows = TRY(RunQueryToStore(session, Tokenize(sql))).rows;
+  if (rows->schema()->num_fields() != splitter.width())
+    return Invalid("a column's new value must be one value, and COLUMNS or unnest gives several here");
   change.read().region =
       std::ranges::find_last_if(session.engine->scans().sources, &ScanSource::is_target).front().spec.filter;
   if (!query.test.empty()) {

@@ -300,3 +300,15 @@ def test_a_merge_matches_by_the_collation_of_a_view(bergy):
         CREATE VIEW db.s AS SELECT 'A' COLLATE nocase AS k, 2 AS v;
         MERGE INTO db.t t USING db.s s ON t.k = s.k {UPSERT}""")
     assert tuples(bergy.sql("FROM db.t")) == [("A", 2)]
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("UPDATE db.t SET a = COLUMNS('^[ab]$'), b = 7", "must be one value"),
+        ("INSERT INTO db.t (a) BY NAME SELECT 1 AS b", "not in the list of columns"),
+    ],
+)
+def test_values_that_would_land_in_other_columns_are_refused(bergy, statement, message):
+    bergy.sql("CREATE TABLE db.t AS SELECT 1 AS a, 2 AS b")
+    assert message in bergy.run("sql", "-c", statement, code=1).stderr
