@@ -104,10 +104,11 @@ Status BridgeTimestampLiteral(Rewrite& query, size_t at, const TimestampLiteral&
   // A type without a zone ignores an offset, which DuckDB's TIMESTAMP_NS would apply.
   if (!HasZone(literal.type) && parsed->offset_seconds)
     text = text.substr(0, text.find_first_not_of("0123456789:.", text.find(':')));
-  // The name may also be an alias for nanoseconds, so the choice of type is left to DuckDB.
+  // The name may also be an alias for nanoseconds, so the choice of type is left to DuckDB. Or for a
+  // date, which must not cost the literal its time of day.
   if (!column.empty() && !IsNanos(literal.type)) {
     query.Replace(literal.first, literal.end,
-                  std::format(" cast_to_type({}, {})", Quote(text, '\''), column));
+                  std::format(" cast_to_type({}, coalesce({}, NULL::DATETIME))", Quote(text, '\''), column));
     return {};
   }
   const char* const cast = query[literal.first].Is("TRY_CAST") ? "TRY_CAST" : "CAST";

@@ -373,5 +373,8 @@ def test_a_literal_is_cut_for_a_microsecond_column_beside_nanoseconds(bergy, nan
     start = f"SET TIME ZONE '{zone}'; SELECT id FROM"
     assert bergy.value(f"{start} db.t, db.m WHERE z = {literal} AND {where}") == 2
     assert bergy.value(f"{start} (SELECT id, z AS u FROM db.t, db.m) WHERE u = {literal}") == 2
+    assert (
+        bergy.value(f"{start} (SELECT id, z::DATE AS u FROM db.t, db.m) WHERE id = 2 AND u < {literal}") == 2
+    )
     bergy.sql("ALTER TABLE db.m RENAME COLUMN u TO day")
     assert bergy.value(f"{start} db.t, db.m WHERE id = 2 AND z::DATE - INTERVAL 1 DAY < {literal}") == 2
