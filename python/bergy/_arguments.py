@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Protocol
 
 from bergy import _native, _pyiceberg
@@ -58,10 +58,12 @@ def names_list(given: str | Iterable[str] | None) -> list[str]:
     return [given] if isinstance(given, str) else list(given or ())
 
 
-def append_options(timezone: str | tzinfo, allow_rounding: bool) -> _native.AppendOptions:
+def append_options(zone: str | tzinfo, allow_rounding: bool) -> _native.AppendOptions:
+    if isinstance(zone, timezone):  # Its name is only a label, and "CET" would bring summer time along.
+        zone = timezone(zone.utcoffset(None))
     # A fixed offset prints as "UTC+08:00".
     return _native.AppendOptions(
-        re.sub("^UTC(?=[+-])", "", str(timezone)) if isinstance(timezone, tzinfo) else timezone,
+        re.sub("^UTC(?=[+-])", "", str(zone)) if isinstance(zone, tzinfo) else zone,
         allow_rounding,
     )
 

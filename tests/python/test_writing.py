@@ -332,3 +332,10 @@ def test_a_map_from_pandas_may_be_a_dictionary_and_is_never_cut(catalog):
     for wrong in ({"a": 1.5}, "ab", ["ab"], [(None, 1)], [("a", 1), ("a", 2)]):
         with pytest.raises(bergy.ValidationError, match="column m"):
             table.append(pd.DataFrame({"m": pd.Series([wrong], dtype=object)}))
+
+
+@pytest.mark.parametrize("name", ["CET", "UTC", "ours"])
+def test_a_fixed_offset_counts_and_its_name_does_not(catalog, name):
+    table = catalog.create_table("db.times", "at: timestamptz")
+    table.append([{"at": datetime(2024, 7, 1, 12)}], timezone=timezone(timedelta(hours=1), name))
+    assert list(table.scan()) == [(datetime(2024, 7, 1, 11, tzinfo=UTC),)]
