@@ -16,6 +16,7 @@ class Builder(Generic[Change]):
         self._run = run
         self._changes: list[Change] = []
         self._is_pending = True
+        self._unmade: list[Change] | None = None  # Those of a commit, until it succeeds.
 
     def _then(self, change: Change) -> Self:
         self._changes.append(change)
@@ -26,11 +27,15 @@ class Builder(Generic[Change]):
         raise NotImplementedError
 
     def commit(self) -> None:
-        """Makes the changes. Within a transaction, they land when that does."""
-        changes, self._changes = self._changes, []
+        """Makes the changes. Within a transaction, they land when that does.
+
+        After a failure, another call tries the same changes again, unless new ones have taken their place.
+        """
         if self._is_pending:
-            self._is_pending = False
+            self._unmade, self._changes, self._is_pending = self._changes, [], False
+        if (changes := self._unmade) is not None:
             self._run(lambda transaction: self._apply(transaction, changes))
+            self._unmade = None
 
     def __enter__(self) -> Self:
         return self
@@ -38,5 +43,5 @@ class Builder(Generic[Change]):
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        if error is None:
+        if error is None and self._is_pending:
             self.commit()

@@ -123,3 +123,15 @@ def test_tasks_travel_as_pickles(table):
     assert compaction.commit(tasks.rewrite(sent(table), sent(task)) for task in compaction.tasks).files == 3
     assert sorted(table.scan().select("id")) == [(0,), (2,), (3,), (4,), (5,)]
     assert table.verify()
+
+
+def test_a_commit_that_failed_can_be_tried_again(table):
+    with table.update_schema() as update:
+        with pytest.raises(bergy.ValidationError, match="id"):
+            update.add_column("id", "int").commit()
+    with pytest.raises(bergy.ValidationError, match="more"):
+        update.rename_column("more", "most").commit()
+    table.update_schema().add_column("more", "int").commit()
+    update.commit()
+    update.commit()
+    assert table.schema().column_names == ["id", "at", "most"]
