@@ -68,8 +68,10 @@ def append_options(zone: str | tzinfo, allow_rounding: bool) -> _native.AppendOp
     )
 
 
-def milliseconds(given: datetime | timedelta | None) -> int | None:
-    """Since 1970, or of a span."""
+def milliseconds(name: str, given: datetime | timedelta | None, kind: type) -> int | None:
+    """Since 1970, or of a span. Either would pass for the other as a number, so `kind` says which."""
     if given is None:
         return None
+    if not isinstance(given, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {type(given).__name__}")
     return int((given.timestamp() if isinstance(given, datetime) else given.total_seconds()) * 1000)

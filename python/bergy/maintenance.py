@@ -95,7 +95,8 @@ class Maintenance:
 
         Unless told otherwise here or by the table, keeps 7 days and 100 snapshots.
         """
-        steps = self._job(lambda table: _native.maintain(table, milliseconds(keep), keep_snapshots, dry_run))
+        keep_ms = milliseconds("keep", keep, timedelta)
+        steps = self._job(lambda table: _native.maintain(table, keep_ms, keep_snapshots, dry_run))
         return [MaintenanceStep(**step) for step in steps]
 
     def doctor(self) -> list[Ailment]:
@@ -142,7 +143,8 @@ class Maintenance:
 
         By default they must be three days old.
         """
-        return _native.remove_orphan_files(self._table._native, milliseconds(older_than), dry_run)
+        older_than_ms = milliseconds("older_than", older_than, datetime)
+        return _native.remove_orphan_files(self._table._native, older_than_ms, dry_run)
 
     def compute_table_stats(self, columns: Iterable[str] = ()) -> str:
         """Writes estimates of distinct values for other engines' optimizers, and returns their file."""
@@ -167,7 +169,7 @@ class ExpireSnapshots:
 
     def older_than(self, dt: datetime) -> Self:
         """A time without a zone is local."""
-        self._older_than_ms = milliseconds(dt)
+        self._older_than_ms = milliseconds("older_than", dt, datetime)
         return self
 
     def retain_last(self, count: int) -> Self:

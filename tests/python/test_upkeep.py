@@ -135,3 +135,12 @@ def test_a_commit_that_failed_can_be_tried_again(table):
     update.commit()
     update.commit()
     assert table.schema().column_names == ["id", "at", "most"]
+
+
+def test_an_age_and_a_time_do_not_pass_for_each_other(table):
+    for call in (table.maintenance.expire_snapshots().older_than, table.maintenance.remove_orphan_files):
+        with pytest.raises(TypeError, match="older_than must be a datetime, not timedelta"):
+            call(timedelta(days=7))
+    with pytest.raises(TypeError, match="keep must be a timedelta, not datetime"):
+        table.maintenance.maintain(keep=datetime(2024, 1, 1))
+    table.maintenance.maintain(keep=timedelta(days=7))
