@@ -47,7 +47,8 @@ def literal(value: object) -> str:
             return f"TIME '{value.isoformat()}'"
         case UUID():
             return f"UUID '{value}'"
-        case numbers.Integral() | float() | Decimal():
+        # NumPy counts its durations among the integers.
+        case numbers.Integral() | float() | Decimal() if type(value).__name__ != "timedelta64":
             # The space keeps "a -{literal(-1)}" from starting a comment.
             return re.sub("^-", " -", _number(value))
         case list() | tuple() | set() | frozenset() if value:

@@ -181,3 +181,8 @@ def test_an_identifier_names_its_column(catalog):
         assert list(table.scan(f"{identifier(name)} >= 0", [name])) == [(n,)]
         query = f"SELECT {identifier(name)} FROM {identifier(*table.name())} WHERE {identifier(name)} >= 0"
         assert list(catalog.sql(query)) == [(n,)]
+
+
+def test_a_numpy_duration_is_no_number():
+    with pytest.raises(TypeError, match="cannot be written as a literal"):
+        literal(np.timedelta64(5, "ns"))
