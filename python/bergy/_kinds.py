@@ -47,6 +47,8 @@ class Kinds:
                 self._seen.add(kind)
                 continue
             alike = values if len(classes) == 1 else [value for value in values if type(value) is each]
+            if each.__name__ == "MaskedArray" and any(value.mask.any() for value in alike):
+                raise ValueError("a masked array would lose its mask; give its tolist()")
             if kind in ("lists", "dictionaries"):
                 self._seen.add("maps" if self._is_map else kind)
                 self._take_apart(alike, kind, members)

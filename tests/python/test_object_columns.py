@@ -43,6 +43,7 @@ def frame_of(values):
         ("list<date>", [np.array([DAY, NAIVE])], "dates and times"),
         ("list<date>", [[DAY], np.array([45000])], "dates and numbers"),
         ("list<timestamp>", [np.array([1], "M8[ns]"), np.array([])], "numbers and times"),
+        ("list<long>", [np.ma.array([1, 2], mask=[False, True])], "its mask"),
         ("list<string>", [["a"], "bc"], "lists and text"),
         ("struct<a: list<date>>", [{"a": [DAY]}, {"a": [45000]}], "dates and numbers"),
         ("map<string, date>", [{"a": DAY}, [("b", NAIVE)]], "dates and times"),
@@ -51,7 +52,7 @@ def frame_of(values):
         ("timestamptz", [NAIVE] * 16_384 + [ZONED], "with a zone and times without"),
         ("list<timestamp>", [[DAY]] * 16_384 + [[NAIVE]], "dates and times"),
     ],
-    ids=range(28),
+    ids=range(29),
 )
 def test_what_would_be_changed_is_refused(catalog, kind, values, message):
     table = catalog.create_table("db.t", f"id: long, c: {kind}")
