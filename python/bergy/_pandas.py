@@ -21,7 +21,8 @@ def arrow_as_pandas(rows: Any, options: Mapping[str, Any]) -> Any:
     frame = rows.to_pandas(**options)
     for i, column in inexact:
         if frame.dtypes.iloc[i].name == "float64":
-            frame.isetitem(i, pandas.Int64Dtype().__from_arrow__(column))
+            kind = pandas.UInt64Dtype() if column.type == "uint64" else pandas.Int64Dtype()
+            frame.isetitem(i, kind.__from_arrow__(column))
         elif frame.dtypes.iloc[i].name == "object":
             exact = pyarrow.table({"column": column}).to_pandas(**{**options, "integer_object_nulls": True})
             frame.isetitem(i, exact["column"].to_numpy())
@@ -36,7 +37,7 @@ def _has_null_long(array: Any) -> bool:
         return any(map(_has_null_long, array.flatten()))
     if array.type.num_fields == 1 and hasattr(array, "values"):
         return _has_null_long(array.values)
-    return bool(array.type == "int64" and array.null_count)
+    return bool(array.type in ("int64", "uint64") and array.null_count)
 
 
 def pandas_as_arrow(

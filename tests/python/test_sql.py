@@ -88,3 +88,9 @@ def test_a_script_that_fails_ends_its_own_transaction(catalog):
         catalog.sql("CREATE TABLE db.t (id INT); BEGIN; INSERT INTO db.t VALUES (1); SELECT nope; COMMIT")
     catalog.sql("INSERT INTO db.t VALUES (2)")
     assert list(catalog.load_table("db.t").scan()) == [(2,)]
+
+
+def test_pandas_gets_an_unsigned_long_whole(catalog):
+    most = 2**64 - 1
+    frame = catalog.sql(f"SELECT n, [n] AS l FROM (VALUES ({most}::UBIGINT), (NULL)) t(n)").to_pandas()
+    assert (frame["n"].dtype.name, int(frame["n"][0]), int(frame["l"][0][0])) == ("UInt64", most, most)
