@@ -4,6 +4,7 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include <format>
+#include <set>
 
 #include "python/streams.h"
 
@@ -68,6 +69,9 @@ Cell Moments(const arrow::Array& array, const arrow::Field& field) {
       Raise({ErrorKind::kUnsupported,
              std::format("column {} has nanoseconds, which a datetime cannot hold; use to_arrow()", name)});
     const int64_t per_day = per_second * 86'400;
+    if (timestamp == nullptr && ticks[row] == per_day)
+      Raise({ErrorKind::kUnsupported,
+             std::format("column {} has the time 24:00, which Python lacks; cast it to VARCHAR", name)});
     CheckYear((ticks[row] / per_day) - (ticks[row] % per_day < 0 ? 1 : 0), name);
     const nb::object moment = start + span(0, ticks[row] / per_second, nanos / 1000);
     return timestamp != nullptr ? moment : moment.attr("time")();
@@ -101,6 +105,15 @@ Cell Structs(const arrow::StructArray& structs) {
   for (const auto& field : structs.type()->fields())
     members.emplace_back(Text(field->name()),
                          CellsOf(*structs.field(static_cast<int>(members.size())), *field));
+  // The members of SQL's (1, 2) have no names, and a dict would keep only the last.
+  std::set<std::string> names;
+  for (const auto& field : structs.type()->fields()) names.insert(field->name());
+  if (names.size() < members.size())
+    return [members](int64_t row) {
+      nb::list values;
+      for (const auto& member : members) values.append(member.second(row));
+      return nb::tuple(values);
+    };
   return [members](int64_t row) {
     const nb::dict dict;
     for (const auto& [name, cells] : members) dict[name] = cells(row);

@@ -94,3 +94,12 @@ def test_pandas_gets_an_unsigned_long_whole(catalog):
     most = 2**64 - 1
     frame = catalog.sql(f"SELECT n, [n] AS l FROM (VALUES ({most}::UBIGINT), (NULL)) t(n)").to_pandas()
     assert (frame["n"].dtype.name, int(frame["n"][0]), int(frame["l"][0][0])) == ("UInt64", most, most)
+
+
+def test_a_row_without_names_keeps_every_member(catalog):
+    assert list(catalog.sql("SELECT (1, 'a'), [(2, 3)]")) == [((1, "a"), [(2, 3)])]
+
+
+def test_the_end_of_the_day_is_not_its_start(catalog):
+    with pytest.raises(bergy.UnsupportedError, match="column closes has the time 24:00"):
+        catalog.sql("SELECT TIME '24:00:00' AS closes").to_pylist()
