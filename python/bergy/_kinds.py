@@ -46,7 +46,9 @@ class Kinds:
             if kind in ("text", "booleans") or issubclass(each, int):
                 self._seen.add(kind)
                 continue
-            alike = values if len(classes) == 1 else [value for value in values if type(value) is each]
+            alike: Collection[Any] = (
+                values if len(classes) == 1 else [value for value in values if type(value) is each]
+            )
             if each.__name__ == "MaskedArray" and any(value.mask.any() for value in alike):
                 raise ValueError("a masked array would lose its mask; give its tolist()")
             if kind in ("lists", "dictionaries"):

@@ -185,4 +185,4 @@ def test_an_identifier_names_its_column(catalog):
 
 def test_a_numpy_duration_is_no_number():
     with pytest.raises(TypeError, match="cannot be written as a literal"):
-        literal(np.timedelta64(5, "ns"))
+        literal(numpy.timedelta64(5, "ns"))

@@ -126,9 +126,8 @@ def test_tasks_travel_as_pickles(table):
 
 
 def test_a_commit_that_failed_can_be_tried_again(table):
-    with table.update_schema() as update:
-        with pytest.raises(bergy.ValidationError, match="id"):
-            update.add_column("id", "int").commit()
+    with table.update_schema() as update, pytest.raises(bergy.ValidationError, match="id"):
+        update.add_column("id", "int").commit()
     with pytest.raises(bergy.ValidationError, match="more"):
         update.rename_column("more", "most").commit()
     table.update_schema().add_column("more", "int").commit()
