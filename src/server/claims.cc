@@ -121,7 +121,7 @@ Status CheckRegistration(const Call& call, const std::string& file) {
   TRY(CheckApart(call, call.name, folder));
   if (!IsMetadataFileName(file)) return Invalid("{} is no *.metadata.json", file);
   const Result<int64_t> size = call.service.warehouse->storage->SizeOf(file);
-  if (!size) return Invalid("{}", size.error().message);
+  if (!size) return OfNamedFile(size.error());
   return *size <= kLargestMetadata ? Status() : Invalid("{} has more than {} bytes", file, kLargestMetadata);
 }
 

@@ -47,4 +47,9 @@ Result<T> FromCaller(Result<T> parsed) {
   return parsed;
 }
 
+// Of a file that a request names. Whatever is wrong with it is the caller's fault, unless the storage failed.
+inline Failure OfNamedFile(const Error& error) {
+  return error.kind == ErrorKind::kIo ? Failure(error) : Invalid("{}", error.message);
+}
+
 }  // namespace bergy

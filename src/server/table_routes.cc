@@ -145,7 +145,7 @@ Answer RegisterTable(Call& call) {
   if (!old) TRY(RequireFreeName(service.catalog, call.name, "Table"));
   TRY(CheckRegistration(call, file));
   const Result<LoadedTable> found = ReadMetadataFile(service.warehouse->storage, file);
-  if (!found) return Invalid("{}", found.error().message);
+  if (!found) return OfNamedFile(found.error());
   if (WhereRegistered(*found).is_copy())
     return Invalid(
         "{} is a copy, whose metadata leads to the original; run bergy relocate on its folder first", file);

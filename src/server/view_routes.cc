@@ -24,6 +24,13 @@ Answer LoadView(Call& call) {
   return Response{.body = LoadResultOf(view.metadata_location, SerializeViewMetadata(view.metadata))};
 }
 
+// A plain failure would say that nothing was changed.
+Answer LoadChangedView(Call& call) {
+  const Answer answer = LoadView(call);
+  return answer ? answer
+                : CommitUnknown("the view was stored, but cannot be read back: {}", answer.error().message);
+}
+
 // `old` has no metadata file if the view is new.
 Status StoreView(Call& call, const LoadedView& old, std::span<const Json> updates) {
   const ViewMetadata next = TRY(FromCaller(ApplyToView(old.metadata, updates, NowMillis())));
@@ -52,7 +59,7 @@ Answer CreateView(Call& call) {
                 std::array{action("add-schema").Set("schema", call.body["schema"]),
                            action("add-view-version").Set("view-version", version),
                            action("set-current-view-version").Set("view-version-id", update::kLastAdded)}));
-  return LoadView(call);
+  return LoadChangedView(call);
 }
 
 Answer ReplaceView(Call& call) {
@@ -73,7 +80,7 @@ Answer ReplaceView(Call& call) {
     const Status stored = updates.empty() ? Status() : StoreView(call, old, updates);
     if (FailedWith(stored, ErrorKind::kConflict) && tries < kMostTries) continue;
     TRY(stored);
-    return LoadView(call);
+    return updates.empty() ? LoadView(call) : LoadChangedView(call);
   }
 }
 
@@ -91,10 +98,10 @@ Answer RegisterView(Call& call) {
   TRY(RequireFreeName(service.catalog, call.name, "View"));
   TRY(CheckRegistration(call, file));
   const Result<ViewMetadata> found = ReadViewFile(*service.warehouse->storage, file);
-  if (!found) return Invalid("{}", found.error().message);
+  if (!found) return OfNamedFile(found.error());
   TRY(CheckClaim(call, call.name, std::array{found->location, MetadataFolder(*found)}));
   TRY(service.catalog.RegisterView(call.name, file));
-  return LoadView(call);
+  return LoadChangedView(call);
 }
 
 }  // namespace

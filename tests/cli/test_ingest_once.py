@@ -209,8 +209,9 @@ def test_a_half_written_line_waits_for_the_next_run(bergy, tmp_path, name, start
     assert ids(bergy) == [1, 3, 200]
 
 
-def test_the_unended_line_of_a_closed_file_is_taken_with_a_warning(bergy, write):
-    assert "must not grow: " in bergy.run("ingest", "db.t", write("a.csv", "id\n1\n2"), *ID).stderr
+def test_the_unended_line_of_a_closed_file_is_taken_with_a_warning(bergy, tmp_path):
+    (tmp_path / "a.csv").write_text("id\n1\n2")
+    assert "must not grow: " in bergy.run("ingest", "db.t", tmp_path / "a.csv", *ID).stderr
     assert ids(bergy) == [1, 2]
 
 
