@@ -15,7 +15,7 @@ bool MayPushDown(std::span<const Token> tokens) {
 
 Result<BoundQuery> BindQueryToStore(Session& session, std::span<const Token> tokens) {
   BoundQuery query = TRY(BindQuery(session, tokens));
-  for (ScanSource& source : session.engine->scans().sources) source.is_stored_again = !source.is_target;
+  for (ScanSource& source : session.engine->scans().sources) source.is_stored_again |= !source.is_target;
   return query;
 }
 

@@ -12,13 +12,33 @@
 namespace bergy {
 namespace {
 
+bool HasEngineForm(const Field& field) {
+  return HasType(field.type, TypeId::kVariant) || HasType(field.type, TypeId::kTimestampTzNs);
+}
+
+// Whether such a column is made from one of the target's, as in SET v2 = v1.
+bool StoresEngineForm(const RowQuery& query, std::span<const Field> fields) {
+  for (const RowAction& action : query.actions) {
+    for (const auto& [column, value] : action.values) {
+      const auto is_source = [&](const Token& token) {
+        const std::optional<size_t> named =
+            token.is_name() ? FindByName(fields, token.value()) : std::nullopt;
+        return named && HasEngineForm(fields[*named]);
+      };
+      if (action.kind == RowAction::Kind::kUpdate && HasEngineForm(fields[column]) &&
+          std::ranges::any_of(Tokenize(value), is_source))
+        return true;
+    }
+  }
+  return false;
+}
+
 // Whether the column's own name would give its engine form, or another of the table's `fields`.
 bool NeedsStoredName(std::span<const Field> fields, const Field& column) {
   const auto is_namesake = [&](const Field& other) {
     return other.id != column.id && EqualsIgnoreCase(other.name, column.name);
   };
-  return HasType(column.type, TypeId::kVariant) || HasType(column.type, TypeId::kTimestampTzNs) ||
-         std::ranges::any_of(fields, is_namesake);
+  return HasEngineForm(column) || std::ranges::any_of(fields, is_namesake);
 }
 std::string StoredName(const Field& field) { return std::format("{}{}", kStoredPrefix, field.id); }
 
@@ -216,6 +236,7 @@ void AimAt(Session& session, const QueryTarget& target, const RowChange& change,
 Result<BatchStream> RunRowQuery(Session& session, const QueryTarget& target, const RowQuery& query,
                                 RowChange& change, std::map<RowAction::Kind, int64_t>& counts) {
   AimAt(session, target, change, query.bounds);
+  session.target->source.is_stored_again = StoresEngineForm(query, change.scan().version.schema->fields);
   RowSplitter splitter(target, query, change, TRY(ZoneOf(session)), counts);
   const std::string sql = splitter.sql();
   const ReaderPtr rows = TRY(RunQueryToStore(session, Tokenize(sql))).rows;

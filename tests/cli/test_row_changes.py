@@ -312,3 +312,14 @@ def test_a_merge_matches_by_the_collation_of_a_view(bergy):
 def test_values_that_would_land_in_other_columns_are_refused(bergy, statement, message):
     bergy.sql("CREATE TABLE db.t AS SELECT 1 AS a, 2 AS b")
     assert message in bergy.run("sql", "-c", statement, code=1).stderr
+
+
+def test_a_time_that_the_clocks_show_twice_is_not_copied_within_a_row(bergy):
+    bergy.sql("""
+        CREATE TABLE db.t (a TIMESTAMPTZ_NS, b TIMESTAMPTZ_NS, n INT) TBLPROPERTIES ('format-version' = '3');
+        INSERT INTO db.t (a) VALUES (TIMESTAMP_NS '2024-10-27 00:30:00'),
+                                    (TIMESTAMP_NS '2024-10-27 01:30:00')""")
+    in_berlin = "SET TIME ZONE 'Europe/Berlin'; UPDATE db.t SET "
+    assert "twice" in bergy.refuses_sql(in_berlin + "b = a")
+    bergy.sql(in_berlin + "n = hour(a)")
+    assert bergy.column("SELECT n FROM db.t") == [2, 2]
