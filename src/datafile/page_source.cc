@@ -95,9 +95,12 @@ class PageSource final : public parquet::PageReader {
     window_.Skip(header.stored_bytes);
     if (header.crc && Crc32(stored) != *header.crc) return Corrupt("it fails its CRC checksum");
     switch (header.type) {
-      case parquet::PageType::DICTIONARY_PAGE:
-        return std::make_shared<parquet::DictionaryPage>(TRY(Inflated(header, stored)), header.values,
-                                                         header.encoding);
+      case parquet::PageType::DICTIONARY_PAGE: {
+        const BufferPtr plain = TRY(Inflated(header, stored));
+        // The library makes room for them before it reads any. Only one value can have no bytes.
+        if (header.values > plain->size() + 1) return Corrupt("it has more values than bytes");
+        return std::make_shared<parquet::DictionaryPage>(plain, header.values, header.encoding);
+      }
       case parquet::PageType::DATA_PAGE:
         TRY(CountValues(header));
         return std::make_shared<parquet::DataPageV1>(TRY(Inflated(header, stored)), header.values,

@@ -151,6 +151,14 @@ def test_a_page_of_a_negative_type(bergy, tmp_path):
     assert "its header is damaged" in bergy.refuses("load", "db.t", tmp_path / "a.parquet")
 
 
+def test_a_dictionary_of_more_values_than_bytes(bergy, tmp_path):
+    pq.write_table(pa.table({"ids": [[1, 2]]}), tmp_path / "a.parquet")
+    content = (tmp_path / "a.parquet").read_bytes()
+    assert content[12:13] == long_bytes(2)
+    (tmp_path / "a.parquet").write_bytes(content[:12] + long_bytes(63) + content[13:])
+    assert "more values than bytes" in bergy.refuses("load", "db.t", tmp_path / "a.parquet")
+
+
 @pytest.mark.parametrize("command", ["scan", "log", "changes", "verify", "maintain"])
 def test_a_cycle_of_snapshots(bergy, table, command):
     with changing_metadata(bergy) as metadata:
