@@ -22,11 +22,11 @@ SCRIPT = """SHOW NAMESPACES; SHOW TABLES IN odd; SELECT count(*) FROM odd.t WHER
             INSERT INTO odd.t VALUES (5, 'a'); ALTER TABLE odd.t SET TBLPROPERTIES ('k' = 'v')"""
 
 
-def places_in(value):
-    keys = value.keys() if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
-    for key in keys:
-        yield value, key
-        yield from places_in(value[key])
+def place_in(value, rng):
+    """A container within it, and one of its keys. Every depth is likely, since few leaves matter."""
+    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    goes_on = value[key] and isinstance(value[key], dict | list) and rng.random() < 0.7
+    return place_in(value[key], rng) if goes_on else (value, key)
 
 
 class Spoiler:
@@ -40,7 +40,7 @@ class Spoiler:
         body = json.loads(reply.body or "{}")
         if not body or next(self.replies) != self.number:
             return reply
-        (parent, key), odd = self.rng.choice(list(places_in(body))), self.rng.choice(ODD)
+        (parent, key), odd = place_in(body, self.rng), self.rng.choice(ODD)
         self.done = f"{request.target}: {key} is {'missing' if odd is MISSING else json.dumps(odd)}"
         if odd is MISSING:
             del parent[key]
