@@ -7,16 +7,22 @@
 #include <aws/s3/model/HeadObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
+#include <algorithm>
 #include <deque>
 #include <future>
+#include <ranges>
 
 #include "base/text.h"
+#include "base/world.h"
 
 namespace bergy {
 namespace {
 
 namespace s3 = Aws::S3::Model;
 using Aws::S3::S3Client;
+
+// Tells the object of an upload from an earlier one in its place.
+constexpr const char* kMarkKey = "bergy-upload";
 
 template <typename Request>
 Request WithBody(Request request, std::string bytes) {
@@ -58,7 +64,6 @@ class S3Upload final : public OutputFile {
   Status Write(std::string_view bytes) override {
     // Some look-alikes want all parts of one size. Ten thousand of these make 84 GB.
     constexpr size_t kPartBytes = 8 << 20;
-    size_ += std::ssize(bytes);
     while (!bytes.empty()) {
       if (buffer_.size() == kPartBytes) TRY(SendPart());
       const std::string_view some = bytes.substr(0, kPartBytes - buffer_.size());
@@ -88,7 +93,9 @@ class S3Upload final : public OutputFile {
     if (!completed) {
       const auto head =
           access_->Send(&S3Client::HeadObject, s3::HeadObjectRequest().WithKey(key_), location_);
-      if (!head || head->GetContentLength() != size_) return Failure(completed.error());
+      // Some look-alikes change the case of the key.
+      if (!head || !std::ranges::contains(std::views::values(head->GetMetadata()), mark_))
+        return Failure(completed.error());
     }
     upload_id_.clear();
     return {};
@@ -97,7 +104,8 @@ class S3Upload final : public OutputFile {
  private:
   Status SendPart() {
     if (upload_id_.empty()) {
-      const auto request = ForNewObject(s3::CreateMultipartUploadRequest(), *access_, location_);
+      auto request = ForNewObject(s3::CreateMultipartUploadRequest(), *access_, location_);
+      request.AddMetadata(kMarkKey, mark_);
       upload_id_ = TRY(access_->Send(&S3Client::CreateMultipartUpload, request, location_)).GetUploadId();
     }
     TRY(AwaitParts(1));
@@ -128,7 +136,7 @@ class S3Upload final : public OutputFile {
   std::string key_;
   std::string buffer_;
   std::string upload_id_;
-  int64_t size_ = 0;
+  std::string mark_ = RandomUuid();
   int parts_ = 0;
   s3::CompletedMultipartUpload sent_;
   std::deque<std::future<Result<s3::CompletedPart>>> sending_;

@@ -261,6 +261,17 @@ def test_an_upload_is_not_complete_by_its_status_alone(bergy, proxy, large):
     assert bergy.rows("ls") == []
 
 
+def test_another_object_of_the_same_size_does_not_pass_for_an_upload(bergy, proxy, minio, large):
+    def refuse_and_leave_another(request):
+        size = sum(len(part.body) for part in proxy.seen("PUT", "partNumber"))
+        minio.put("s3:/" + request.path, bytes(size))
+        return s3_error(400, "InvalidPart")(request)
+
+    proxy.on("POST", "uploadId", refuse_and_leave_another)
+    assert "InvalidPart" in bergy.refuses("load", "db.t", large)
+    assert bergy.rows("ls") == []
+
+
 def test_an_upload_survives_the_loss_of_its_last_reply(bergy, proxy, large):
     proxy.on("POST", "uploadId", lose_reply)
     bergy.run("load", "db.t", large)
