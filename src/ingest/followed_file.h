@@ -23,6 +23,9 @@ class FollowedFile {
   // To the start of the file that is being read.
   void Rewind() { StartAnew(); }
   int64_t bytes_left() const;
+  // Right after a truncation that came within a line while the writer had the file open: the end of what was
+  // read of that line. Otherwise empty.
+  const std::string& cut_line() const { return cut_line_; }
 
  private:
   bool MayLeaveOldFile();
@@ -35,6 +38,7 @@ class FollowedFile {
   std::deque<std::shared_ptr<Descriptor>> files_;
   int64_t offset_ = 0;
   std::string last_bytes_;
+  std::string cut_line_;
   std::optional<int64_t> leaving_since_ms_;
   bool is_in_hole_ = false;
 };

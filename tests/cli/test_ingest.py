@@ -194,6 +194,22 @@ def test_a_followed_file_is_rotated_and_truncated(bergy, tmp_path, name, text):
     assert ids(bergy) == [0, 1, 2, 300, 400]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(("last", "expected"), [("x,12", [0, 1, 300]), ("x,12\n", [0, 1, 12, 300])])
+def test_a_line_of_csv_that_a_truncation_cuts_is_no_row(bergy, tmp_path, encoding, last, expected):
+    log = tmp_path / "a.csv"
+    with log.open("ab", buffering=0) as writer:
+        writer.write(f"name,id\nx,0\nx,1\n{last}".encode(encoding))
+        with running(bergy, log, "--follow", "--id", "s", *AT_ONCE) as ingester:
+            ingester.wait_for(len(expected) - 1)
+            writer.truncate(0)
+            writer.write("name,id\nx,300\n".encode(encoding))
+            ingester.wait_for(len(expected))
+            assert ("is not ingested: 'x,12'" in ingester.stop()) == (12 not in expected)
+    assert ingest(bergy, log, "--id", "s") == []
+    assert ids(bergy) == expected
+
+
 def test_a_writer_that_does_not_append_leaves_a_hole_after_a_truncation(bergy, tmp_path):
     log = tmp_path / "a.log"
     with log.open("w", buffering=1) as writer, running(bergy, log, "--follow", *AT_ONCE) as ingester:
