@@ -99,7 +99,10 @@ class FileChecker {
                      schema));
       truth.sort_order_id = 0;
     }
-    if (file_.content == FileContent::kData) verdict_.null_columns.assign_range(facts.null_columns);
+    if (file_.content == FileContent::kData) {
+      verdict_.null_columns.assign_range(facts.null_columns);
+      CheckSplitOffsets(facts.row_groups, truth);
+    }
     if (file_.content != FileContent::kPositionDeletes) return {};
     if (!facts.null_columns.empty()) return Corrupt("a position delete lacks its file_path or pos");
     const ColumnMetrics& paths = truth.metrics.back();
@@ -109,6 +112,20 @@ class FileChecker {
       truth.referenced_data_file.reset();
     }
     return {};
+  }
+
+  // Java reads a file from its first split offset on, unless the last is beyond the end. It takes a row group
+  // of Parquet to be where its middle is, and a stripe of ORC where it starts.
+  void CheckSplitOffsets(const std::vector<RowGroup>& groups, DataFile& truth) {
+    const std::vector<int64_t>& claim = file_.split_offsets;
+    const auto first = std::ranges::find_if(groups, [](const RowGroup& each) { return each.rows > 0; });
+    if (claim.empty() || claim.back() >= file_.size || first == groups.end()) return;
+    const int64_t slack = EqualsIgnoreCase(file_.format, "parquet") ? first->bytes / 2 : 0;
+    if (claim.front() <= std::clamp<int64_t>(first->offset, 0, truth.size) + slack) return;
+    Report("split-offsets",
+           std::format("its rows start at byte {}, but its manifest says {}, so Java's readers miss some",
+                       WithThousands(first->offset), WithThousands(claim.front())));
+    truth.split_offsets.clear();
   }
 
   // Its statistics may be true of the file, though the table no longer finds it there.

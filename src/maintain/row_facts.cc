@@ -129,6 +129,7 @@ Result<RowFacts> ReadRowFacts(const ScanSpec& spec, const DataFile& file, const 
   }));
   for (const RowFacts& part : parts) AddLaterRows(facts, part);
   examiner.CheckExtremes(facts);
+  facts.row_groups = reader->row_groups();
   return facts;
 }
 

@@ -3,6 +3,7 @@
 
 #include <set>
 #include "columns/row_keys.h"
+#include "datafile/file_reader.h"
 #include "datafile/metrics_collector.h"
 #include "scan/scan_spec.h"
 
@@ -17,6 +18,7 @@ struct RowFacts {
   bool is_in_order = true;  // That which the file claims.
   std::optional<std::string> first_key;
   std::string last_key;
+  std::vector<RowGroup> row_groups;
 };
 
 // Row groups are shared among the spec's threads.

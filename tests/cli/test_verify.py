@@ -114,6 +114,7 @@ def test_one_faulty_table_fails_its_namespace_and_hides_no_other(bergy, files):
 FALSE_STATISTICS = {
     "size": lambda file: file.update(file_size_in_bytes=file["file_size_in_bytes"] + 1),
     "row-count": lambda file: file.update(record_count=9),
+    "split-offsets": lambda file: file.update(split_offsets=[file["file_size_in_bytes"] - 1]),
     "bounds lower": lambda file: set_metric(file, "lower_bounds", 1, 201),
     "bounds upper": lambda file: set_metric(file, "upper_bounds", 1, 208),
     "null-count": lambda file: set_metric(file, "null_value_counts", 2, 0),

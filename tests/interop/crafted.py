@@ -133,6 +133,7 @@ def entry_schema(spec, version):
         (103, "record_count", "long"),
         (104, "file_size_in_bytes", "long"),
         *METRICS,
+        (132, "split_offsets", [{"type": "array", "items": "long", "element-id": 133}]),
     ]
     entry = [(0, "status", "int"), (1, "snapshot_id", ["long"])]
     if version > 1:

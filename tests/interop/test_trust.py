@@ -201,6 +201,24 @@ def test_repair_gives_spark_back_the_rows_that_false_statistics_hid(claim, bergy
     assert [fault["snapshots"] for fault in verify(bergy, table, code=5)["faults"]] == [[1]]
 
 
+@pytest.mark.parametrize("kind", ["parquet", "orc"])
+@pytest.mark.parametrize("start", [0, 3, 4, 9, "end", 10**9])
+def test_split_offsets_are_a_fault_just_when_spark_misses_rows(start, kind, bergy, spark, table, tmp_path):
+    t = Table(tmp_path)
+    file = t.data(ROWS, format=kind)
+    file["split_offsets"] = [file["file_size_in_bytes"] - 1 if start == "end" else start]
+    register(bergy, table, t.commit(file))
+    is_hidden = start == "end" or (kind == "orc" and start in (4, 9))
+    assert ids(spark, table) == ([] if is_hidden else [1, 5, 9])
+    if is_hidden:
+        assert faults(bergy, table) == [("split-offsets", file["file_path"])]
+        bergy.run("repair", table)
+        assert ids(spark, table) == [1, 5, 9]
+        assert [fault["snapshots"] for fault in verify(bergy, table, code=5)["faults"]] == [[1]]
+    else:
+        assert_sound(bergy, table)
+
+
 @pytest.mark.parametrize("version", [2, 3])
 def test_repair_keeps_deletes_and_mends_their_bounds(version, bergy, spark, table, tmp_path):
     t = Table(tmp_path, version=version)
