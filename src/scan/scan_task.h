@@ -10,7 +10,7 @@ struct ScanTask {
   bool all_match = false;  // Every row passes the filter.
   int64_t sequence_number = 0;
   FileDeletes deletes;
-  // If there are any, only the rows that these delete are read: what a commit took out of the file.
+  // If there are any, only the rows that these delete are read: what a commit took out, or brought back.
   FileDeletes only_deleted_by;
   size_t manifest = 0;  // That lists it, counted as for ScanSpec::first_manifest.
 };

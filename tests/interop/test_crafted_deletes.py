@@ -86,6 +86,26 @@ def test_a_delete_file_that_was_removed_deletes_nothing(bergy, tmp_path):
     assert ids(bergy, t) == [1, 2]
 
 
+@pytest.mark.parametrize("kind", ["equalities", "positions", "vectors"])
+@pytest.mark.parametrize(("still_deleted", "back"), [([], [1, 2]), ([1, 3], [2]), ([1, 2, 3], [])])
+def test_rows_that_lose_their_deletes_are_inserts(bergy, tmp_path, kind, still_deleted, back):
+    t = Table(tmp_path, version=3 if kind == "vectors" else 2)
+    file = t.data(numbered(0, 1, 2, 3))
+    deleting = {
+        "equalities": lambda numbers: t.equalities([(n,) for n in numbers]),
+        "positions": lambda numbers: t.positions(*((file, n) for n in numbers)),
+        "vectors": lambda numbers: t.vectors((file, numbers))[0],
+    }[kind]
+    first = deleting([1, 2])
+    t.commit(file).commit(first).manifests.pop()
+    t.commit(first | {"status": DELETED}, *([deleting(still_deleted)] if still_deleted else []))
+    for snapshot in t.snapshots[1:]:
+        snapshot["parent-snapshot-id"] = snapshot["snapshot-id"] - 1
+    changes = bergy.rows("changes", t.save(), "--from", "2", "--carry-overs")
+    expected = [("DELETE", 3)] * (3 in still_deleted) + [("INSERT", n) for n in back]
+    assert [(row["_change_type"], row["id"]) for row in changes] == expected
+
+
 SPECS = [[], [part(2)], [part(2, "truncate[1]", id=1001)], [part(2, "zorder", id=1002)], [part(2, "void")]]
 PLACES = [(0, []), (1, ["a"]), (1, ["b"]), (1, [None]), (2, ["a"]), (3, ["a"]), (3, ["b"])]
 
