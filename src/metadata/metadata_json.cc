@@ -149,6 +149,7 @@ Result<TableMetadata> ReadTable(const std::shared_ptr<const std::string>& file) 
   CutJson cut = CutOutArrays(*file, kLongArrays);
   const Json json = TRY(ParseJson(cut.rest, kRawDepth));
   JsonMembers members(json, "the table metadata");
+  if (members.OptionalString("view-uuid")) return Unsupported("it is the metadata of a view, not of a table");
   TableMetadata table;
   table.format_version = members.Int("format-version");
   TRY(members.status());

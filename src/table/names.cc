@@ -43,6 +43,18 @@ std::string MissingWarehouseHint(const WarehouseState& warehouse) {
                                             : "; there is no warehouse at " + WarehouseIn(warehouse.settings);
 }
 
+bool NamesVersion(std::string_view suffix) {
+  const auto starts = [lower = Lower(suffix)](std::string_view prefix) { return lower.starts_with(prefix); };
+  return std::ranges::any_of(kVersionPrefixes, starts) || starts(kTimePrefix);
+}
+
+// For db.t.x, the table db.t, if there is one.
+std::optional<TableName> TableAbove(const WarehouseState& warehouse, const TableName& table) {
+  if (table.space.size() < 2) return std::nullopt;
+  const TableName parent{{table.space.begin(), table.space.end() - 1}, table.space.back()};
+  return warehouse.catalog->LoadTable(parent, {}) ? std::optional(parent) : std::nullopt;
+}
+
 }  // namespace
 
 bool IsTablePath(std::string_view text) {
@@ -91,6 +103,11 @@ Status CheckNameIsFree(const WarehouseState& warehouse, const TableName& table) 
 
 Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& table, Error error) {
   if (error.kind != ErrorKind::kNotFound) return error;
+  if (const auto parent = NamesVersion(table.name) ? TableAbove(warehouse, table) : std::nullopt) {
+    error.message +=
+        std::format("; here a name cannot choose a version of {}, but scan has --at", ToString(*parent));
+    return error;
+  }
   std::vector<std::string> near;
   constexpr size_t kMostListings = 50;
   std::vector<Namespace> spaces = warehouse.catalog->ListNamespaces().value_or({});
@@ -129,15 +146,12 @@ Result<TableVersion> VersionNamed(const TableMetadata& table, const std::string&
 
 void WarnIfNameHides(const WarehouseState& warehouse, const TableName& table) {
   const std::string last = Lower(table.name);
-  const auto starts = [&](std::string_view prefix) { return last.starts_with(prefix); };
-  const bool is_suffix = std::ranges::any_of(kVersionPrefixes, starts) || starts(kTimePrefix) ||
-                         last == "changes" || std::ranges::contains(MetadataTableNames(), last);
-  if (!is_suffix || table.space.size() < 2) return;
-  const TableName parent{{table.space.begin(), table.space.end() - 1}, table.space.back()};
-  if (warehouse.catalog->LoadTable(parent, {}))
+  const bool is_suffix =
+      NamesVersion(last) || last == "changes" || std::ranges::contains(MetadataTableNames(), last);
+  if (const auto parent = is_suffix ? TableAbove(warehouse, table) : std::nullopt)
     warehouse.context.Warn(
         std::format("{0} is a table of its own, and in SQL that name no longer leads to {1}", ToString(table),
-                    ToString(parent)));
+                    ToString(*parent)));
 }
 
 std::optional<std::pair<Table, std::string>> BranchNamed(const Warehouse& warehouse, std::string_view name) {

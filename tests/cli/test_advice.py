@@ -238,3 +238,16 @@ def test_an_unfinished_file_in_a_folder_is_warned_of(bergy, tmp_path):
 
 def test_an_empty_name_maintains_nothing(users):
     assert "name is empty" in users.refuses("maintain", "")
+
+
+def test_a_version_in_a_name_leads_to_the_option(users):
+    users.sql("ALTER TABLE db.t CREATE BRANCH b")
+    assert "scan has --at" in users.refuses("scan", "db.t.branch_b")
+    assert "--at" not in users.refuses("scan", "db.u.branch_b")
+    assert len(users.rows("scan", "db.t", "--at", "b")) == 1
+
+
+def test_the_folder_of_a_view_is_not_called_damaged(users):
+    users.sql("CREATE VIEW db.v AS SELECT id FROM db.t")
+    said = users.refuses("sql", "-c", f"CALL system.register_table('db.w', '{users.warehouse}/db/v')")
+    assert "metadata of a view" in said and "verify" not in said
