@@ -1,4 +1,6 @@
 // Metadata and the small languages, which need no warehouse.
+#include <fstream>
+
 #include "catalog/bucket_state.h"
 #include "expr/evaluate.h"
 #include "fuzz/parts.h"
@@ -9,6 +11,8 @@
 #include "metadata/metadata_json.h"
 #include "metadata/served_plan.h"
 #include "schema/schema_json.h"
+#include "server/access.h"
+#include "support.h"
 
 namespace bergy {
 namespace {
@@ -164,13 +168,30 @@ std::vector<std::string> OwnRecordSeeds() {
           std::format("{}{}{}", TextOfMarks(position.marks), kPartMark, TextOfFiles(position.files))};
 }
 
+Status RunAccessFile(std::string_view input) {
+  static const TemporaryFolder kFolder;
+  std::ofstream(kFolder / "access.json") << input;
+  const std::shared_ptr<const Callers> callers = TRY(AccessFile(kFolder / "access.json").Current());
+  for (const auto& caller : *callers) {
+    if (caller->May(Right::kRead, {"db"}) && !caller->Sees({"db"}))
+      return Internal("a principal may read what it cannot see");
+  }
+  return {};
+}
+
+std::vector<std::string> AccessFileSeeds() {
+  return {R"({"bergy-access-version": 1, "principals": [{"name": "a", "read": ["*"],
+    "write": ["db.`a b`"], "admin": ["db"], "secret-sha256": "00"}]})"};
+}
+
 }  // namespace
 
 std::vector<FuzzTarget> TextTargets() {
   return {{"metadata", RunMetadata, MetadataSeeds},
           {"filter", RunFilter, FilterSeeds},
           {"terms", RunTerms, TermSeeds},
-          {"own_records", RunOwnRecords, OwnRecordSeeds}};
+          {"own_records", RunOwnRecords, OwnRecordSeeds},
+          {"access", RunAccessFile, AccessFileSeeds}};
 }
 
 }  // namespace bergy
