@@ -157,9 +157,10 @@ Result<RecordStream> JsonStream(const std::string& name, ByteStream bytes, const
 }
 
 Result<RecordStream> CsvStream(const std::string& name, ByteStream bytes, const Reopen& reopen,
-                               const ReadingRules& rules) {
+                               std::function<bool()> is_cut, const ReadingRules& rules) {
   const auto file = std::make_shared<CsvFile>(
       TRY(CsvFile::Open(std::move(bytes), rules.options, rules.table, rules.context)));
+  file->AskAtEnd(std::move(is_cut));
   const auto columns =
       std::make_shared<const CsvColumns>(*file, rules.options, rules.table, reopen, rules.context);
   return RecordStream{[file, columns, name, context = rules.context]() -> Result<FileRecordsPtr> {
@@ -202,13 +203,18 @@ Result<RecordStream> TypedStream(const Input& input) {
 
 Result<RecordStream> RecordsOfFile(const Input& input, const ReadingRules& rules) {
   if (!IsText(input.format)) return TypedStream(input);
-  return (input.format == InputFormat::kCsv ? CsvStream : JsonStream)(input.name, TRY(input.Bytes()()),
-                                                                      input.Bytes(), rules);
+  ByteStream bytes = TRY(input.Bytes()());
+  if (input.format == InputFormat::kCsv)
+    return CsvStream(input.name, std::move(bytes), input.Bytes(), nullptr, rules);
+  return JsonStream(input.name, std::move(bytes), input.Bytes(), rules);
 }
 
 Result<RecordStream> RecordsOfLiveText(const std::string& name, InputFormat format, ByteStream bytes,
-                                       const ReadingRules& rules) {
-  return (format == InputFormat::kCsv ? CsvStream : JsonStream)(name, std::move(bytes), nullptr, rules);
+                                       std::function<bool()> is_cut, const ReadingRules& rules) {
+  if (format == InputFormat::kCsv)
+    return CsvStream(name, std::move(bytes), nullptr, std::move(is_cut), rules);
+  // Half a record of JSON cannot pass for a whole one.
+  return JsonStream(name, std::move(bytes), nullptr, rules);
 }
 
 Status CheckFitsDebezium(InputFormat format, bool is_debezium) {

@@ -26,9 +26,9 @@ struct ReadingRules {
 };
 
 Result<RecordStream> RecordsOfFile(const Input& input, const ReadingRules& rules);
-// Of text that can be read only once.
+// Of text that can be read only once. `is_cut` tells whether its end may have come within a line.
 Result<RecordStream> RecordsOfLiveText(const std::string& name, InputFormat format, ByteStream bytes,
-                                       const ReadingRules& rules);
+                                       std::function<bool()> is_cut, const ReadingRules& rules);
 
 // Debezium's events are JSON, and no file of another format may be taken for them.
 Status CheckFitsDebezium(InputFormat format, bool is_debezium);

@@ -52,25 +52,22 @@ class FileSource final : public Source {
 
  private:
   Status ReadAll(const Cursor& start, Feed& feed) {
-    Cursor reached = TRY(ReadToEndOrCut(start, feed));
+    Cursor reached = TRY(ReadToEnd(start, feed));
     while (followed_) {
       // Passing over a last line that has no line break takes an end, though the file may go on.
       const bool is_same_file = has_feigned_end_ && !TRY(NextOfFollowed(feed)).empty();
       if (is_same_file) followed_->Rewind();
-      reached = TRY(ReadToEndOrCut(is_same_file ? reached : Cursor(), feed));
+      reached = TRY(ReadToEnd(is_same_file ? reached : Cursor(), feed));
     }
     return {};
   }
 
-  Result<Cursor> ReadToEndOrCut(const Cursor& start, Feed& feed) {
-    const Result<Cursor> reached = ReadToEnd(start, feed);
-    return std::exchange(was_cut_, false) ? Cursor() : reached;
-  }
-
   Result<Cursor> ReadToEnd(const Cursor& start, Feed& feed) {
     is_passing_over_ = start.records > 0;
-    ResumedFile file(TRY(pipe_ || followed_ ? RecordsOfLiveText(name_, format_, LiveBytes(feed), rules_)
-                                            : RecordsOfFile(input_, rules_)));
+    ResumedFile file(TRY(pipe_ || followed_
+                             ? RecordsOfLiveText(
+                                   name_, format_, LiveBytes(feed), [this] { return IsCut(); }, rules_)
+                             : RecordsOfFile(input_, rules_)));
     if (TRY(file.PassOver(start, [&] {
           return followed_ ? followed_->NoticeRotation().and_then([&] { return feed.CheckWanted(); })
                            : feed.CheckWanted();
@@ -90,11 +87,11 @@ class FileSource final : public Source {
     return file.cursor();
   }
 
+  // A feigned end makes whole only a line that was ingested before.
+  bool IsCut() const { return followed_ && (has_feigned_end_ ? !is_passing_over_ : followed_->was_cut()); }
+
   ByteStream LiveBytes(Feed& feed) {
-    if (followed_)
-      return [&] {
-        return NextOfFollowed(feed).and_then([&](std::string more) { return UnlessCut(std::move(more)); });
-      };
+    if (followed_) return [&] { return NextOfFollowed(feed); };
     return [this, &feed, bytes = BytesOfDescriptor(pipe_, [&] { return feed.CheckWanted(); }),
             was_short = false, is_within_line = false]() mutable {
       // Else a writer of single lines would make a piece of each.
@@ -107,15 +104,6 @@ class FileSource final : public Source {
       is_within_line = more && !more->ends_with('\n');
       return more;
     };
-  }
-
-  // At an end, half a line of CSV would pass for a record, so the reader is given a failure in its place.
-  Result<std::string> UnlessCut(std::string more) {
-    was_cut_ = format_ == InputFormat::kCsv && !is_passing_over_ && !followed_->cut_line().empty();
-    if (!was_cut_) return more;
-    rules_.context.Warn(std::format("{} was cut within a line, which is not ingested: {}", name_,
-                                    Excerpt(followed_->cut_line())));
-    return Invalid("it was cut within a line");
   }
 
   Result<std::string> NextOfFollowed(const Feed& feed) {
@@ -140,7 +128,6 @@ class FileSource final : public Source {
   std::optional<FollowedFile> followed_;
   bool is_passing_over_ = false;
   bool has_feigned_end_ = false;
-  bool was_cut_ = false;
 };
 
 }  // namespace

@@ -81,17 +81,18 @@ bool FollowedFile::MayLeaveOldFile() {
 
 Result<std::optional<std::string>> FollowedFile::Read() {
   constexpr size_t kBytesToRecognize = 256;
-  cut_line_.clear();
   TRY(NoticeRotation());
+  // Asked before the file is read, since a writer may add to it and close it at any time.
+  const bool is_closed =
+      is_at_rest_ || (!last_bytes_.ends_with('\n') && IsOpenForWriting(*files_.front()) == false);
   const int64_t available = FactsOf(*files_.front()).st_size - offset_;
   std::string bytes = TRY(ReadUpTo(*files_.front(), offset_, std::clamp<int64_t>(available, 0, kChunkBytes)));
-  if (TRY(WasTruncated())) {
+  const bool was_truncated = TRY(WasTruncated());
+  was_cut_ = was_truncated && !is_at_rest_;
+  is_at_rest_ = is_closed && !was_truncated && bytes.empty();
+  if (was_truncated) {
     context_.Warn(path_ +
                   " was truncated, and is read from its start; what was cut before it was read is lost");
-    if (IsOpenForWriting(*files_.front()) != false)
-      cut_line_ = last_bytes_.substr(last_bytes_.find_last_of("\r\n") + 1);
-    // In UTF-16, a zero byte may follow the line break.
-    std::erase(cut_line_, '\0');
     return StartAnew();
   }
   if (!bytes.empty()) {

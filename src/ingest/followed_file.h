@@ -23,9 +23,8 @@ class FollowedFile {
   // To the start of the file that is being read.
   void Rewind() { StartAnew(); }
   int64_t bytes_left() const;
-  // Right after a truncation that came within a line while the writer had the file open: the end of what was
-  // read of that line. Otherwise empty.
-  const std::string& cut_line() const { return cut_line_; }
+  // Whether the end that Read just gave was a truncation, and more may have followed what was read.
+  bool was_cut() const { return was_cut_; }
 
  private:
   bool MayLeaveOldFile();
@@ -38,9 +37,10 @@ class FollowedFile {
   std::deque<std::shared_ptr<Descriptor>> files_;
   int64_t offset_ = 0;
   std::string last_bytes_;
-  std::string cut_line_;
   std::optional<int64_t> leaving_since_ms_;
   bool is_in_hole_ = false;
+  bool is_at_rest_ = false;  // Read to its end, and closed by its writers.
+  bool was_cut_ = false;
 };
 
 }  // namespace bergy

@@ -186,6 +186,13 @@ Status CsvFile::CheckRecord() const {
                  Counted(std::ssize(names_), "column"), hint);
 }
 
+std::optional<CsvBlock::Fault> CsvFile::TakeCutRecord() {
+  std::string text = records_.TakeRest();
+  if (Trim(text).empty()) return std::nullopt;
+  std::string message = std::format("line {} was cut before its end: {}", records_.line(), Excerpt(text));
+  return CsvBlock::Fault{std::move(message), records_.line(), std::move(text)};
+}
+
 bool CsvFile::IsLeftOut() {
   if (record_.text == "\x1A") return true;  // How DOS ended a file.
   if (RepeatsHeader()) {
@@ -226,6 +233,7 @@ Result<std::optional<CsvBlock>> CsvFile::NextBlock() {
     block.hashes.push_back(Checksum(record_.text));
     bytes += record_.text.size() + (4 * names_.size());
   }
+  if (block.lines.empty() && !block.fault) block.fault = TakeCutRecord();
   if (block.lines.empty() && !block.fault) return std::nullopt;
   std::vector<ArrayPtr> columns;
   for (arrow::StringBuilder& builder : builders) columns.push_back(TRY(FromArrow(builder.Finish())));

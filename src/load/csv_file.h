@@ -36,6 +36,8 @@ class CsvFile {
 
   // Does not wait for more rows than are at hand. Nothing at the end.
   Result<std::optional<CsvBlock>> NextBlock();
+  // If `is_cut` says so at the end of the text, a last record that no line break ends is a fault.
+  void AskAtEnd(std::function<bool()> is_cut) { records_.AskAtEnd(std::move(is_cut)); }
 
   // "UTF-8, delimiter ';', header on line 3".
   std::string Describe() const;
@@ -54,6 +56,7 @@ class CsvFile {
   bool RepeatsHeader() const;
   bool IsLeftOut();
   Status CheckRecord() const;
+  std::optional<CsvBlock::Fault> TakeCutRecord();
   bool IsNull(size_t place) const;
 
   CsvRecords records_;

@@ -58,6 +58,8 @@ Status CsvRecords::ReadMore() {
     const std::string more = TRY(input_.Read());
     buffer_ += more;
     at_end_ = more.empty();
+    // A stream may rest here for long.
+    if (more.ends_with('\n')) break;
   }
   return {};
 }
@@ -79,8 +81,9 @@ Result<bool> CsvRecords::Next(char delimiter, CsvRecord& record, bool reads_on) 
   while (true) {
     const std::string_view text = std::string_view(buffer_).substr(position_);
     if (text.empty() && at_end_) return false;
+    const bool is_all = at_end_ && (text.ends_with('\r') || !is_cut_ || !is_cut_());
     const Result<std::optional<size_t>> parsed =
-        ParseCsvRecord(text, delimiter, at_end_, record, escape_, most_cells_);
+        ParseCsvRecord(text, delimiter, is_all, record, escape_, most_cells_);
     if (!parsed) return Invalid("line {}: {}", line_, parsed.error().message);
     if (const std::optional<size_t> length = *parsed) {
       record.line = line_;
@@ -88,10 +91,12 @@ Result<bool> CsvRecords::Next(char delimiter, CsvRecord& record, bool reads_on) 
       position_ += *length;
       return true;
     }
-    if (!reads_on) return false;
+    if (!reads_on || at_end_) return false;
     TRY(ReadMore());
   }
 }
+
+std::string CsvRecords::TakeRest() { return buffer_.substr(std::exchange(position_, buffer_.size())); }
 
 bool CsvRecord::IsBlank() const {
   return Trim(text).empty() && std::ranges::none_of(cells, &CsvRecord::Cell::quoted);

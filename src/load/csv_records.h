@@ -50,6 +50,11 @@ class CsvRecords {
   // False at the end, or without `reads_on` at the end of the text at hand. Lines end in LF, CRLF or CR.
   Result<bool> Next(char delimiter, CsvRecord& record, bool reads_on = true);
 
+  // `is_cut` is asked at the end of the text. If it says so, a record that no line break ends is not given,
+  // and is left for TakeRest.
+  void AskAtEnd(std::function<bool()> is_cut) { is_cut_ = std::move(is_cut); }
+  std::string TakeRest();
+
   const TextInput& input() const { return input_; }
   char escape() const { return escape_; }
   int64_t line() const { return line_; }
@@ -61,6 +66,7 @@ class CsvRecords {
   int64_t longest_record_;
   size_t most_cells_;
   char escape_;
+  std::function<bool()> is_cut_;
   std::string buffer_;
   size_t position_ = 0;
   bool at_end_ = false;

@@ -49,6 +49,13 @@ bool LooksWestern(std::string_view text) {
   return valid_runs * 20 <= runs;
 }
 
+// What follows could still make it either UTF-8 or not.
+bool EndsWithFirstAccent(std::string_view text) {
+  constexpr int kLongestCharacter = 4;
+  return !text.empty() && !IsAscii(text.back()) &&
+         text.end() - std::ranges::find_if_not(text, IsAscii) < kLongestCharacter;
+}
+
 }  // namespace
 
 Result<TextInput> TextInput::Open(ByteStream bytes, const std::string& encoding) {
@@ -75,7 +82,7 @@ Status TextInput::ConvertFrom(const std::string& encoding) {
 }
 
 // ASCII is the same in both candidates, so the first text that has more decides.
-Status TextInput::Judge(bool at_end) {
+Status TextInput::Judge() {
   if (is_guessed_ && !LooksWestern(pending_))
     return Invalid(
         "from line {} on, the text is neither UTF-8 nor like the Windows-1252 before it; name the "
@@ -87,26 +94,30 @@ Status TextInput::Judge(bool at_end) {
     return {};
   }
   std::string_view whole = pending_;
-  while (!at_end && !whole.empty() && !IsAscii(whole.back())) whole.remove_suffix(1);
-  if (std::ranges::all_of(whole, IsAscii) && pending_.size() - whole.size() < 4) {
-    const std::string more = TRY(input_.bytes());
-    pending_ += more;
-    return Judge(more.empty());
-  }
+  while (!at_end_ && !whole.empty() && !IsAscii(whole.back())) whole.remove_suffix(1);
   is_guessed_ = !IsValidUtf8(whole) && LooksWestern(whole);
   return ConvertFrom(is_guessed_ ? "WINDOWS-1252" : "UTF-8");
 }
 
 Result<std::string> TextInput::Read() {
   while (true) {
-    std::string more = TRY(input_.bytes());
-    const bool at_end = more.empty();
+    // After its end, a followed file would go on with its successor.
+    std::string more = at_end_ ? std::string() : TRY(input_.bytes());
+    at_end_ = more.empty();
     pending_ = pending_.empty() ? std::move(more) : pending_ + more;
-    TRY(Judge(at_end));
-    if (!converter_) return std::exchange(pending_, {});
-    std::string text = TRY(Transcode(at_end));
-    if (!text.empty() || at_end) return text;
+    const bool is_undecided = !at_end_ && encoding_.empty() && EndsWithFirstAccent(pending_);
+    if (!is_undecided) TRY(Judge());
+    if (!is_undecided && !converter_) return std::exchange(pending_, {});
+    std::string text = is_undecided ? TakeWholeLines() : TRY(Transcode());
+    if (!text.empty() || at_end_) return text;
   }
+}
+
+std::string TextInput::TakeWholeLines() {
+  std::string lines = pending_.substr(0, pending_.find_last_of("\r\n") + 1);
+  pending_.erase(0, lines.size());
+  line_ += std::ranges::count(lines, '\n');
+  return lines;
 }
 
 std::string TextInput::Describe() const {
@@ -118,14 +129,14 @@ std::string TextInput::Guess() const {
   return is_guessed_ ? "it is not UTF-8, and was read as Windows-1252; --encoding names another" : "";
 }
 
-Result<std::string> TextInput::Transcode(bool at_end) {
+Result<std::string> TextInput::Transcode() {
   std::string text(4 * pending_.size(), '\0');
   char* in = pending_.data();
   char* out = text.data();
   size_t in_left = pending_.size();
   size_t out_left = text.size();
   const bool failed = iconv(converter_.get(), &in, &in_left, &out, &out_left) == static_cast<size_t>(-1);
-  const bool is_split_character = failed && errno == EINVAL && !at_end;
+  const bool is_split_character = failed && errno == EINVAL && !at_end_;
   text.resize(text.size() - out_left);
   line_ += std::ranges::count(text, '\n');
   if (failed && !is_split_character)

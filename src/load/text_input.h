@@ -23,13 +23,15 @@ class TextInput {
 
  private:
   Status ConvertFrom(const std::string& encoding);
-  Status Judge(bool at_end);
-  Result<std::string> Transcode(bool at_end);
+  Status Judge();
+  std::string TakeWholeLines();
+  Result<std::string> Transcode();
 
   Inflated input_;
   std::shared_ptr<int64_t> bytes_read_ = std::make_shared<int64_t>(0);
   std::string encoding_;  // Empty while all has been ASCII.
   bool is_guessed_ = false;
+  bool at_end_ = false;
   std::shared_ptr<void> converter_;  // Null for UTF-8.
   std::string pending_;              // Read, but not yet given out.
   int64_t line_ = 1;                 // Not counted in UTF-8.

@@ -20,6 +20,7 @@ from cli.streams import (
     ingest,
     jsonl,
     numbered,
+    read_jsonl,
     running,
     wait_until,
 )
@@ -195,19 +196,58 @@ def test_a_followed_file_is_rotated_and_truncated(bergy, tmp_path, name, text):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-@pytest.mark.parametrize(("last", "expected"), [("x,12", [0, 1, 300]), ("x,12\n", [0, 1, 12, 300])])
-def test_a_line_of_csv_that_a_truncation_cuts_is_no_row(bergy, tmp_path, encoding, last, expected):
+@pytest.mark.parametrize("last", ["12,x", "1", "12,José", '12,"a', '12,"a\n', '12,"a\n13,b\n14,c'])
+def test_a_line_of_csv_that_a_truncation_cuts_is_a_bad_record(bergy, tmp_path, encoding, last):
+    log, rejects = tmp_path / "a.csv", tmp_path / "bad.jsonl"
+    with log.open("ab", buffering=0) as writer:
+        writer.write(f"id,name\n0,x\n1,x\n{last}".encode(encoding))
+        with running(bergy, log, "--follow", "--id", "s", "--rejects", rejects, *AT_ONCE) as ingester:
+            ingester.wait_for(2)
+            writer.truncate(0)
+            writer.write("id,name\n300,x\n".encode(encoding))
+            ingester.wait_for(4)
+            ingester.stop()
+    [bad] = read_jsonl(rejects)
+    assert bad["record"] == last and "line 4 was cut" in bad["reason"]
+    assert ingest(bergy, log, "--id", "s") == []
+    assert ids(bergy) == [0, 1, 300]
+
+
+def test_a_cut_line_stops_a_run_without_rejects_after_the_lines_before_it(bergy, tmp_path):
     log = tmp_path / "a.csv"
     with log.open("ab", buffering=0) as writer:
-        writer.write(f"name,id\nx,0\nx,1\n{last}".encode(encoding))
-        with running(bergy, log, "--follow", "--id", "s", *AT_ONCE) as ingester:
-            ingester.wait_for(len(expected) - 1)
+        writer.write(b"id\n0\n1\n12")
+        with running(bergy, log, "--follow", *AT_ONCE) as ingester:
+            ingester.wait_for(2)
             writer.truncate(0)
-            writer.write("name,id\nx,300\n".encode(encoding))
-            ingester.wait_for(len(expected))
-            assert ("is not ingested: 'x,12'" in ingester.stop()) == (12 not in expected)
-    assert ingest(bergy, log, "--id", "s") == []
-    assert ids(bergy) == expected
+            assert "line 4 was cut before its end: '12'" in ingester.ends(1)
+    assert ids(bergy) == [0, 1]
+
+
+@pytest.mark.parametrize("last", ["x", "José"])
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_closed_file_needs_no_last_line_break_when_it_is_replaced(bergy, tmp_path, last, is_renamed):
+    log = tmp_path / "a.csv"
+    log.write_text(f"id,name\n0,x\n1,{last}")
+    with running(bergy, log, "--follow", *AT_ONCE) as ingester:
+        ingester.wait_for(1)
+        time.sleep(0.3)  # For it to see that the file is closed.
+        if is_renamed:
+            log.rename(tmp_path / "old")
+        with log.open("w") as writer:
+            print("name,id\ny,2", file=writer, flush=True)
+            ingester.wait_for(3)
+        ingester.stop()
+    assert contents(bergy) == [(0, "x"), (1, last), (2, "y")]
+
+
+def test_a_long_line_of_a_followed_file_does_not_wait_for_more(bergy, tmp_path):
+    log = tmp_path / "a.csv"
+    log.write_text(f"id,name\n0,a\n1,{'x' * 2_500_000}\n2,b\n")
+    with running(bergy, log, "--follow", *AT_ONCE) as ingester:
+        ingester.wait_for(3)
+        ingester.stop()
+    assert ids(bergy) == [0, 1, 2]
 
 
 def test_a_writer_that_does_not_append_leaves_a_hole_after_a_truncation(bergy, tmp_path):

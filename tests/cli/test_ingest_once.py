@@ -245,3 +245,17 @@ def test_following_goes_on_after_a_last_line_without_a_line_break(bergy, tmp_pat
         ingester.stop()
     ingest(bergy, log, *ID)
     assert ids(bergy) == [1, 2, 3]
+
+
+def test_following_resumes_while_the_file_ends_within_a_character(bergy, tmp_path):
+    log = tmp_path / "a.csv"
+    log.write_text("id,name\n1,a\n")
+    ingest(bergy, log, *ID)
+    with log.open("ab", buffering=0) as writer:
+        writer.write(b"2,b\n3,Jos\xc3")
+        with running(bergy, log, *ID, "--follow", *AT_ONCE) as ingester:
+            ingester.wait_for(1)
+            writer.write(b"\xa9\n")
+            ingester.wait_for(2)
+            ingester.stop()
+    assert bergy.column("SELECT name FROM db.t ORDER BY id") == ["a", "b", "José"]
