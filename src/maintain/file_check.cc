@@ -114,12 +114,13 @@ class FileChecker {
     return {};
   }
 
-  // Java reads a file from its first split offset on, unless the last is beyond the end. It takes a row group
-  // of Parquet to be where its middle is, and a stripe of ORC where it starts.
+  // Java reads a file from its first split offset on, unless the offsets do not ascend or the last is beyond
+  // the end. It takes a row group of Parquet to be where its middle is, and a stripe of ORC where it starts.
   void CheckSplitOffsets(const std::vector<RowGroup>& groups, DataFile& truth) {
     const std::vector<int64_t>& claim = file_.split_offsets;
     const auto first = std::ranges::find_if(groups, [](const RowGroup& each) { return each.rows > 0; });
     if (claim.empty() || claim.back() >= file_.size || first == groups.end()) return;
+    if (std::ranges::adjacent_find(claim, std::greater_equal()) != claim.end()) return;
     const int64_t slack = EqualsIgnoreCase(file_.format, "parquet") ? first->bytes / 2 : 0;
     if (claim.front() <= std::clamp<int64_t>(first->offset, 0, truth.size) + slack) return;
     Report("split-offsets",

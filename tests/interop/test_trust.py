@@ -202,11 +202,12 @@ def test_repair_gives_spark_back_the_rows_that_false_statistics_hid(claim, bergy
 
 
 @pytest.mark.parametrize("kind", ["parquet", "orc"])
-@pytest.mark.parametrize("start", [0, 3, 4, 9, "end", 10**9])
+@pytest.mark.parametrize("start", [0, 3, 4, 9, "end", "end, then 4", 10**9])
 def test_split_offsets_are_a_fault_just_when_spark_misses_rows(start, kind, bergy, spark, table, tmp_path):
     t = Table(tmp_path)
     file = t.data(ROWS, format=kind)
-    file["split_offsets"] = [file["file_size_in_bytes"] - 1 if start == "end" else start]
+    end = file["file_size_in_bytes"] - 1
+    file["split_offsets"] = {"end": [end], "end, then 4": [end, 4]}.get(start, [start])
     register(bergy, table, t.commit(file))
     is_hidden = start == "end" or (kind == "orc" and start in (4, 9))
     assert ids(spark, table) == ([] if is_hidden else [1, 5, 9])
