@@ -48,7 +48,9 @@ void InterruptWhenCancelled(const std::stop_token& stop, const Context& context,
 Status CheckExportable(duck::LogicalType* type, std::string_view column) {
   const std::string_view name = UnexportableTypeIn(type);
   if (name.empty()) return {};
-  return Unsupported("column {} holds a {}, which a query cannot return; cast it to VARCHAR", column, name);
+  return Unsupported(
+      "column {} holds a {}, which a query cannot return; cast it to VARCHAR{}", column, name,
+      name.starts_with("VARIANT") ? ", or write CAST(x AS VARIANT) for Iceberg's variant" : "");
 }
 
 bool HoldsIntervals(const arrow::DataType& type) {

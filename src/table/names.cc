@@ -48,9 +48,12 @@ bool NamesVersion(std::string_view suffix) {
   return std::ranges::any_of(kVersionPrefixes, starts) || starts(kTimePrefix);
 }
 
-// For db.t.x, the table db.t, if there is one.
-std::optional<TableName> TableAbove(const WarehouseState& warehouse, const TableName& table) {
-  if (table.space.size() < 2) return std::nullopt;
+// For a name such as db.t.snapshots or db.t.tag_x, the table db.t, if there is one.
+std::optional<TableName> TableBeforeSuffix(const WarehouseState& warehouse, const TableName& table) {
+  const std::string last = Lower(table.name);
+  const bool is_suffix =
+      NamesVersion(last) || last == "changes" || std::ranges::contains(MetadataTableNames(), last);
+  if (!is_suffix || table.space.size() < 2) return std::nullopt;
   const TableName parent{{table.space.begin(), table.space.end() - 1}, table.space.back()};
   return warehouse.catalog->LoadTable(parent, {}) ? std::optional(parent) : std::nullopt;
 }
@@ -103,11 +106,6 @@ Status CheckNameIsFree(const WarehouseState& warehouse, const TableName& table) 
 
 Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& table, Error error) {
   if (error.kind != ErrorKind::kNotFound) return error;
-  if (const auto parent = NamesVersion(table.name) ? TableAbove(warehouse, table) : std::nullopt) {
-    error.message +=
-        std::format("; here a name cannot choose a version of {}, but scan has --at", ToString(*parent));
-    return error;
-  }
   std::vector<std::string> near;
   constexpr size_t kMostListings = 50;
   std::vector<Namespace> spaces = warehouse.catalog->ListNamespaces().value_or({});
@@ -118,6 +116,11 @@ Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& tabl
       const bool is_slip = space == table.space && !Suggestion(table.name, {&name, 1}, 1).empty();
       if (is_slip || !Suggestion(table.name, {&name, 1}).empty()) near.push_back(ToString({space, name}));
     }
+  }
+  if (const auto parent = near.empty() ? TableBeforeSuffix(warehouse, table) : std::nullopt) {
+    error.message +=
+        std::format("; {} is a table, but here {} cannot follow its name, as it can in a query{}",
+                    ToString(*parent), table.name, NamesVersion(table.name) ? " (scan has --at)" : "");
   }
   error.message += Suggestion(ToString(table), near, /*most_edits=*/1000) + MissingWarehouseHint(warehouse);
   return error;
@@ -145,10 +148,7 @@ Result<TableVersion> VersionNamed(const TableMetadata& table, const std::string&
 }
 
 void WarnIfNameHides(const WarehouseState& warehouse, const TableName& table) {
-  const std::string last = Lower(table.name);
-  const bool is_suffix =
-      NamesVersion(last) || last == "changes" || std::ranges::contains(MetadataTableNames(), last);
-  if (const auto parent = is_suffix ? TableAbove(warehouse, table) : std::nullopt)
+  if (const auto parent = TableBeforeSuffix(warehouse, table))
     warehouse.context.Warn(
         std::format("{0} is a table of its own, and in SQL that name no longer leads to {1}", ToString(table),
                     ToString(*parent)));

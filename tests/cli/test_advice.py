@@ -245,6 +245,14 @@ def test_a_version_in_a_name_leads_to_the_option(users):
     assert "scan has --at" in users.refuses("scan", "db.t.branch_b")
     assert "--at" not in users.refuses("scan", "db.u.branch_b")
     assert len(users.rows("scan", "db.t", "--at", "b")) == 1
+    assert "as it can in a query" in users.refuses("scan", "db.t.snapshots")
+    users.sql("CREATE NAMESPACE db.t; CREATE TABLE db.t.tag_list (id INT)")
+    said = users.refuses("scan", "db.t.tag_lst")
+    assert "db.t.tag_list" in said and "--at" not in said
+
+
+def test_duckdbs_variant_leads_to_icebergs(users):
+    assert "CAST(x AS VARIANT)" in users.refuses("sql", "-c", "SELECT 1::VARIANT")
 
 
 def test_the_folder_of_a_view_is_not_called_damaged(users):
