@@ -171,7 +171,7 @@ Result<RecordStream> CsvStream(const std::string& name, ByteStream bytes, const 
                                                                   file->delimiter())
                                      : nullptr;
                       },
-                      [file] { return file->input().bytes_read(); }};
+                      [file] { return file->input().bytes_read(); }, file->names()};
 }
 
 Result<uint64_t> IdentityOf(const InputFile& file) {

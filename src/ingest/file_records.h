@@ -17,6 +17,7 @@ struct RecordStream {
   // Gives what is at hand, or null at the end.
   std::move_only_function<Result<FileRecordsPtr>()> next;
   std::function<int64_t()> bytes_read;
+  std::vector<std::string> header;  // Only of CSV.
 };
 
 struct ReadingRules {

@@ -1,4 +1,5 @@
 // A file, a file that grows, or a pipe.
+#include <algorithm>
 #include <filesystem>
 
 #include <sys/stat.h>
@@ -51,23 +52,39 @@ class FileSource final : public Source {
   Status Read(const Position& start, Feed& feed) override { return At(name_, ReadAll(start.cursor(), feed)); }
 
  private:
-  Status ReadAll(const Cursor& start, Feed& feed) {
-    Cursor reached = TRY(ReadToEnd(start, feed));
-    while (followed_) {
-      // Passing over a last line that has no line break takes an end, though the file may go on.
-      const bool is_same_file = has_feigned_end_ && !TRY(NextOfFollowed(feed)).empty();
-      if (is_same_file) followed_->Rewind();
-      reached = TRY(ReadToEnd(is_same_file ? reached : Cursor(), feed));
-    }
+  Status ReadAll(Cursor start, Feed& feed) {
+    do {
+      ResumedFile file = TRY(ResumeAt(start, feed));
+      // Passing over a last line that has no line break takes an end. If the file goes on, that was not one.
+      if (has_feigned_end_ && !TRY(NextOfFollowed(feed)).empty()) {
+        followed_->Rewind();
+        continue;
+      }
+      TRY(ReadToEnd(file, feed));
+      start = Cursor();
+    } while (followed_);
     return {};
   }
 
-  Result<Cursor> ReadToEnd(const Cursor& start, Feed& feed) {
+  Result<RecordStream> OpenRecords(Feed& feed) {
+    if (!pipe_ && !followed_) return RecordsOfFile(input_, rules_);
+    const auto is_cut = [this] { return followed_ && followed_->was_cut(); };
+    RecordStream records = TRY(RecordsOfLiveText(name_, format_, LiveBytes(feed), is_cut, rules_));
+    // Most logs get no new header, and taking a row for one would lose it.
+    if (!header_.empty() &&
+        std::ranges::find_first_of(records.header, header_, EqualsIgnoreCase) == records.header.end()) {
+      return Invalid(
+          "the new file starts with {}, which is not like the header before it; --columns names the columns "
+          "of a log that has no header",
+          Excerpt(Join(records.header, ",")));
+    }
+    header_ = records.header;
+    return records;
+  }
+
+  Result<ResumedFile> ResumeAt(const Cursor& start, Feed& feed) {
     is_passing_over_ = start.records > 0;
-    ResumedFile file(TRY(pipe_ || followed_
-                             ? RecordsOfLiveText(
-                                   name_, format_, LiveBytes(feed), [this] { return IsCut(); }, rules_)
-                             : RecordsOfFile(input_, rules_)));
+    ResumedFile file(TRY(OpenRecords(feed)));
     if (TRY(file.PassOver(start, [&] {
           return followed_ ? followed_->NoticeRotation().and_then([&] { return feed.CheckWanted(); })
                            : feed.CheckWanted();
@@ -78,17 +95,18 @@ class FileSource final : public Source {
           Counted(start.records, "record"), id_);
     }
     is_passing_over_ = false;
+    return file;
+  }
+
+  Status ReadToEnd(ResumedFile& file, Feed& feed) {
     while (std::optional<Piece> piece = TRY(file.Next())) {
       if (!pipe_) piece->bytes_behind = followed_ ? followed_->bytes_left() : input_.size - file.bytes_read();
       feed.Push(*std::move(piece), [&] { std::ignore = followed_ ? followed_->NoticeRotation() : Status(); });
       // What was taken from a pipe cannot be read again, so that is stopped only where it would read more.
       if (!pipe_) TRY(feed.CheckWanted());
     }
-    return file.cursor();
+    return {};
   }
-
-  // A feigned end makes whole only a line that was ingested before.
-  bool IsCut() const { return followed_ && (has_feigned_end_ ? !is_passing_over_ : followed_->was_cut()); }
 
   ByteStream LiveBytes(Feed& feed) {
     if (followed_) return [&] { return NextOfFollowed(feed); };
@@ -126,6 +144,7 @@ class FileSource final : public Source {
   Input input_;
   std::shared_ptr<Descriptor> pipe_;
   std::optional<FollowedFile> followed_;
+  std::vector<std::string> header_;  // Of the file before.
   bool is_passing_over_ = false;
   bool has_feigned_end_ = false;
 };

@@ -76,6 +76,7 @@ bool FollowedFile::MayLeaveOldFile() {
   if (NowMillis() < *leaving_since_ms_ + kPatienceMs) return false;
   context_.Warn(
       path_ + " was rotated, and the old file is still open; what is written to it from now on is not read");
+  was_cut_ = true;
   return true;
 }
 

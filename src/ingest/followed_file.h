@@ -23,7 +23,8 @@ class FollowedFile {
   // To the start of the file that is being read.
   void Rewind() { StartAnew(); }
   int64_t bytes_left() const;
-  // Whether the end that Read just gave was a truncation, and more may have followed what was read.
+  // Whether the end that Read just gave may have come within a line: at a truncation, or of a rotated file
+  // that is still open.
   bool was_cut() const { return was_cut_; }
 
  private:

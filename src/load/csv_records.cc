@@ -58,8 +58,8 @@ Status CsvRecords::ReadMore() {
     const std::string more = TRY(input_.Read());
     buffer_ += more;
     at_end_ = more.empty();
-    // A stream may rest here for long.
-    if (more.ends_with('\n')) break;
+    // A stream may rest for long at the end of a line.
+    if (more.ends_with('\n') && buffer_.size() < 16 * kLongRecord) break;
   }
   return {};
 }

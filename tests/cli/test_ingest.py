@@ -241,6 +241,30 @@ def test_a_closed_file_needs_no_last_line_break_when_it_is_replaced(bergy, tmp_p
     assert contents(bergy) == [(0, "x"), (1, last), (2, "y")]
 
 
+def test_half_a_line_in_a_rotated_file_that_stays_open_is_no_row(bergy, tmp_path):
+    log = tmp_path / "a.csv"
+    with log.open("ab", buffering=0) as writer:
+        writer.write(b"id\n1\n12")
+        with running(bergy, log, "--follow", "--rejects", tmp_path / "bad", *AT_ONCE) as ingester:
+            ingester.wait_for(1)
+            log.rename(tmp_path / "old")
+            log.write_text("id\n3\n")
+            ingester.wait_for(3)
+            ingester.stop()
+    assert each(read_jsonl(tmp_path / "bad"), "record") == ["12"]
+    assert ids(bergy) == [1, 3]
+
+
+def test_a_row_that_starts_a_truncated_log_is_not_taken_for_its_header(bergy, tmp_path):
+    log = tmp_path / "a.csv"
+    log.write_text("user,act\nann,login\n")
+    with running(bergy, log, "--follow", "--evolve", *AT_ONCE) as ingester:
+        ingester.wait_for(1)
+        log.write_text("bob,logout\ncy,login\n")
+        assert "starts with 'bob,logout', which is not like the header" in ingester.ends(1)
+    assert contents(bergy) == [("ann", "login")]
+
+
 def test_a_long_line_of_a_followed_file_does_not_wait_for_more(bergy, tmp_path):
     log = tmp_path / "a.csv"
     log.write_text(f"id,name\n0,a\n1,{'x' * 2_500_000}\n2,b\n")

@@ -247,6 +247,23 @@ def test_following_goes_on_after_a_last_line_without_a_line_break(bergy, tmp_pat
     assert ids(bergy) == [1, 2, 3]
 
 
+@pytest.mark.parametrize(
+    ("end", "name"), [("\r", "b"), ("\n", "b" * 2_500_000)], ids=["carriage returns", "a long line"]
+)
+def test_following_resumes_before_half_a_line_that_is_met_on_the_way(bergy, tmp_path, end, name):
+    log = tmp_path / "a.csv"
+    log.write_text(f"id,name{end}1,a{end}2,{name}{end}")
+    ingest(bergy, log, *ID)
+    append(log, "3,Zoé")
+    with running(bergy, log, *ID, "--follow", *AT_ONCE) as ingester:
+        time.sleep(0.5)  # So that it mostly meets the end before the file grows. It must work either way.
+        append(log, f" Smith{end}4,d\n")
+        ingester.wait_for(2)
+        ingester.stop()
+    assert ingest(bergy, log, *ID) == []
+    assert bergy.column("SELECT name FROM db.t WHERE id > 2 ORDER BY id") == ["Zoé Smith", "d"]
+
+
 def test_following_resumes_while_the_file_ends_within_a_character(bergy, tmp_path):
     log = tmp_path / "a.csv"
     log.write_text("id,name\n1,a\n")
