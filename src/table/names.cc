@@ -117,7 +117,7 @@ Error WithTableSuggestion(const WarehouseState& warehouse, const TableName& tabl
       if (is_slip || !Suggestion(table.name, {&name, 1}).empty()) near.push_back(ToString({space, name}));
     }
   }
-  if (const auto parent = near.empty() ? TableBeforeSuffix(warehouse, table) : std::nullopt) {
+  if (const auto parent = TableBeforeSuffix(warehouse, table)) {
     error.message +=
         std::format("; {} is a table, but here {} cannot follow its name, as it can in a query{}",
                     ToString(*parent), table.name, NamesVersion(table.name) ? " (scan has --at)" : "");

@@ -247,8 +247,7 @@ def test_a_version_in_a_name_leads_to_the_option(users):
     assert len(users.rows("scan", "db.t", "--at", "b")) == 1
     assert "as it can in a query" in users.refuses("scan", "db.t.snapshots")
     users.sql("CREATE NAMESPACE db.t; CREATE TABLE db.t.tag_list (id INT)")
-    said = users.refuses("scan", "db.t.tag_lst")
-    assert "db.t.tag_list" in said and "--at" not in said
+    assert "db.t.tag_list" in users.refuses("scan", "db.t.tag_lst")
 
 
 def test_duckdbs_variant_leads_to_icebergs(users):
