@@ -105,10 +105,13 @@ Result<std::string> TextInput::Read() {
     std::string more = at_end_ ? std::string() : TRY(input_.bytes());
     at_end_ = more.empty();
     pending_ = pending_.empty() ? std::move(more) : pending_ + more;
-    const bool is_undecided = !at_end_ && encoding_.empty() && EndsWithFirstAccent(pending_);
-    if (!is_undecided) TRY(Judge());
-    if (!is_undecided && !converter_) return std::exchange(pending_, {});
-    std::string text = is_undecided ? TakeWholeLines() : TRY(Transcode());
+    if (!at_end_ && encoding_.empty() && EndsWithFirstAccent(pending_)) {
+      if (std::string lines = TakeWholeLines(); !lines.empty()) return lines;
+      continue;
+    }
+    TRY(Judge());
+    if (!converter_) return std::exchange(pending_, {});
+    std::string text = TRY(Transcode());
     if (!text.empty() || at_end_) return text;
   }
 }
